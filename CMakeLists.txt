@@ -1,0 +1,2 @@
+cmake_minimum_required(VERSION 3.22)
+project(moetrack LANGUAGES CXX)

@@ -1,0 +1,1 @@
+"""The `moetrack` and `trt-build` commands: parse, call, print."""

@@ -1,0 +1,1 @@
+"""Weights to ONNX to TensorRT engine."""

@@ -1,0 +1,28 @@
+"""What the tracker reports for one frame, and the names it uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Box = tuple[float, float, float, float]
+"""x, y, w, h in pixels; x and y are the top-left corner."""
+
+Modality = Literal["rgb", "tir"]
+Expert = Literal["rgb", "tir", "fused"]
+State = Literal["tracking", "coasting", "lost"]
+Policy = Literal["field", "paper"]
+
+MODALITIES: tuple[Modality, ...] = ("rgb", "tir")
+EXPERTS: tuple[Expert, ...] = ("rgb", "tir", "fused")
+
+
+@dataclass(frozen=True)
+class Result:
+    box: Box | None
+    """In pixels of the RGB picture, or of the thermal one if that is all there is. None when lost."""
+    confidence: float
+    """The winning expert's peak score after the Hann window, from 0 to 1."""
+    expert: Expert
+    scores: Mapping[Expert, float]
+    """The confidence of each expert that ran on this frame."""
+    state: State

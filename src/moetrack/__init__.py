@@ -1,0 +1,1 @@
+"""RGB and thermal tracking with MoETrack."""
