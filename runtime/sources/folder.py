@@ -1,0 +1,58 @@
+"""A folder with one picture file for each frame."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources.frames import Picture
+
+PICTURE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+
+
+class FrameFolder:
+    """Frames in the order of the integers in their names, so that 9.jpg comes before 10.jpg."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.fps: float | None = None
+        self._files = _in_numeric_order(path)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __iter__(self) -> Iterator[Picture]:
+        return map(read_picture, self._files)
+
+    def at(self, indices: Sequence[int]) -> Iterator[Picture]:
+        return map(read_picture, [self._files[index] for index in indices])
+
+
+def read_picture(path: Path) -> Picture:
+    # imread would paint the missing part of a truncated JPEG grey and carry on; imdecode fails.
+    encoded = np.fromfile(path, np.uint8)
+    picture = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) if encoded.size else None
+    if picture is None:
+        raise InputError(f"{path} is damaged or not a picture; copy or export it again")
+    return picture
+
+
+def _in_numeric_order(folder: Path) -> list[Path]:
+    numbered: dict[tuple[int, ...], Path] = {}
+    for file in folder.iterdir():
+        if file.name.startswith(".") or file.suffix.lower() not in PICTURE_SUFFIXES:
+            continue
+        numbers = tuple(int(digits) for digits in re.findall(r"\d+", file.stem))
+        if not numbers:
+            raise InputError(f"{file} has no frame number in its name; number it or move it out of the folder")
+        if numbers in numbered:
+            raise InputError(
+                f"{file} and {numbered[numbers].name} have the same frame number; give each camera its own folder"
+            )
+        numbered[numbers] = file
+    if not numbered:
+        raise InputError(f"{folder} holds no pictures; give the folder with the frames themselves (JPEG, PNG, TIFF)")
+    return [numbered[numbers] for numbers in sorted(numbered)]
