@@ -1,0 +1,144 @@
+"""Reads tables of numbers with one row per frame, however they were typed or saved."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.runtime.errors import InputError
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+# What a header may call the columns, and the matrix that turns such a row into x, y, w, h.
+_AS_IS = np.eye(4)
+_FROM_CORNERS = np.array([[1, 0, -1, 0], [0, 1, 0, -1], [0, 0, 1, 0], [0, 0, 0, 1]])
+_FROM_CENTRE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [-0.5, 0, 1, 0], [0, -0.5, 0, 1]])
+_NAMED_COLUMNS = {
+    ("x", "y", "w", "h"): _AS_IS,
+    ("x", "y", "width", "height"): _AS_IS,
+    ("left", "top", "width", "height"): _AS_IS,
+    ("x1", "y1", "x2", "y2"): _FROM_CORNERS,
+    ("xmin", "ymin", "xmax", "ymax"): _FROM_CORNERS,
+    ("left", "top", "right", "bottom"): _FROM_CORNERS,
+    ("cx", "cy", "w", "h"): _FROM_CENTRE,
+    ("cx", "cy", "width", "height"): _FROM_CENTRE,
+}
+
+
+def read_text(path: Path) -> str:
+    raw = path.read_bytes()
+    return raw.decode(json.detect_encoding(raw), errors="replace")  # The standard library's byte-order mark reader.
+
+
+def read_numbers(path: Path) -> Floats:
+    """Every number in the file, in one line or one column: flags, confidences or times."""
+    return _read_table(path)[1].ravel()
+
+
+def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = False, points: bool = False) -> Floats:
+    """[frames, 4] of x, y, w, h; a row with a NaN becomes zeros.
+
+    Rows are x,y,w,h (x1,y1,x2,y2 if `corners`), or a polygon's four corners, unless a header names other columns.
+    With `points`, x,y rows are accepted too and come back as [frames, 2].
+    """
+    header, rows = _read_table(path)
+    columns = rows.shape[1]
+    named = next((names for names in _NAMED_COLUMNS if set(names) <= set(header)), None)
+    if points and columns == 2:
+        boxes = rows[:, ::-1] if header == ["y", "x"] else rows
+    elif columns == 8 and (named is None or "x3" in header):
+        low, high = rows.reshape(-1, 4, 2).min(axis=1), rows.reshape(-1, 4, 2).max(axis=1)
+        boxes = np.hstack([low, high - low])
+        if round_polygons:
+            boxes = round_half_away(boxes)
+    elif named is not None and len(header) == columns:
+        _check_frame_numbers(path, header, rows)
+        boxes = rows[:, [header.index(name) for name in named]] @ _NAMED_COLUMNS[named]
+    elif columns == 4:
+        boxes = rows @ _FROM_CORNERS if corners else rows
+    else:
+        raise InputError(
+            f"{path}, line {_first_row(_lines(path)) + 1}: {columns} numbers are not a box;"
+            " write x,y,w,h, or name the columns in a header line such as frame,x,y,w,h"
+        )
+    return np.where(np.isfinite(boxes).all(axis=1, keepdims=True), boxes, 0.0)
+
+
+def round_half_away(values: Floats) -> Floats:
+    """MATLAB's round; NumPy's takes halves to the even side."""
+    return np.asarray(np.trunc(values + np.copysign(0.5, values)))
+
+
+def _read_table(path: Path) -> tuple[list[str], Floats]:
+    """The names in the header, if there is one, and the rows under it."""
+    lines = _lines(path)
+    first = _first_row(lines)
+    if first == len(lines):
+        raise InputError(f"{path} holds no numbers; it needs one row for each frame")
+    header = [re.sub(r"[\W_]", "", name).lower() for name in lines[first - 1].split(",")] if first else []
+    try:
+        if "" in lines[first:]:
+            raise ValueError  # NumPy would skip it, and shift every later frame.
+        rows = np.loadtxt(lines[first:], delimiter=",", quotechar='"', comments=None, ndmin=2)
+    except ValueError:
+        raise _locate_fault(path, lines, first) from None
+    return [name for name in header if name], rows
+
+
+def _lines(path: Path) -> list[str]:
+    """The file's lines, comma-separated, without the empty cells and rows that trail them."""
+    lines = [
+        line.rstrip(",; \t") if "," in line else ",".join(line.split(";") if ";" in line else line.split()).rstrip(", ")
+        for line in read_text(path).splitlines()
+    ]
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def _first_row(lines: list[str]) -> int:
+    """Titles and headers are mostly words. A first row with one mistyped number is still a row."""
+    for index, line in enumerate(lines):
+        cells = re.split(r"[,;\s]+", line.strip())
+        if 2 * sum(map(_is_number, cells)) > len(cells):
+            return index
+    return len(lines)
+
+
+def _is_number(cell: str) -> bool:
+    return (
+        re.fullmatch(r'"?\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf)\s*"?', cell.strip(), re.I | re.A) is not None
+    )
+
+
+def _locate_fault(path: Path, lines: list[str], first: int) -> InputError:
+    columns = lines[first].count(",") + 1
+    for number, line in enumerate(lines[first:], first + 1):
+        cells = line.split(",")
+        wrong = next((cell for cell in cells if not _is_number(cell)), None)
+        if not line:
+            fault = "it is empty; delete it, or write 0,0,0,0 for a frame without a box"
+        elif wrong is not None and re.search(r"\d[;\s]+-?\d", wrong):
+            fault = "commas are mixed with another separator; use one separator, and a point for decimals"
+        elif wrong is not None:
+            fault = f"{wrong!r} is not a number; correct it, or write 0,0,0,0 for a frame without a box"
+        elif len(cells) != columns:
+            fault = f"it has {len(cells)} numbers and line {first + 1} has {columns}; give every row the same columns"
+        else:
+            continue
+        return InputError(f"{path}, line {number}: {fault}")
+    return InputError(f"{path} is not a table of numbers; write one x,y,w,h row for each frame")
+
+
+def _check_frame_numbers(path: Path, header: list[str], rows: Floats) -> None:
+    if "frame" not in header:
+        return
+    frames = rows[:, header.index("frame")]
+    for row in np.flatnonzero(np.diff(frames) != 1)[:1] + 1:
+        raise InputError(
+            f"{path}, line {_first_row(_lines(path)) + row + 1}: frame {frames[row]:g} follows {frames[row - 1]:g};"
+            " list every frame in order, with zeros where there is no box"
+        )

@@ -1,0 +1,161 @@
+"""Finds the sequences under a folder, and recognises which benchmark they are."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from moetrack.evaluation.layouts import BENCHMARKS, LAYOUTS, OWN, Layout
+from moetrack.evaluation.sequences import LabelledSequence
+from moetrack.runtime.errors import InputError
+
+__all__ = ["Dataset", "LabelledSequence", "open_dataset", "open_datasets"]
+
+_DEEPEST = 4
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    layout: Layout
+    """OWN, too, for a mix of benchmarks."""
+    sequences: tuple[LabelledSequence, ...]
+
+    def __post_init__(self) -> None:
+        seen: dict[str, LabelledSequence] = {}
+        for sequence in self.sequences:
+            if (other := seen.setdefault(sequence.name, sequence)) is not sequence:
+                raise InputError(
+                    f"two sequences are called {sequence.name} ({other.folder} and {sequence.folder});"
+                    " rename one, or take one folder at a time"
+                )
+
+
+def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
+    """The sequences in or under `root`, which may also be one box file. `benchmark` is a key of BENCHMARKS."""
+    if not root.exists():
+        raise InputError(f"{root} does not exist; give the folder of a data set or of one sequence")
+    root = Path(os.path.abspath(root))  # noqa: PTH100 - a link keeps the name that the user gave it
+    name, subset = None, None
+    if benchmark is not None:
+        name = benchmark_named(benchmark)
+        layout, subset = BENCHMARKS[name]
+    else:
+        layout = OWN if root.is_file() else _recognise(root)
+    sequences = _sequences_under(root, layout)
+    if subset is not None:
+        sequences = [sequence for sequence in sequences if in_subset(sequence, subset)]
+    if not sequences:
+        raise InputError(f"{root} holds no {name} sequence (a folder with {layout.truth[0]}); check --benchmark")
+    splits = [s for s in layout.splits if any(re.fullmatch(s, one.folder.parent.name, re.I) for one in sequences)]
+    if len(splits) > 1:
+        raise InputError(f"{root} holds both the training and the test sequences; give the folders of one of them")
+    return Dataset(name or (root.stem if layout is OWN else layout.name), layout, tuple(sequences))
+
+
+def open_datasets(roots: Sequence[Path], benchmark: str | None = None) -> Dataset:
+    """Several folders as one data set."""
+    parts = [open_dataset(root, benchmark) for root in roots]
+    layout = parts[0].layout if all(part.layout is parts[0].layout for part in parts) else OWN
+    name = " + ".join(dict.fromkeys(part.name for part in parts))
+    return Dataset(name, layout, tuple(sequence for part in parts for sequence in part.sequences))
+
+
+def benchmark_named(name: str) -> str:
+    """Its key in BENCHMARKS, however it was capitalised."""
+    for key in BENCHMARKS:
+        if key.lower() == name.lower():
+            return key
+    raise InputError(f"there is no benchmark called {name}; choose from {', '.join(BENCHMARKS)}")
+
+
+def in_subset(sequence: LabelledSequence, subset: str) -> bool:
+    return re.match(sequence.layout.subsets[subset], f"{sequence.folder.parent.name}/{sequence.name}") is not None
+
+
+def _recognise(root: Path) -> Layout:
+    folders = list(_sequence_folders(root, LAYOUTS))
+    if not folders:
+        raise InputError(
+            f"{root} holds no sequence that I recognise; give each sequence a folder with groundtruth.txt,"
+            " or give --benchmark for a flat folder of box files"
+        )
+    fitting = [layout for layout in LAYOUTS if all(_fits(folder, layout) for folder in folders)]
+    distinct = [layout for layout in fitting if layout.aliases is None]
+    if not fitting:
+        odd = next(f for f in folders if not any(_fits(f, layout) and _fits(folders[0], layout) for layout in LAYOUTS))
+        raise InputError(
+            f"{odd} lacks a file, or is laid out unlike its neighbours; complete it, list each data set's folder"
+            " separately, or give --benchmark"
+        )
+    candidates = distinct or fitting
+    clues = [candidates]
+    for parent in (folders[0], *folders[0].parents):
+        clues.append([one for one in candidates if one.aliases and re.fullmatch(one.aliases, parent.name, re.I)])
+    clues.append([one for one in candidates if len(_sequences_in(folders, one)) in one.sizes])
+    for clue in clues:
+        if len(clue) == 1:
+            return clue[0]
+    names = " or ".join(layout.name for layout in candidates)
+    raise InputError(f"{root} could be {names}, whose rules differ; say which with --benchmark")
+
+
+def _fits(folder: Path, layout: Layout) -> bool:
+    needed = [*layout.marks, *filter(None, [layout.thermal_truth])]
+    return bool(_truth_files(folder, layout)) and all((folder / name).exists() for name in needed)
+
+
+def _sequences_under(root: Path, layout: Layout) -> list[LabelledSequence]:
+    if root.is_file():
+        name = root.parent.name if root.name in layout.truth else root.stem
+        return [LabelledSequence(name, layout, root.parent, root)]
+    folders = list(_sequence_folders(root, [layout]))
+    if not folders and layout.thermal_truth is None and not layout.hidden_if_set + layout.hidden_if_zero:
+        return [LabelledSequence(file.stem, layout, root, file) for file in sorted(root.glob("[!.]*.txt"))]
+    # A sequence that has lost its truth would otherwise just be left out of the mean.
+    for parent in sorted({folder.parent for folder in folders if folder != root}):
+        for other in sorted(set(_subfolders(parent)) - set(folders)):
+            unlabelled = LabelledSequence(other.name, layout, other, other)
+            if unlabelled.picture_path("rgb") or unlabelled.picture_path("tir"):
+                truth = layout.truth[0].format(folder=other.name)
+                raise InputError(f"{other} has pictures but no {truth}; add it, or move the folder elsewhere")
+    return _sequences_in(folders, layout)
+
+
+def _sequences_in(folders: Sequence[Path], layout: Layout) -> list[LabelledSequence]:
+    return [
+        LabelledSequence(name, layout, folder, file)
+        for folder in folders
+        for name, file in _truth_files(folder, layout).items()
+    ]
+
+
+def _truth_files(folder: Path, layout: Layout) -> dict[str, Path]:
+    """By the name of the sequence."""
+    for pattern in layout.truth:
+        if "*" not in pattern:
+            if (file := folder / pattern.format(folder=folder.name)).is_file():
+                return {folder.name: file}
+            continue
+        before, after = Path(pattern).name.split("*")
+        # OTB ships an empty file for a target that it withdrew.
+        files = [folder / name for name in sorted(glob.glob(pattern, root_dir=folder))]  # noqa: PTH207 - no dot files
+        stars = {file.name[len(before) : -len(after)]: file for file in files if file.stat().st_size}
+        if stars:
+            return {layout.star_name.format(folder=folder.name, star=star): file for star, file in stars.items()}
+    return {}
+
+
+def _sequence_folders(folder: Path, layouts: Sequence[Layout], depth: int = 0) -> Iterator[Path]:
+    if any(_truth_files(folder, layout) for layout in layouts):
+        yield folder
+    elif depth < _DEEPEST:
+        for child in _subfolders(folder):
+            yield from _sequence_folders(child, layouts, depth + 1)
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    with os.scandir(folder) as entries:
+        return sorted(Path(entry) for entry in entries if entry.is_dir() and not entry.name.startswith((".", "__")))
