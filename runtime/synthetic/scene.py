@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.geometry import Size
+from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.synthetic import sprites, terrain
 from moetrack.runtime.synthetic.cameras import Cameras
 from moetrack.runtime.synthetic.paint import Paint, pose, rectangle, stamp
 
 FPS = 30.0
-CAUSE_OF_BLINDNESS: dict[Modality, str] = {"rgb": "smoke", "tir": "thermal crossover"}
+SIZE = (640, 480)
 
 # The share of the clip at which each begins, is complete, starts to lift, and is gone.
 _SMOKE = (0.10, 0.24, 0.38, 0.52)
@@ -29,8 +30,6 @@ class SceneFrame:
     """(H, W) uint8, aligned with `rgb`."""
     box: Box
     """The truth."""
-    blind: Modality | None
-    """The camera that is more than half blinded."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ _TRAFFIC = (
 )
 
 
-def aerial_scene(frames: int, size: tuple[int, int] = (640, 480), *, blinding: bool = True) -> Iterator[SceneFrame]:
+def aerial_scene(frames: int, size: Size = SIZE, *, blinding: bool = True) -> Iterator[SceneFrame]:
     """The same pictures on every call. `size` is (width, height).
 
     Everything moves at one pace whatever the length; only the two blind spells stretch to fit the clip.
@@ -74,18 +73,31 @@ def aerial_scene(frames: int, size: tuple[int, int] = (640, 480), *, blinding: b
         for car, sprite in cars.items():
             stamp(canvas, sprite, view @ car.placement(time, here), shadow_length=4 * _zoom(size))
 
-        progress = time / frames if blinding else 0.0
-        smoke = float(np.interp(progress, _SMOKE, (0, 1, 1, 2)))
-        crossover = float(np.interp(progress, _CROSSOVER, (0, 1, 1, 0)))
-        yield SceneFrame(
-            rgb=cameras.visible(canvas, view, time, smoke),
-            tir=cameras.thermal(canvas, crossover),
-            box=_bounds(rectangle(view @ _TARGET.placement(time, here), *sprites.CAR_SIZE)),
-            blind="rgb" if 0.5 < smoke < 1.5 else "tir" if crossover > 0.5 else None,
-        )
+        smoke, crossover = _blindness(time / frames if blinding else 0)
+        rgb, tir = cameras.visible(canvas, view, time, smoke), cameras.thermal(canvas, crossover)
+        yield SceneFrame(rgb, tir, target_box(time, size))
 
 
-def _view(time: int, size: tuple[int, int]) -> NDArray[np.float64]:
+def target_box(time: int, size: Size = SIZE) -> Box:
+    corners = rectangle(_view(time, size) @ _TARGET.placement(time, _TARGET.x(time)), *sprites.CAR_SIZE)
+    (left, top), (width, height) = corners.min(axis=0), np.ptp(corners, axis=0)
+    # Drawing puts a pixel's centre at a whole number; boxes put its corner there.
+    return float(left + 0.5), float(top + 0.5), float(width), float(height)
+
+
+def blindness_note(progress: float) -> str:
+    """Names the camera that is more than half blinded at this share of the clip, if there is one."""
+    smoke, crossover = _blindness(progress)
+    if 0.5 < smoke < 1.5:
+        return "visible camera blind: smoke"
+    return "thermal camera blind: crossover" if crossover > 0.5 else ""
+
+
+def _blindness(progress: float) -> tuple[float, float]:
+    return float(np.interp(progress, _SMOKE, (0, 1, 1, 2))), float(np.interp(progress, _CROSSOVER, (0, 1, 1, 0)))
+
+
+def _view(time: int, size: Size) -> NDArray[np.float64]:
     """From terrain to picture. The drone keeps up only roughly, and yaws, climbs and trembles as it goes."""
     x = _TARGET.x(time) + 85 * np.sin(time / 83 + 2.4) + 0.7 * np.sin(time / 2.9)
     y = terrain.HEIGHT / 2 + 22 * np.sin(time / 57) + 0.7 * np.sin(time / 3.7)
@@ -94,11 +106,5 @@ def _view(time: int, size: tuple[int, int]) -> NDArray[np.float64]:
     return pose((size[0] / 2, size[1] / 2), yaw, scale) @ pose((-x, -y))
 
 
-def _zoom(size: tuple[int, int]) -> float:
+def _zoom(size: Size) -> float:
     return max(size[0] / 640, size[1] / 480)
-
-
-def _bounds(corners: NDArray[np.float64]) -> Box:
-    (left, top), (width, height) = corners.min(axis=0), np.ptp(corners, axis=0)
-    # Drawing puts a pixel's centre at a whole number; boxes put its corner there.
-    return float(left + 0.5), float(top + 0.5), float(width), float(height)

@@ -1,0 +1,44 @@
+"""The two cameras' recordings, read in step."""
+
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import repeat
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources.frames import Frames, Picture
+from moetrack.runtime.sources.prefetch import prefetch
+
+Pair = tuple[Picture | None, Picture | None]
+"""The visible picture and the thermal one. None stands for a camera that is not there."""
+
+
+@dataclass(frozen=True)
+class PairedFrames:
+    rgb: Frames | None
+    tir: Frames | None
+
+    def __post_init__(self) -> None:
+        if self.rgb is None and self.tir is None:
+            raise InputError("there is nothing to track in; give --rgb, --tir or both")
+        if self.rgb is not None and self.tir is not None and len(self.rgb) != len(self.tir):
+            raise InputError(
+                f"{self.rgb.path} has {len(self.rgb)} frames but {self.tir.path} has {len(self.tir)}; "
+                "trim or resample them so that they match frame for frame"
+            )
+
+    @property
+    def fps(self) -> float | None:
+        return next((source.fps for source in (self.rgb, self.tir) if source and source.fps), None)
+
+    def __len__(self) -> int:
+        return len(self.rgb or self.tir or ())
+
+    def __iter__(self) -> Generator[Pair, None, None]:
+        """Each camera is decoded ahead on its own thread."""
+        with ExitStack() as readers:
+            rgb, tir = (
+                readers.enter_context(closing(prefetch(source))) if source else repeat(None, len(self))
+                for source in (self.rgb, self.tir)
+            )
+            yield from zip(rgb, tir, strict=True)
