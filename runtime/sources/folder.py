@@ -32,12 +32,22 @@ class FrameFolder:
 
 
 def read_picture(path: Path) -> Picture:
-    # imread would paint the missing part of a truncated JPEG grey and carry on; imdecode fails.
-    encoded = np.fromfile(path, np.uint8)
-    picture = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) if encoded.size else None
+    data = path.read_bytes()
+    whole = data and not _is_truncated_jpeg(data)
+    picture = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) if whole else None
     if picture is None:
         raise InputError(f"{path} is damaged or not a picture; copy or export it again")
     return picture
+
+
+def _is_truncated_jpeg(data: bytes) -> bool:
+    """Older OpenCV makes up the missing part and carries on."""
+    if not data.startswith(b"\xff\xd8"):
+        return False
+    position = 2
+    while b"\xff\xe0" <= data[position : position + 2] <= b"\xff\xef":  # Metadata, whose thumbnail has its own end.
+        position += 2 + int.from_bytes(data[position + 2 : position + 4], "big")
+    return data.find(b"\xff\xd9", position) < 0
 
 
 def _in_numeric_order(folder: Path) -> list[Path]:

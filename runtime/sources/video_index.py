@@ -1,6 +1,7 @@
 """Lists a video's frames without decoding them, and finds the damage that FFmpeg would play past."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -8,6 +9,7 @@ from av.container import InputContainer
 
 from moetrack.runtime.errors import InputError
 
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
 _MATROSKA_OVERHEAD = 256
 """More bytes than this between two packets are not headers: the reader has skipped what it could not parse."""
 
@@ -29,8 +31,9 @@ def damaged(path: Path | str, cause: str) -> InputError:
 def index_video(container: InputContainer) -> VideoIndex:
     stream, kind = container.streams.video[0], container.format.name.split(",")[0]
     rate = stream.average_rate if kind == "mov" else stream.guessed_rate
+    interval = 1 / (rate or Fraction(1))
     frames: list[tuple[int, bool]] = []
-    start = end = 0.0
+    end = 0.0
     next_byte = None
     for packet in container.demux():
         if not packet.size:
@@ -40,15 +43,14 @@ def index_video(container: InputContainer) -> VideoIndex:
                 raise damaged(container.name, f"a part after frame {len(frames)} is unreadable")
             next_byte = max(next_byte or 0, packet.pos) + packet.size
         time = (packet.dts if kind == "avi" else packet.pts) or 0
-        start = min(start, float(time * packet.time_base))
-        end = max(end, float((time + (packet.duration or 0)) * packet.time_base))
+        end = max(end, float(time * packet.time_base + max((packet.duration or 0) * packet.time_base, interval)))
         if packet.stream is stream and not packet.is_discard:
             if packet.is_corrupt:
                 raise damaged(container.name, f"frame {len(frames)} is incomplete")
             frames.append((time, packet.is_keyframe))
     if not frames:
         raise damaged(container.name, "it holds no frames")
-    _check_complete(container, kind, seconds=end - start + 0.75 / (rate or 1))
+    _check_complete(container, kind, seconds=end + float(interval) / 2)
 
     shown = sorted(frames) if kind in ("mov", "matroska") else []
     return VideoIndex(
@@ -61,13 +63,26 @@ def index_video(container: InputContainer) -> VideoIndex:
 
 def _check_complete(container: InputContainer, kind: str, seconds: float) -> None:
     """Holds the file to what its header promises. Bare streams, MPEG-TS among them, promise nothing."""
-    stream = container.streams.video[0]
+    stream, path = container.streams.video[0], Path(container.name)
     if kind == "mov":
         last = stream.index_entries[len(stream.index_entries) - 1]
-        whole = last.pos + last.size <= container.size
+        whole = last.pos + last.size <= path.stat().st_size
+    elif kind == "matroska":
+        whole = _matroska_size(path) <= path.stat().st_size
     elif kind == "avi":  # FFmpeg shortens an AVI's duration to fit the file, but not its frame count.
         whole = seconds >= stream.frames * (stream.time_base or 0)
     else:
         whole = seconds >= (container.duration or 0) / av.time_base
     if not whole:
         raise damaged(container.name, "it is shorter than its header says")
+
+
+def _matroska_size(path: Path) -> int:
+    """The size in bytes that the file declares, which FFmpeg does not report. A live recording declares none: 0."""
+    with path.open("rb") as file:
+        head = file.read(256)
+    start = head.find(_MATROSKA_SEGMENT) + len(_MATROSKA_SEGMENT)
+    width = 9 - head[start].bit_length()  # An EBML number: leading zeros give its width, and all ones mean "unknown".
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(head[start : start + width], "big") & unknown
+    return 0 if size == unknown else start + width + size

@@ -78,4 +78,4 @@ def clouds(random: np.random.Generator, size: tuple[int, int], feature: float, f
 
 
 def _fixed_point(points: ArrayLike) -> NDArray[np.int32]:
-    return np.rint(np.asarray(points, float) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.asarray(np.rint(np.multiply(points, 2**_SUBPIXEL_BITS)), np.int32)

@@ -64,7 +64,7 @@ def paint_terrain() -> Picture:
 
 def _road_y(x: NDArray[np.float64]) -> NDArray[np.float64]:
     phase = 2 * np.pi * x / WIDTH
-    return HEIGHT / 2 + 62 * np.sin(2 * phase + 0.4) + 26 * np.sin(3 * phase + 2)
+    return np.asarray(HEIGHT / 2 + 62 * np.sin(2 * phase + 0.4) + 26 * np.sin(3 * phase + 2))
 
 
 def _river_x(y: ArrayLike) -> NDArray[np.float64]:

@@ -17,9 +17,11 @@ from support.videos import number_of, numbered_picture, read_with_opencv, write_
 PICTURES = [numbered_picture(number) for number in range(40)]
 SCATTERED = [0, 1, 1, 9, 10, 11, 39, 39, 25, 8, 30, 19, 20, 0]
 
+OPEN_GOP = {"x264-params": "open-gop=1:bframes=3:b-adapt=0:scenecut=0"}
 WITH_A_HEADER = {
     "h264.mp4": {},
-    "open-gop.mp4": {"x264-params": "open-gop=1:bframes=3:b-adapt=0:scenecut=0"},
+    "open-gop.mp4": OPEN_GOP,
+    "open-gop.mkv": OPEN_GOP,
     "sound.mp4": {"sound": 3},
     "h264.mkv": {},
     "sound.mkv": {"sound": 3},
@@ -28,7 +30,7 @@ WITH_A_HEADER = {
     "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p"},
     "vp8.webm": {"codec": "libvpx"},
 }
-VIDEOS = {**WITH_A_HEADER, "h264.ts": {}, "raw.h264": {}, "h264.mov": {}, "h264.flv": {}}
+VIDEOS = {**WITH_A_HEADER, "h264.ts": {}, "raw.h264": {}, "h264.mov": {}, "h264.flv": {}, "a.wmv": {"codec": "wmv2"}}
 
 
 def numbers(pictures):
@@ -51,6 +53,15 @@ def test_an_uneven_frame_rate_is_not_damage(tmp_path, name):
     frames = open_frames(write_video(tmp_path / name, PICTURES, "mpeg4", times=times))
     assert numbers(frames) == list(range(40))
     assert numbers(frames.at(SCATTERED)) == SCATTERED
+
+
+def test_a_live_recording_that_declares_no_size_is_read(tmp_path):
+    path = write_video(tmp_path / "live.mkv", PICTURES)
+    data = bytearray(path.read_bytes())
+    size = data.index(bytes.fromhex("18538067")) + 4
+    data[size : size + 8] = bytes.fromhex("01ffffffffffffff")
+    path.write_bytes(data)
+    assert numbers(open_frames(path)) == list(range(40))
 
 
 def test_a_video_trimmed_without_re_encoding_starts_at_the_cut(tmp_path):

@@ -1,0 +1,46 @@
+"""`moetrack demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moetrack.cli.trackers import DeviceOption, ExpertOption, ModelOption, PolicyOption, open_tracker
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("moetrack-demo"),
+    frames: Annotated[int, typer.Option(min=2, help="The length of the clip, at 30 frames a second.")] = 450,
+    model: ModelOption = None,
+    device: DeviceOption = "auto",
+    expert: ExpertOption = None,
+    policy: PolicyOption = "field",
+) -> None:
+    """Track a car through a generated aerial scene, in which each camera goes blind in turn."""
+    import numpy as np
+
+    from moetrack.cli.following import Clip, follow
+    from moetrack.evaluation.measures import overlap
+    from moetrack.runtime.outputs.boxes import write_boxes
+    from moetrack.runtime.outputs.destinations import Destinations
+    from moetrack.runtime.outputs.plot import plot_experts
+    from moetrack.runtime.sources.prefetch import prefetch
+    from moetrack.runtime.synthetic import scene
+
+    video, plot = out / "video.mp4", out / "experts.png"
+    destinations = Destinations(boxes=out / "boxes.txt", log=out / "frames.jsonl", video=video)
+    destinations.check([], model)
+
+    truth = [scene.target_box(index) for index in range(frames)]
+    notes = [scene.blindness_note(index / frames) for index in range(frames)]
+    captions = [f"SYNTHETIC SCENE   {note}".rstrip() for note in notes]
+    pairs = prefetch((frame.rgb, frame.tir) for frame in scene.aerial_scene(frames))
+    with open_tracker(model, device, expert, policy) as tracker:
+        steps, summary = follow(tracker, Clip(pairs, frames, scene.FPS, truth[0], captions), destinations)
+
+    write_boxes(out / "truth.txt", truth)
+    plot_experts(steps, notes, scene.FPS, "Who won when (synthetic scene)").savefig(plot)
+    mean_iou = overlap(np.array([step.box or (0, 0, 0, 0) for step in steps]), np.array(truth)).mean()
+    print(summary)
+    print(f"mean IoU with the truth: {mean_iou:.2f} (a synthetic scene, not a benchmark)")
+    print(f"watch {video}, and see who won when in {plot}")

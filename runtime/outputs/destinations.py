@@ -1,0 +1,49 @@
+"""The files that a run writes, checked together before any of them is touched."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
+
+
+@dataclass(frozen=True)
+class Destinations:
+    boxes: Path | None = None
+    log: Path | None = None
+    video: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.boxes, self.log, self.video) if path]
+
+    def check(self, sources: Sequence[Path], model: Path | None) -> None:
+        """Raises InputError unless each file can be written without harm to an input or to another output."""
+        if self.video and self.video.suffix.lower() != ".mp4":
+            raise InputError(f"the video is written as MP4, but {self.video} is named otherwise; end its name in .mp4")
+        for first, second in combinations(self.paths, 2):
+            if _same(first, second):
+                raise InputError(f"two outputs would both be written to {first}; give each its own name")
+        inputs = [*sources, *([model, *model.glob("*")] if model else [])]
+        for path in self.paths:
+            among_frames = path.suffix.lower() in PICTURE_SUFFIXES and any(_same(path.parent, s) for s in sources)
+            if among_frames or any(_same(path, used) for used in inputs):
+                raise InputError(f"writing {path} would damage an input; choose another name")
+            _check_writable(path)
+
+
+def _check_writable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give the name of a file to write")
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
+    if nearest != path and not nearest.is_dir():
+        raise InputError(f"cannot write {path}, because {nearest} is not a folder; choose another place")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write {path}, because {nearest} is read-only; choose another place")
+
+
+def _same(first: Path, second: Path) -> bool:
+    return first.samefile(second) if first.exists() and second.exists() else first.resolve() == second.resolve()

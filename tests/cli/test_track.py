@@ -1,0 +1,146 @@
+import json
+import signal
+import subprocess
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+from moetrack import InputError, Tracker
+from moetrack.cli.track import parse_box
+from moetrack.runtime.synthetic.scene import aerial_scene
+from support.commands import command_path, refusal, succeed
+from support.videos import read_with_opencv, write_folder, write_video
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return list(aerial_scene(12, (320, 240), blinding=False))
+
+
+@pytest.fixture
+def options(scene, tmp_path, monkeypatch):
+    """A visible folder and a lossless 16-bit thermal video, in the working directory."""
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path / "rgb", [frame.rgb for frame in scene])
+    write_video(tmp_path / "tir.mkv", [deep(frame.tir) for frame in scene], "ffv1", "gray16le")
+    return {"--rgb": "rgb", "--tir": "tir.mkv", "--box": ",".join(map(str, scene[0].box)), "--device": "cpu"}
+
+
+def deep(thermal):
+    return 7000 + 4 * thermal.astype(np.uint16)
+
+
+def words(options):
+    return ["track", *(f"{name}={value}" for name, value in options.items() if value is not None)]
+
+
+def boxes_from_python(pairs, box):
+    with Tracker(device="cpu") as tracker:
+        tracker.init(*pairs[0], box)
+        return [box, *(tracker.update(*pair).box or (0, 0, 0, 0) for pair in pairs[1:])]
+
+
+def test_the_command_writes_what_the_python_interface_returns(scene, options, tmp_path):
+    outputs = {"--out": "boxes.txt", "--log": "log.jsonl", "--video": "out.mp4"}
+    process = succeed("moetrack", *words(options | outputs), "--json")
+    expected = boxes_from_python([(frame.rgb, deep(frame.tir)) for frame in scene], scene[0].box)
+    np.testing.assert_allclose(np.loadtxt("boxes.txt", delimiter=","), expected, atol=0.001)
+    assert len((tmp_path / "log.jsonl").read_text().splitlines()) == len(read_with_opencv("out.mp4")) == 12
+    summary = json.loads(process.stdout)
+    assert summary["frames"] == 12
+    assert process.stderr.splitlines() == [summary["tracker"]]
+
+
+def test_one_camera_is_enough_and_boxes_are_printed_when_no_file_is_named(scene, options):
+    process = succeed("moetrack", *words(options | {"--rgb": None}))
+    expected = boxes_from_python([(None, deep(frame.tir)) for frame in scene], scene[0].box)
+    np.testing.assert_allclose(np.loadtxt(process.stdout.splitlines(), delimiter=","), expected, atol=0.001)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"--box": "900,10,20,20"}, "outside"),
+        ({"--box": "10,10,nan,20"}, "not finite"),
+        ({"--box": "10,10,20"}, "four numbers"),
+        ({"--rgb": None, "--tir": None}, "--rgb, --tir or both"),
+        ({"--rgb": "short"}, "short has 3 frames but tir.mkv has 12"),
+        ({"--rgb": "absent.mp4"}, "absent.mp4"),
+        ({"--model": "absent"}, "absent"),
+        ({"--log": "rgb/../boxes.txt"}, "two outputs"),
+        ({"--log": "link"}, "damage an input"),
+        ({"--log": "rgb/3.png"}, "damage an input"),
+        ({"--log": "rgb"}, "damage an input"),
+        ({"--log": "short"}, "is a folder"),
+        ({"--log": "boxes.txt/log"}, "not a folder"),
+        ({"--video": "out.avi"}, ".mp4"),
+    ],
+)
+def test_bad_input_is_refused_before_any_file_changes(scene, options, tmp_path, change, cause):
+    write_folder(tmp_path / "short", [frame.rgb for frame in scene[:3]])
+    (tmp_path / "link").symlink_to("tir.mkv")
+    outputs = {"--out": "boxes.txt", "--log": "log.jsonl", "--video": "out.mp4"}
+    for name in outputs.values():
+        (tmp_path / name).write_text("yesterday's run")
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    before = contents()
+    assert cause in refusal("moetrack", *words(options | outputs | change))
+    assert contents() == before
+
+
+def test_a_damaged_frame_is_named_and_the_boxes_before_it_stay(options, tmp_path):
+    (tmp_path / "rgb/7.png").write_bytes(b"\x89PNG")
+    assert "7.png" in refusal("moetrack", *words(options | {"--out": "boxes.txt"}))
+    assert np.loadtxt("boxes.txt", delimiter=",").shape == (7, 4)
+
+
+def test_ctrl_c_leaves_whole_rows_and_a_playable_video(scene, options, tmp_path):
+    for number in range(12, 3000):
+        (tmp_path / f"rgb/{number}.png").hardlink_to(tmp_path / "rgb/11.png")
+    arguments = words(options | {"--tir": None, "--out": "boxes.txt", "--video": "out.mp4"})
+    boxes = tmp_path / "boxes.txt"
+    with subprocess.Popen(
+        [command_path("moetrack"), *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits "ignore".
+    ) as process:
+        while process.poll() is None and not (boxes.exists() and boxes.read_text().count("\n") >= 5):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    rows = len(np.loadtxt(boxes, delimiter=","))
+    assert 5 <= rows < 3000
+    assert len(read_with_opencv("out.mp4")) in (rows - 1, rows)
+
+
+@pytest.mark.parametrize("text", ["-1,2.5,30,40", " -1, 2.5, 30, 40\r", "-1\t2.5 30  40", "(-1, 2.5, 3e1, 40)"])
+def test_a_box_may_be_pasted(text):
+    assert parse_box(text) == (-1, 2.5, 30, 40)
+
+
+@pytest.mark.parametrize("text", ["", "1,2,3,4,5", "1,5 2,5", "1,5;2;3,5;4,5", "x,y,w,h"])
+def test_a_box_is_not_guessed_at(text):
+    with pytest.raises(InputError, match="four numbers"):
+        parse_box(text)
+
+
+def test_the_demo_keeps_its_target_while_each_camera_is_blind(tmp_path):
+    process = succeed("moetrack", "demo", "--frames=120", "--device=cpu", cwd=tmp_path)
+    assert "synthetic" in process.stdout
+    out = tmp_path / "moetrack-demo"
+    boxes, truth = (np.loadtxt(out / name, delimiter=",") for name in ("boxes.txt", "truth.txt"))
+    assert boxes.shape == (120, 4)
+    offsets = boxes[:, :2] + boxes[:, 2:] / 2 - (truth[:, :2] + truth[:, 2:] / 2)
+    assert (np.abs(offsets) < truth[:, 2:] / 2).all()
+    log = [json.loads(line) for line in (out / "frames.jsonl").read_text().splitlines()]
+    for entries, blind in ((log[30:45], "rgb"), (log[78:98], "tir")):
+        assert blind not in {entry["expert"] for entry in entries}
+    assert len(read_with_opencv(out / "video.mp4")) == 120
+    assert cv2.imread(str(out / "experts.png")).std() > 10
