@@ -5,12 +5,9 @@ import re
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from moetrack.evaluation.measures import Floats, round_half_away
 from moetrack.runtime.errors import InputError
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 # What a header may call the columns, and the matrix that turns such a row into x, y, w, h.
 _AS_IS = np.eye(4)
@@ -67,9 +64,10 @@ def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = Fals
     return np.where(np.isfinite(boxes).all(axis=1, keepdims=True), boxes, 0.0)
 
 
-def round_half_away(values: Floats) -> Floats:
-    """MATLAB's round; NumPy's takes halves to the even side."""
-    return np.asarray(np.trunc(values + np.copysign(0.5, values)))
+def read_polygons(path: Path) -> Floats | None:
+    """[frames, 4, 2] if the rows are polygons, which `read_boxes` reduces to the boxes around them."""
+    rows = _read_table(path)[1]
+    return np.nan_to_num(rows).reshape(-1, 4, 2) if rows.shape[1] == 8 else None
 
 
 def _read_table(path: Path) -> tuple[list[str], Floats]:

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from moetrack.evaluation.layouts import BENCHMARKS, LAYOUTS, OWN, Layout
@@ -22,6 +22,7 @@ class Dataset:
     layout: Layout
     """OWN, too, for a mix of benchmarks."""
     sequences: tuple[LabelledSequence, ...]
+    roots: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         seen: dict[str, LabelledSequence] = {}
@@ -32,6 +33,12 @@ class Dataset:
                     " rename one, or take one folder at a time"
                 )
 
+    def only(self, names: Sequence[str]) -> "Dataset":
+        """Just these sequences; all of them if none is named."""
+        if unknown := set(names) - {sequence.name for sequence in self.sequences}:
+            raise InputError(f"{self.name} has no sequence called {min(unknown)}; check its spelling and case")
+        return replace(self, sequences=tuple(one for one in self.sequences if not names or one.name in names))
+
 
 def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
     """The sequences in or under `root`, which may also be one box file. `benchmark` is a key of BENCHMARKS."""
@@ -40,7 +47,7 @@ def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
     root = Path(os.path.abspath(root))  # noqa: PTH100 - a link keeps the name that the user gave it
     name, subset = None, None
     if benchmark is not None:
-        name = benchmark_named(benchmark)
+        name = _benchmark_named(benchmark)
         layout, subset = BENCHMARKS[name]
     else:
         layout = OWN if root.is_file() else _recognise(root)
@@ -52,7 +59,7 @@ def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
     splits = [s for s in layout.splits if any(re.fullmatch(s, one.folder.parent.name, re.I) for one in sequences)]
     if len(splits) > 1:
         raise InputError(f"{root} holds both the training and the test sequences; give the folders of one of them")
-    return Dataset(name or (root.stem if layout is OWN else layout.name), layout, tuple(sequences))
+    return Dataset(root.name if layout is OWN else name or layout.name, layout, tuple(sequences), (root,))
 
 
 def open_datasets(roots: Sequence[Path], benchmark: str | None = None) -> Dataset:
@@ -60,10 +67,11 @@ def open_datasets(roots: Sequence[Path], benchmark: str | None = None) -> Datase
     parts = [open_dataset(root, benchmark) for root in roots]
     layout = parts[0].layout if all(part.layout is parts[0].layout for part in parts) else OWN
     name = " + ".join(dict.fromkeys(part.name for part in parts))
-    return Dataset(name, layout, tuple(sequence for part in parts for sequence in part.sequences))
+    sequences = tuple(sequence for part in parts for sequence in part.sequences)
+    return Dataset(name, layout, sequences, tuple(root for part in parts for root in part.roots))
 
 
-def benchmark_named(name: str) -> str:
+def _benchmark_named(name: str) -> str:
     """Its key in BENCHMARKS, however it was capitalised."""
     for key in BENCHMARKS:
         if key.lower() == name.lower():
@@ -79,32 +87,34 @@ def _recognise(root: Path) -> Layout:
     folders = list(_sequence_folders(root, LAYOUTS))
     if not folders:
         raise InputError(
-            f"{root} holds no sequence that I recognise; give each sequence a folder with groundtruth.txt,"
+            f"{root} holds no sequence in a known layout; give each sequence a folder with groundtruth.txt,"
             " or give --benchmark for a flat folder of box files"
         )
-    fitting = [layout for layout in LAYOUTS if all(_fits(folder, layout) for folder in folders)]
-    distinct = [layout for layout in fitting if layout.aliases is None]
-    if not fitting:
-        odd = next(f for f in folders if not any(_fits(f, layout) and _fits(folders[0], layout) for layout in LAYOUTS))
-        raise InputError(
-            f"{odd} lacks a file, or is laid out unlike its neighbours; complete it, list each data set's folder"
-            " separately, or give --benchmark"
-        )
-    candidates = distinct or fitting
+    fits = {layout.name: [folder for folder in folders if _fits(folder, layout)] for layout in LAYOUTS}
+    begun = [layout for layout in LAYOUTS if _truth_files(folders[0], layout)]
+    # Files that only one benchmark has outrank those that several share.
+    distinct = [layout for layout in LAYOUTS if layout.aliases is None and fits[layout.name]]
+    candidates = distinct or [layout for layout in LAYOUTS if fits[layout.name]] or begun
     clues = [candidates]
     for parent in (folders[0], *folders[0].parents):
         clues.append([one for one in candidates if one.aliases and re.fullmatch(one.aliases, parent.name, re.I)])
     clues.append([one for one in candidates if len(_sequences_in(folders, one)) in one.sizes])
-    for clue in clues:
-        if len(clue) == 1:
-            return clue[0]
-    names = " or ".join(layout.name for layout in candidates)
-    raise InputError(f"{root} could be {names}, whose rules differ; say which with --benchmark")
+    layout = next((clue[0] for clue in clues if len(clue) == 1), None)
+    if layout is None:
+        names = " or ".join(layout.name for layout in candidates)
+        raise InputError(f"{root} could be {names}; say which with --benchmark, or list each data set's own folder")
+    if odd := set(folders) - set(fits[layout.name]):
+        needed = " and ".join(name.format(folder=min(odd).name) for name in (layout.truth[0], *_companions(layout)))
+        raise InputError(f"{min(odd)} needs {needed} to be read as {layout.name}; complete it, or move it elsewhere")
+    return layout
+
+
+def _companions(layout: Layout) -> list[str]:
+    return [*layout.marks, *filter(None, [layout.thermal_truth])]
 
 
 def _fits(folder: Path, layout: Layout) -> bool:
-    needed = [*layout.marks, *filter(None, [layout.thermal_truth])]
-    return bool(_truth_files(folder, layout)) and all((folder / name).exists() for name in needed)
+    return bool(_truth_files(folder, layout)) and all((folder / name).exists() for name in _companions(layout))
 
 
 def _sequences_under(root: Path, layout: Layout) -> list[LabelledSequence]:

@@ -28,9 +28,12 @@ class Layout:
     """Sequences whose truth covers only part of their pictures: where it starts, counted from 1."""
     view_flag: str | None = None
     """A file that says which camera's view the other was warped into, and so which folders are aligned."""
+    protocol: str = "ope"
+    """The one that its published figures use."""
     aliases: str | None = None
     """Others have the same files. A folder with a name like this, or one of `sizes` sequences, settles it."""
     sizes: tuple[int, ...] = ()
+    """How many sequences the whole benchmark has, or each of its published parts."""
     subsets: Mapping[str, str] = field(default_factory=dict)
     """Patterns for `parent/sequence`."""
     splits: tuple[str, ...] = ()
@@ -62,7 +65,9 @@ _UAV123_FIRST_FRAMES = {
 # fmt: on
 
 LAYOUTS = (
-    Layout("GTOT", ("groundTruth_v.txt",), ("v",), ("i",), thermal_truth="groundTruth_i.txt", corners=True),
+    Layout(
+        "GTOT", ("groundTruth_v.txt",), ("v",), ("i",), thermal_truth="groundTruth_i.txt", corners=True, sizes=(50,)
+    ),
     _RGBT210,
     replace(
         _RGBT210,
@@ -86,6 +91,7 @@ LAYOUTS = (
         ("ir",),
         thermal_truth="ir.txt",
         stride=10,
+        sizes=(74, 176, 250),
         subsets={"ST": r"(?!\w+_LT(_\d+)?/)", "LT": r"(?!\w+_ST(_\d+)?/)"},
         splits=(r"train_[SL]T.*", r"test_[SL]T.*"),
     ),
@@ -95,9 +101,10 @@ LAYOUTS = (
         ("color", "visible"),
         ("infrared",),
         view_flag="flag.txt",
+        sizes=(59, 63, 122),
         subsets={"RGB": r".*/[EH]T", "TIR": r".*/(ER|HR|HB)"},
     ),
-    Layout("VOT-RGBT", ("groundtruth.txt",), ("color",), ("ir",), marks=("sequence",)),
+    Layout("VOT-RGBT", ("groundtruth.txt",), ("color",), ("ir",), marks=("sequence",), protocol="anchors", sizes=(60,)),
     Layout(
         "OTB",
         ("groundtruth_rect.txt", "groundtruth_rect.*.txt"),
@@ -127,6 +134,7 @@ LAYOUTS = (
         ("anno/UAV123/*.txt",),
         ("data_seq/UAV123/{video}",),
         star_name="{star}",
+        sizes=(123,),
         first_frames=_UAV123_FIRST_FRAMES,
     ),
     OWN,

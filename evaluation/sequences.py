@@ -1,20 +1,36 @@
 """One labelled sequence. Its files are read when first needed, so scoring needs no pictures."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from moetrack.evaluation.box_files import Flags, Floats, read_boxes, read_numbers, read_text
+from moetrack.evaluation.box_files import read_boxes, read_numbers, read_text
 from moetrack.evaluation.layouts import Layout
+from moetrack.evaluation.measures import Flags, Floats, Indices, has_area
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.result import Modality
-from moetrack.runtime.sources.frames import Frames, Picture
+from moetrack.runtime.result import MODALITIES, Expert, Modality
+from moetrack.runtime.sources.files import Frames, Picture, open_frames
+from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
+from moetrack.runtime.sources.pairs import PairedFrames
 
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".ts", ".wmv")
+_BACKWARD_CHUNK = 32
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One row for each labelled frame."""
+
+    frames: Indices
+    boxes: Floats
+    """x, y, w, h in the visible picture, or the only one."""
+    thermal_boxes: Floats | None
+    """Where the thermal picture has a ground truth of its own."""
+    present: Flags
 
 
 @dataclass(frozen=True)
@@ -25,30 +41,42 @@ class LabelledSequence:
     truth_file: Path
 
     @cached_property
+    def truth(self) -> Truth:
+        layout = self.layout
+        boxes, thermal_boxes = read_boxes(self.truth_file, corners=layout.corners), None
+
+        def matching(name: str, read: Callable[[Path], Floats]) -> Floats:
+            rows = read(self.folder / name)
+            if len(rows) != len(boxes):
+                raise InputError(
+                    f"{self.folder / name} has {len(rows)} entries and {self.truth_file.name} has {len(boxes)};"
+                    " copy the sequence again"
+                )
+            return rows
+
+        if layout.thermal_truth:
+            thermal_boxes = matching(layout.thermal_truth, partial(read_boxes, corners=layout.corners))
+        present = has_area(boxes)
+        for name in layout.hidden_if_set:
+            present &= matching(name, read_numbers) == 0
+        for name in layout.hidden_if_zero:
+            present &= matching(name, read_numbers) != 0
+        return Truth(np.arange(len(boxes)) * layout.stride, boxes, thermal_boxes, present)
+
+    @cached_property
     def boxes(self) -> Floats:
-        """[frames, 4] of x, y, w, h in the visible picture, or the only one. Zeros on unlabelled frames."""
-        return self._per_frame(self._truth_rows)
-
-    @cached_property
-    def thermal_boxes(self) -> Floats | None:
-        """Where the thermal picture has a ground truth of its own."""
-        if self.layout.thermal_truth is None:
-            return None
-        path = self.folder / self.layout.thermal_truth
-        return self._per_frame(self._beside_truth(path, read_boxes(path, corners=self.layout.corners)))
-
-    @cached_property
-    def labelled(self) -> Flags:
-        return np.asarray(np.arange(len(self.boxes)) % self.layout.stride == 0)
+        """[frames, 4]: the truth's boxes, with zeros on the frames between those that are labelled."""
+        frames = (self.rgb or self.tir) if self.layout.stride > 1 else None
+        boxes = np.zeros((len(frames) if frames else self.truth.frames[-1] + 1, 4))
+        boxes[self.truth.frames] = self.truth.boxes
+        return boxes
 
     @cached_property
     def present(self) -> Flags:
-        """Frames that are labelled and show the target."""
-        present = (self.boxes[:, 2] > 0) & (self.boxes[:, 3] > 0)
-        for name in self.layout.hidden_if_set + self.layout.hidden_if_zero:
-            is_set = self._beside_truth(self.folder / name, read_numbers(self.folder / name)) != 0
-            present &= is_set if name in self.layout.hidden_if_zero else ~is_set
-        return np.asarray(present)
+        """[frames]: labelled, and showing the target."""
+        present = np.zeros(len(self.boxes), bool)
+        present[self.truth.frames] = self.truth.present
+        return present
 
     @cached_property
     def rgb(self) -> Frames | None:
@@ -58,6 +86,41 @@ class LabelledSequence:
     def tir(self) -> Frames | None:
         return self._checked("tir")
 
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """Width and height of the pictures. GOT-10k states them; otherwise a picture is read."""
+        meta = self.folder / "meta_info.ini"
+        if meta.exists() and (stated := re.search(r"resolution: \((\d+), (\d+)\)", read_text(meta))):
+            return int(stated[1]), int(stated[2])
+        height, width = next(self.cameras()[0].at([0])).shape[:2]
+        return width, height
+
+    def could_have(self, frames: int) -> bool:
+        """Whether the truth has the right number of rows for so many frames."""
+        return len(range(0, frames, self.layout.stride)) == len(self.truth.boxes)
+
+    def cameras(self) -> list[Frames]:
+        """The visible one first. Raises InputError if there is none."""
+        cameras = [camera for camera in (self.rgb, self.tir) if camera]
+        if not cameras:
+            names = ", ".join(self.layout.rgb + self.layout.tir)
+            raise InputError(f"{self.folder} has no pictures; add a video or a folder of frames called one of: {names}")
+        return cameras
+
+    def require_cameras_of(self, expert: Expert | None) -> None:
+        for modality, camera in zip(MODALITIES, (self.rgb, self.tir), strict=True):
+            if camera is None and expert in (modality, "fused"):
+                raise InputError(
+                    f"{self.folder} has no {modality} pictures, which the {expert} expert needs;"
+                    " leave out the sequence, or the choice of expert"
+                )
+
+    def pairs(self, frames: range) -> PairedFrames:
+        """These frames of both cameras, forward or backward, decoded ahead."""
+        self.cameras()
+        rgb, tir = (camera and _Excerpt(camera, frames) for camera in (self.rgb, self.tir))
+        return PairedFrames(rgb, tir)
+
     def picture_path(self, modality: Modality) -> Path | None:
         names = self.layout.rgb if modality == "rgb" else self.layout.tir
         flag = self.layout.view_flag
@@ -66,51 +129,32 @@ class LabelledSequence:
         video = re.sub(r"_\d+$", "", self.name)
         for name in names:
             path = self.folder / name.format(video=video)
-            if path.is_dir() and (name != "." or any(path.glob("*[0-9].[jJpPbBtT][pPnNmMiI]*"))):
+            if path.is_dir() and (name != "." or _holds_frames(path)):
                 return path
             for file in sorted(self.folder.glob(f"{name}.*")) if name.isalpha() else ():
                 if file.suffix.lower() in VIDEO_SUFFIXES:
                     return file
         return None
 
-    @cached_property
-    def _truth_rows(self) -> Floats:
-        return read_boxes(self.truth_file, corners=self.layout.corners)
-
-    def _beside_truth(self, path: Path, rows: Floats) -> Floats:
-        if len(rows) != len(self._truth_rows):
-            raise InputError(
-                f"{path} has {len(rows)} entries and {self.truth_file.name} has {len(self._truth_rows)};"
-                " copy the sequence again"
-            )
-        return rows
-
-    def _per_frame(self, rows: Floats) -> Floats:
-        stride = self.layout.stride
-        if stride == 1:
-            return rows
-        frames = self.rgb or self.tir
-        boxes = np.zeros((len(frames) if frames else (len(rows) - 1) * stride + 1, 4))
-        boxes[::stride] = rows
-        return boxes
-
     def _checked(self, modality: Modality) -> Frames | None:
-        from moetrack.runtime.sources.files import open_frames  # OpenCV is slow to load, and scoring does without.
-
         path = self.picture_path(modality)
         if path is None:
             return None
-        frames, rows = open_frames(path), len(self._truth_rows)
+        frames, rows = open_frames(path), len(self.truth.boxes)
         first = self.layout.first_frames.get(self.name)
         if first is not None and first - 1 + rows <= len(frames):
             return _Excerpt(frames, range(first - 1, first - 1 + rows))
-        labelled = len(range(0, len(frames), self.layout.stride))
-        if labelled != rows:
+        if not self.could_have(len(frames)):
+            spacing = f" (one for every {self.layout.stride} frames)" if self.layout.stride > 1 else ""
             raise InputError(
-                f"{path} has {len(frames)} frames, which need {labelled} boxes, but {self.truth_file} has {rows};"
+                f"{path} has {len(frames)} frames, but {self.truth_file} has {rows} boxes{spacing};"
                 " copy the sequence again, or write 0,0,0,0 for each frame without the target"
             )
         return frames
+
+
+def _holds_frames(folder: Path) -> bool:
+    return any(file.suffix.lower() in PICTURE_SUFFIXES and file.stem[-1].isdigit() for file in folder.iterdir())
 
 
 class _Excerpt:
@@ -124,7 +168,12 @@ class _Excerpt:
         return len(self._span)
 
     def __iter__(self) -> Iterator[Picture]:
-        return self._whole.at(self._span)
+        if self._span.step > 0:
+            yield from self._whole.at(self._span)
+            return
+        # A video decodes only forward, so going backward one frame at a time would decode each many times over.
+        for start in range(0, len(self), _BACKWARD_CHUNK):
+            yield from reversed(list(self._whole.at(self._span[start : start + _BACKWARD_CHUNK][::-1])))
 
     def at(self, indices: Sequence[int]) -> Iterator[Picture]:
         return self._whole.at([self._span[index] for index in indices])

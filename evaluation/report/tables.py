@@ -1,0 +1,105 @@
+"""The report's tables as plain text, so that the terminal and the page say the same."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
+
+from moetrack.evaluation.curves import Figures
+from moetrack.evaluation.report.build import Report
+from moetrack.evaluation.study import Groups
+from moetrack.runtime.result import EXPERTS
+
+LABELS = {
+    "precision": "Precision (PR)",
+    "success": "Success (SR)",
+    "normalised_precision": "Normalised precision at 0.2 (NPR)",
+    "normalised_precision_area": "Normalised precision, area",
+    "centre_in_box": "Centre in the true box (N-PRE)",
+    "average_overlap": "Average overlap (AO)",
+    "sr50": "SR50",
+    "sr75": "SR75",
+    "long_term_precision": "Long-term precision",
+    "long_term_recall": "Long-term recall",
+    "long_term_f": "Long-term F",
+    "eao": "Expected average overlap (EAO)",
+    "accuracy": "Accuracy",
+    "robustness": "Robustness",
+    "restarts": "Restarts per run",
+    "failures_per_1000_frames": "Failures per 1,000 frames",
+    "longest_run": "Longest successful run, frames",
+    "r_ope_robustness": "R-OPE robustness",
+    "hard_frame_success": "Success on hard frames",
+    "frames_skipped": "Frames skipped",
+    "won_rgb": "Frames won by rgb",
+    "won_tir": "Frames won by tir",
+    "won_fused": "Frames won by fused",
+    "fps": "Frames per second",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def heading(report: Report) -> str:
+    count = len(report.dataset.sequences)
+    sequences = f"{count} sequence{'s' * (count != 1)}"
+    return f"{report.dataset.name}: {sequences}, {report.protocol}, {report.method.rules.name} rules"
+
+
+def figures_table(report: Report) -> Table:
+    rows = [
+        [label, *(_cell(score.figures, key) for score in report.scores)]
+        for key, label in LABELS.items()
+        if any(key in score.figures for score in report.scores)
+    ]
+    return Table("", ["", *(score.name for score in report.scores)], rows)
+
+
+def group_tables(report: Report) -> list[Table]:
+    study, scores = report.study, report.scores
+    tables = [
+        _group_table(report, "subset", study.subsets, [score.subsets for score in scores]),
+        _group_table(report, "attribute", study.attributes, [score.attributes for score in scores]),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def fusion_tables(report: Report) -> list[Table]:
+    header = ["", *EXPERTS, "gain", "gap", "mean rank"]
+    tables = [
+        Table(
+            f"Modality balance by {measure}",
+            header,
+            [[row.dataset, *(f"{value:.1f}" for value in astuple(row)[1:])] for row in rows],
+        )
+        for measure, rows in report.balance.items()
+    ]
+    return [_best_expert_table(report), *tables] if tables else []
+
+
+def _best_expert_table(report: Report) -> Table:
+    """Where a single camera beats the fused expert, fusing does harm."""
+    alone = {score.results.expert: score.sequences for score in report.scores}
+    success = [{expert: alone[expert][name]["success"] for expert in EXPERTS} for name in alone["fused"]]
+    rows = []
+    for expert in EXPERTS:
+        leads = [one[expert] - one["fused"] for one in success if one[expert] == max(one.values())]
+        rows.append([expert, str(len(leads)), f"{sum(leads) / len(leads):.1f}" if leads and expert != "fused" else "-"])
+    return Table("Which expert is best alone, by success", ["", "Sequences", "Mean lead over fused"], rows)
+
+
+def _group_table(report: Report, kind: str, groups: Groups, figures: Sequence[Mapping[str, Figures]]) -> Table:
+    keys = ("accuracy", "robustness") if report.protocol.name == "anchors" else ("precision", "success")
+    rows = [
+        [name, str(len(members)), *(" / ".join(_cell(one[name], key, 1) for key in keys) for one in figures)]
+        for name, members in groups.items()
+    ]
+    header = ["", "Sequences", *(score.name for score in report.scores)]
+    return Table(f"{' / '.join(keys).capitalize()} by {kind}", header, rows)
+
+
+def _cell(figures: Figures, key: str, decimals: int = 2) -> str:
+    return f"{figures[key]:.{decimals}f}" if key in figures else "-"

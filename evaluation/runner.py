@@ -1,0 +1,85 @@
+"""The one loop that drives a tracker. Protocols differ only in where it starts and who supervises it."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+
+from moetrack.evaluation.measures import Floats
+from moetrack.evaluation.sequences import LabelledSequence
+from moetrack.evaluation.tracks import NO_EXPERT, Track
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.result import EXPERTS, Box, Result
+from moetrack.runtime.sources.frames import Picture
+
+Step = Literal["track", "skip", "restart"]
+
+
+class Follower(Protocol):
+    """The part of a Tracker that evaluation uses."""
+
+    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, /) -> None: ...
+
+    def update(self, rgb: Picture | None, tir: Picture | None, /) -> Result: ...
+
+
+@dataclass(frozen=True)
+class Start:
+    frames: range
+    box: Box
+    row: int = 0
+    """Where in `frames` the box is given. Earlier rows stay empty."""
+
+
+class Supervisor:
+    """Decides what happens on each frame after the start. This one never steps in."""
+
+    def step(self, frame: int) -> Step:
+        return "track"
+
+    def observe(self, frame: int, box: Floats, seconds: float) -> None:
+        """Called after each tracked frame."""
+
+
+def as_box(row: Floats) -> Box:
+    x, y, w, h = map(float, row)
+    return x, y, w, h
+
+
+def run(
+    tracker: Follower,
+    sequence: LabelledSequence,
+    start: Start,
+    supervisor: Supervisor,
+    on_frame: Callable[[], None] = lambda: None,
+    clock: Callable[[], float] = time.perf_counter,
+) -> Track:
+    length = len(start.frames)
+    boxes = np.zeros((length, 4))
+    given: list[int] = []
+    confidence, seconds, experts = np.full(length, np.nan), np.full(length, np.nan), np.full(length, NO_EXPERT)
+    with closing(iter(sequence.pairs(start.frames[start.row :]))) as pairs:
+        for row, (rgb, tir) in enumerate(pairs, start.row):
+            frame = start.frames[row]
+            step = supervisor.step(frame) if given else "restart"
+            try:
+                if step == "restart":
+                    boxes[row] = sequence.boxes[frame] if given else start.box
+                    tracker.init(rgb, tir, as_box(boxes[row]))
+                    given.append(row)
+                elif step == "skip":
+                    boxes[row] = boxes[row - 1]
+                else:
+                    began = clock()
+                    result = tracker.update(rgb, tir)
+                    seconds[row] = clock() - began
+                    boxes[row], confidence[row] = result.box or 0, result.confidence
+                    experts[row] = EXPERTS.index(result.expert) if result.box else NO_EXPERT
+                    supervisor.observe(frame, boxes[row], seconds[row])
+            except InputError as error:
+                raise InputError(f"{sequence.name}, frame {frame + 1}: {error}") from error
+            on_frame()
+    return Track(start.frames, boxes, tuple(given), confidence, experts, seconds)

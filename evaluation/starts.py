@@ -1,0 +1,78 @@
+"""Where, and from which box, each protocol starts a tracker."""
+
+import numpy as np
+
+from moetrack.evaluation.box_files import read_numbers
+from moetrack.evaluation.measures import Floats, Indices, clip_to_picture, has_area, round_half_away
+from moetrack.evaluation.runner import Start, as_box
+from moetrack.evaluation.sequences import LabelledSequence
+from moetrack.runtime.errors import InputError
+
+_TEMPORAL_RUNS = 20
+_SHORTEST_RUN = 20
+_ANCHOR_SPACING = 50
+
+
+def first_frame(sequence: LabelledSequence) -> list[Start]:
+    """The first that shows the target."""
+    frame = int(_usable(sequence)[0])
+    return [Start(range(len(sequence.boxes)), as_box(sequence.boxes[frame]), frame)]
+
+
+def spread_in_time(sequence: LabelledSequence) -> list[Start]:
+    usable, length = _usable(sequence), len(sequence.boxes)
+    last = max(0, int(np.count_nonzero(usable <= length - _SHORTEST_RUN)) - 1)
+    frames = np.unique(usable[np.linspace(0, last, _TEMPORAL_RUNS).astype(int)])
+    return [Start(range(frame, length), as_box(sequence.boxes[frame])) for frame in frames]
+
+
+def twelve_perturbed(sequence: LabelledSequence) -> list[Start]:
+    x, y, w, h = box = first_frame(sequence)[0].box
+    corners = [(x - left * w / 10, y - up * h / 10, 1.1 * w, 1.1 * h) for up in (1, 0) for left in (1, 0)]
+    return _from_boxes(
+        sequence, [_shifted(np.array(box)), np.array(corners), _scaled(np.array(box), 0.8, 0.9, 1.1, 1.2)]
+    )
+
+
+def seven_perturbed(sequence: LabelledSequence) -> list[Start]:
+    (exact,) = first_frame(sequence)
+    return [exact, *_from_boxes(sequence, [_shifted(np.array(exact.box)), _scaled(np.array(exact.box), 0.9, 1.1)])]
+
+
+def anchors(sequence: LabelledSequence) -> list[Start]:
+    """Those of `anchor.value`; without one, both ends and every 50 frames, each heading for the farther end."""
+    length, listed = len(sequence.boxes), sequence.folder / "anchor.value"
+    if listed.exists():
+        directions = read_numbers(listed)
+        if len(directions) != length or not directions.any():
+            raise InputError(f"{listed} needs {length} numbers, not all of them zero; copy the sequence again")
+        forward = {int(frame): directions[frame] > 0 for frame in np.flatnonzero(directions)}
+    else:
+        usable = _usable(sequence)
+        wanted = np.searchsorted(usable, [*range(0, length, _ANCHOR_SPACING), length]).clip(max=len(usable) - 1)
+        forward = {int(frame): 2 * frame < length for frame in usable[wanted]}
+    return [
+        Start(range(frame, length) if ahead else range(frame, -1, -1), as_box(sequence.boxes[frame]))
+        for frame, ahead in forward.items()
+    ]
+
+
+def _usable(sequence: LabelledSequence) -> Indices:
+    if not sequence.present.any():
+        raise InputError(f"{sequence.truth_file} has no box to start from; label it, or leave the sequence out")
+    return np.flatnonzero(sequence.present)
+
+
+def _shifted(box: Floats) -> Floats:
+    dx, dy = np.ceil(box[2:] / 10)
+    return np.asarray(box + np.array([[-dx, 0, 0, 0], [dx, 0, 0, 0], [0, -dy, 0, 0], [0, dy, 0, 0]]))
+
+
+def _scaled(box: Floats, *factors: float) -> Floats:
+    return np.array([[*(box[:2] + box[2:] * (1 - factor) / 2), *(box[2:] * factor)] for factor in factors])
+
+
+def _from_boxes(sequence: LabelledSequence, groups: list[Floats]) -> list[Start]:
+    (exact,) = first_frame(sequence)
+    boxes = clip_to_picture(round_half_away(np.vstack(groups)), sequence.size)
+    return [Start(exact.frames, as_box(box), exact.row) for box in boxes[has_area(boxes)]]

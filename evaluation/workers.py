@@ -1,0 +1,125 @@
+"""Does the runs that a folder still lacks, here or in one process for each tracker."""
+
+import multiprocessing
+import signal
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, closing, suppress
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection, wait
+from typing import Protocol as Interface
+
+from moetrack.evaluation.protocols import Protocol
+from moetrack.evaluation.run_folder import RunFolder
+from moetrack.evaluation.runner import Follower, Start, run
+from moetrack.evaluation.sequences import LabelledSequence
+from moetrack.evaluation.tracks import Track
+from moetrack.runtime.errors import DeviceError, InputError, MoETrackError
+
+
+class Identified(Follower, Interface):
+    fingerprint: str
+
+
+Opener = Callable[[], AbstractContextManager[Identified]]
+"""Must survive pickling if there are several."""
+
+
+@dataclass(frozen=True)
+class Job:
+    sequence: LabelledSequence
+    number: int
+    start: Start
+    protocol: Protocol
+    fingerprint: str
+
+    @property
+    def length(self) -> int:
+        return len(self.start.frames) - self.start.row
+
+    def do(self, tracker: Identified, on_frame: Callable[[], None]) -> Track:
+        if tracker.fingerprint != self.fingerprint:
+            raise InputError(
+                "the devices would run different models, or the model just changed; use one kind of device"
+            )
+        return run(tracker, self.sequence, self.start, self.protocol.supervisor(self.sequence, self.start), on_frame)
+
+
+def remaining_jobs(folder: RunFolder, sequences: Sequence[LabelledSequence]) -> list[Job]:
+    protocol = folder.manifest.protocol
+    return [
+        Job(sequence, number, start, protocol, folder.manifest.fingerprint)
+        for sequence in sequences
+        for number, start in enumerate(protocol.starts(sequence))
+        if not folder.has(sequence.name, number)
+    ]
+
+
+def do_jobs(folder: RunFolder, jobs: Sequence[Job], openers: Sequence[Opener], on_frame: Callable[[], None]) -> None:
+    """Each run is saved as it ends, so an interruption loses only those under way."""
+    openers = openers[: len(jobs)]
+    if len(openers) == 1:
+        with openers[0]() as tracker:
+            for job in jobs:
+                folder.write(job.sequence.name, job.number, job.do(tracker, on_frame))
+        return
+    with closing(_in_processes(jobs, openers, on_frame)) as finished:
+        for job, track in finished:
+            folder.write(job.sequence.name, job.number, track)
+
+
+def _in_processes(
+    jobs: Sequence[Job], openers: Sequence[Opener], on_frame: Callable[[], None]
+) -> Generator[tuple[Job, Track], None, None]:
+    """Plain pipes, because a pool cannot stop a worker mid-run, and its workers outlive a killed parent."""
+    context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork.
+    waiting = sorted(jobs, key=lambda job: job.length)  # The longest go first, so that all end together.
+    busy: dict[Connection, Job] = {}
+    processes = []
+
+    def assign(pipe: Connection) -> None:
+        busy[pipe] = job = waiting.pop()
+        pipe.send(replace(job, sequence=replace(job.sequence)))  # Without its cached lists of files.
+
+    try:
+        for opener in openers:
+            ours, theirs = context.Pipe()
+            processes.append(process := context.Process(target=_work, args=(opener, theirs), daemon=True))
+            process.start()
+            theirs.close()
+            assign(ours)
+        while busy:
+            ready = wait(list(busy))
+            for pipe in [pipe for pipe in busy if pipe in ready]:
+                message = _receive(pipe, busy[pipe])
+                if message is None:
+                    on_frame()
+                    continue
+                yield busy.pop(pipe), message
+                if waiting:
+                    assign(pipe)
+    finally:
+        for process in processes:
+            process.terminate()
+            process.join()
+
+
+def _receive(pipe: Connection, job: Job) -> Track | None:
+    try:
+        message: Track | Exception | None = pipe.recv()
+    except (EOFError, ConnectionError):
+        raise DeviceError(f"a worker died on {job.sequence.name}; if memory ran out, use fewer --workers") from None
+    if isinstance(message, Exception):
+        raise message
+    return message
+
+
+def _work(opener: Opener, pipe: Connection) -> None:
+    """Sends None for each frame, then the track, or an error that the user can mend."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent takes Ctrl-C, and ends us.
+    with suppress(EOFError, ConnectionError):
+        try:
+            with opener() as tracker:
+                while True:
+                    pipe.send(pipe.recv().do(tracker, lambda: pipe.send(None)))
+        except (MoETrackError, OSError) as error:
+            pipe.send(error)
