@@ -1,2 +1,34 @@
 cmake_minimum_required(VERSION 3.22)
 project(moetrack LANGUAGES CXX)
+
+if(NOT IS_DIRECTORY "${PROJECT_SOURCE_DIR}/src/moetrack/runtime")
+  message(FATAL_ERROR "src/moetrack needs symbolic links: clone with -c core.symlinks=true")
+endif()
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/cpu.cpp csrc/staging.cpp)
+target_compile_features(_native PRIVATE cxx_std_17)
+# Without fused multiply-add, every processor and the GPU produce the same crop to the bit.
+target_compile_options(_native PRIVATE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -ffp-contract=off -fno-math-errno>
+  $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+install(TARGETS _native DESTINATION moetrack/runtime)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+  set(architectures 86-real 87-real 89-real 90)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND architectures 120)
+  endif()
+  target_sources(_native PRIVATE csrc/bindings_cuda.cpp csrc/graph.cpp csrc/kernels.cu)
+  target_include_directories(_native SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_compile_definitions(_native PRIVATE MOETRACK_WITH_CUDA)
+  set_target_properties(_native PROPERTIES
+    CUDA_ARCHITECTURES "${architectures}" CUDA_RUNTIME_LIBRARY Static CUDA_STANDARD 17)
+else()
+  message(STATUS "nvcc was not found: building for the CPU only")
+endif()

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <cstdint>
+
+namespace moetrack {
+
+// Python passes memory and streams as integers, whichever library owns them.
+using Address = uintptr_t;
+
+template <typename Pointer>
+Pointer at(Address address) {
+  return reinterpret_cast<Pointer>(address);
+}
+
+using WithoutGil = pybind11::call_guard<pybind11::gil_scoped_release>;
+
+void bind_cuda(pybind11::module_& module);
+
+}  // namespace moetrack

@@ -1,0 +1,88 @@
+// Crop, pad, resize and normalise. The arithmetic is OpenCV's fixed-point bilinear resize, to the bit:
+// a float resize is under one grey level off, and that is enough to change which tokens a network eliminates.
+#pragma once
+
+#include "picture.h"
+
+namespace moetrack {
+
+// A square of the picture, in its pixels. It may reach outside, where all is black.
+struct Window {
+  int left, top, side;
+};
+
+// A rectangle in pixels of the output.
+struct Mark {
+  float left, top, right, bottom;
+};
+
+struct Crop {
+  Picture picture;
+  Window window;
+  int size;                 // of the output
+  float scale[3], bias[3];  // R, G, B: output = grey level * scale + bias
+  float* out;               // [3, size, size], and a fourth plane if `marked`
+  bool marked;              // the fourth plane is 1 inside `mark` and 0 outside
+  Mark mark;
+  bool tapped_rows_only = false;  // set by staging: the picture holds just two rows for each row of the output
+};
+
+// The two source pixels that make one output pixel along an axis. Indices are always inside the picture;
+// padding has weight 0.
+struct Taps {
+  int index[2], weight[2];
+};
+
+enum class Axis { horizontal, vertical };
+
+MOETRACK_HOST_DEVICE int clamp(int value, int low, int high) { return value < low ? low : value > high ? high : value; }
+
+MOETRACK_HOST_DEVICE Taps find_taps(const Crop& crop, Axis axis, int k) {
+  const bool horizontal = axis == Axis::horizontal;
+  const int origin = horizontal ? crop.window.left : crop.window.top;
+  const int side = crop.window.side;
+  // The released trackers were trained on crops that blank the picture's last column and row.
+  const int last = (horizontal ? crop.picture.width : crop.picture.height) - 2;
+
+  const float position = static_cast<float>(int64_t{2 * k + 1} * side - crop.size) / static_cast<float>(2 * crop.size);
+  const int before = static_cast<int>(floorf(position));
+  const bool at_edge = before < 0 || before >= side - 1;
+  const float fraction = horizontal && at_edge ? 0 : position - static_cast<float>(before);
+
+  Taps taps;
+  for (int tap = 0; tap < 2; ++tap) {
+    const int index = origin + clamp(before + tap, 0, side - 1);
+    taps.index[tap] = clamp(index, 0, last);
+    taps.weight[tap] = index == taps.index[tap] ? static_cast<int>(rintf(2048 * (tap ? fraction : 1 - fraction))) : 0;
+  }
+  return taps;
+}
+
+MOETRACK_HOST_DEVICE const uint8_t* tapped_row(const Crop& crop, const Taps& rows, int y, int tap) {
+  return crop.picture.red + (crop.tapped_rows_only ? 2 * y + tap : rows.index[tap]) * crop.picture.row_stride;
+}
+
+MOETRACK_HOST_DEVICE int blend_columns(int left, int right, int left_weight, int right_weight) {
+  return (left * left_weight + right * right_weight) >> 4;
+}
+
+MOETRACK_HOST_DEVICE int blend_columns(const Picture& picture, const uint8_t* row, const Taps& columns) {
+  return blend_columns(grey_level(picture, row + columns.index[0] * picture.pixel_stride),
+                       grey_level(picture, row + columns.index[1] * picture.pixel_stride), columns.weight[0],
+                       columns.weight[1]);
+}
+
+MOETRACK_HOST_DEVICE int blend_rows(int upper, int lower, const Taps& rows) {
+  return (((rows.weight[0] * upper) >> 16) + ((rows.weight[1] * lower) >> 16) + 2) >> 2;
+}
+
+MOETRACK_HOST_DEVICE float normalise(int level, float scale, float bias) {
+  return static_cast<float>(level) * scale + bias;
+}
+
+MOETRACK_HOST_DEVICE float mark_value(const Mark& mark, int x, int y) {
+  const float across = static_cast<float>(x) + 0.5f, down = static_cast<float>(y) + 0.5f;
+  return across >= mark.left && across < mark.right && down >= mark.top && down < mark.bottom ? 1.f : 0.f;
+}
+
+}  // namespace moetrack

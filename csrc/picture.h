@@ -1,0 +1,51 @@
+// A camera's picture, wherever it lies and however it is laid out.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "host_device.h"
+
+namespace moetrack {
+
+enum class Depth : int { uint8, uint16, float32 };
+
+// Strides are in bytes and may be negative. Colour order is a matter of `red` and `channel_stride`:
+// B, G, R steps backwards from its third byte, and grey does not step at all.
+struct Picture {
+  const uint8_t* red;
+  int64_t row_stride, pixel_stride, channel_stride;
+  int width, height;  // at least 2 each
+  Depth depth;
+  bool on_device;
+  float black = 0, gain = 1;  // deep samples become (sample - black) * gain grey levels
+};
+
+MOETRACK_HOST_DEVICE int bytes_per_sample(Depth depth) {
+  return depth == Depth::uint8 ? 1 : depth == Depth::uint16 ? 2 : 4;
+}
+
+MOETRACK_HOST_DEVICE float raw_sample(Depth depth, const uint8_t* address) {
+  if (depth == Depth::uint8) return *address;
+  if (depth == Depth::uint16) return *reinterpret_cast<const uint16_t*>(address);
+  return *reinterpret_cast<const float*>(address);
+}
+
+// From 0 to 255. Dead pixels that a radiometric camera reports as NaN are black.
+MOETRACK_HOST_DEVICE int grey_level(const Picture& picture, const uint8_t* address) {
+  if (picture.depth == Depth::uint8) return *address;
+  const float level = (raw_sample(picture.depth, address) - picture.black) * picture.gain;
+  return level > 0 ? static_cast<int>((level < 255 ? level : 255) + 0.5f) : 0;
+}
+
+// A survey is a fixed grid of raw samples, from which the gain is set at the same cost for any picture.
+constexpr int kSurveySide = 64;
+constexpr int kSurveySamples = kSurveySide * kSurveySide;
+
+MOETRACK_HOST_DEVICE float survey_sample(const Picture& picture, int index) {
+  const int x = (2 * (index % kSurveySide) + 1) * picture.width / (2 * kSurveySide);
+  const int y = (2 * (index / kSurveySide) + 1) * picture.height / (2 * kSurveySide);
+  return raw_sample(picture.depth, picture.red + y * picture.row_stride + x * picture.pixel_stride);
+}
+
+}  // namespace moetrack
