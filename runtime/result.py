@@ -11,9 +11,11 @@ Modality = Literal["rgb", "tir"]
 Expert = Literal["rgb", "tir", "fused"]
 State = Literal["tracking", "coasting", "lost"]
 Policy = Literal["field", "paper"]
+Precision = Literal["fp32", "fp16"]
 
 MODALITIES: tuple[Modality, ...] = ("rgb", "tir")
 EXPERTS: tuple[Expert, ...] = ("rgb", "tir", "fused")
+MODALITIES_OF: Mapping[Expert, tuple[Modality, ...]] = {"rgb": ("rgb",), "tir": ("tir",), "fused": MODALITIES}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Executes what the tracker decides: a device runs the kernels, and a network runs between them."""

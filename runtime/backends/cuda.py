@@ -1,0 +1,101 @@
+"""A GPU as a device. An ordinary frame is one upload, one graph launch and one synchronisation."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.runtime import _native, gain
+from moetrack.runtime.backends.gpu import Gpu, GpuResources
+from moetrack.runtime.backends.interface import Buffer, Route
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.geometry import Peak
+from moetrack.runtime.pictures import Picture
+from moetrack.runtime.result import EXPERTS
+
+FIRST_STAGING_BYTES = 8 << 20
+"""Holds what two 256 px crops can read of 1080p frames. Larger pictures enlarge it once."""
+
+
+class CudaDevice:
+    def __init__(self, gpu: Gpu) -> None:
+        self.gpu = gpu
+        self._graphs: dict[Route, _native.Graph] = {}
+        with gpu.current():
+            self._resources = GpuResources()
+            self.stream = self._resources.stream
+            # Kernels write their few results straight to host memory, which saves a copy.
+            peaks, self._peaks_address = self._resources.pinned_memory(4 * len(EXPERTS) * len(Peak._fields))
+            self._peaks = peaks.view(np.float32).reshape(len(EXPERTS), -1)
+            samples, self._samples_address = self._resources.pinned_memory(4 * _native.SURVEY_SAMPLES)
+            self._samples = samples.view(np.float32)
+            self._allocate_staging(FIRST_STAGING_BYTES)
+
+    def active(self) -> AbstractContextManager[None]:
+        return self.gpu.current()
+
+    def allocate(self, shape: tuple[int, ...]) -> Buffer:
+        return Buffer(self._resources.device_memory(4 * int(np.prod(shape))), shape)
+
+    def read(self, buffer: Buffer) -> NDArray[np.float32]:
+        values = np.empty(buffer.shape, np.float32)
+        self._resources.download(values, buffer.address)
+        self._resources.synchronise()
+        return values
+
+    def admit(self, picture: Picture) -> None:
+        if picture.native.on_device and not _native.device_can_read(picture.address):
+            raise InputError(f"a picture lies in memory that cuda:{self.gpu.index} cannot read; move it to that GPU")
+        if picture.producer_stream is not None:
+            _native.synchronise(picture.producer_stream)
+
+    def survey(self, picture: Picture) -> NDArray[np.float32]:
+        if not picture.native.on_device:
+            return gain.survey(picture)
+        _native.launch_survey(picture.native, self._samples_address, self.stream)
+        self._resources.synchronise()
+        return self._samples.copy()
+
+    def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
+        self._upload(crops)
+        _native.launch_crop(self._packet, len(crops), size, self.stream)
+        self._resources.synchronise()
+
+    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]:
+        self._upload(crops)
+        if route not in self._graphs:
+            # Libraries allocate and pick their kernels on a first run, which a capture would forbid.
+            self._enqueue(len(crops), size, route)
+            self._resources.synchronise()
+            self._graphs[route] = _native.Graph(self.stream, lambda: self._enqueue(len(crops), size, route))
+        self._graphs[route].launch(self.stream)
+        self._resources.synchronise()
+        return [Peak(*values) for values in self._peaks[: len(route.maps)].tolist()]
+
+    def close(self) -> None:
+        with self.gpu.current():
+            self._graphs.clear()
+            self._resources.close()
+
+    def _enqueue(self, crop_count: int, size: int, route: Route) -> None:
+        _native.launch_crop(self._packet, crop_count, size, self.stream)
+        for step in route.steps:
+            step()
+        _native.launch_decode(route.maps, route.cells, self._peaks_address, self.stream)
+
+    def _upload(self, crops: Sequence[_native.Crop]) -> None:
+        """All that differs between frames is in the packet, so a graph never needs updating."""
+        if (needed := _native.staging_capacity(crops)) > self._staging.size:
+            outgrown = self._staging_on_device, self._packet
+            self._graphs.clear()  # they hold the old packet's address
+            self._allocate_staging(needed)
+            for address in outgrown:
+                self._resources.free(address)
+        used = _native.stage(crops, self._staging.ctypes.data, self._packet)
+        self._resources.upload(self._packet, self._staging[:used])
+
+    def _allocate_staging(self, size: int) -> None:
+        packet = self._resources.device_memory(size)
+        self._staging, self._staging_on_device = self._resources.pinned_memory(size)
+        self._packet = packet

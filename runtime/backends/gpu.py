@@ -1,0 +1,110 @@
+"""All use of PyCUDA: finding a GPU, its primary context, and streams and memory in it."""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.runtime import _native
+from moetrack.runtime.errors import DeviceError
+
+STREAM_NON_BLOCKING = 1
+"""CU_STREAM_NON_BLOCKING, which PyCUDA does not name: others' work on the default stream never waits for ours."""
+
+
+def _driver() -> Any:
+    return importlib.import_module("pycuda.driver")
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int
+    name: str
+    capability: tuple[int, int]
+    context: Any = field(repr=False, compare=False)
+
+    @property
+    def label(self) -> str:
+        """What engines are tied to."""
+        return f"{self.name} (sm {self.capability[0]}{self.capability[1]})"
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Make the context current on this thread, and afterwards put back whichever was."""
+        driver = _driver()
+        try:
+            self.context.push()
+            try:
+                yield
+            finally:
+                driver.Context.pop()
+        except (driver.Error, _native.CudaError) as error:
+            raise DeviceError(f"{self.name}: {error}") from error
+
+
+@cache
+def find_gpu(index: int) -> Gpu:
+    """Its primary context, which other CUDA libraries share, stays retained for the life of the process."""
+    try:
+        driver = _driver()
+    except ModuleNotFoundError:
+        raise DeviceError(
+            "PyCUDA is not installed; for a GPU, run in moetrack's checkout: pip install '.[cuda]'"
+        ) from None
+    except ImportError as error:
+        raise DeviceError(f"PyCUDA cannot load ({error}); install NVIDIA's driver") from None
+    if not _native.WITH_CUDA:
+        raise DeviceError("moetrack was built without CUDA; put nvcc on PATH and install it again")
+    try:
+        driver.init()
+        if index >= (count := driver.Device.count()):
+            raise DeviceError(f"there is no cuda:{index} among {count} GPUs; check nvidia-smi and CUDA_VISIBLE_DEVICES")
+        device = driver.Device(index)
+        return Gpu(index, device.name(), device.compute_capability(), device.retain_primary_context())
+    except driver.Error as error:
+        raise DeviceError(f"CUDA cannot start ({error}); check nvidia-smi and CUDA_VISIBLE_DEVICES") from None
+
+
+class GpuResources:
+    """One stream and the memory used on it. PyCUDA needs the context current for every call, `close` included."""
+
+    def __init__(self) -> None:
+        self._driver = _driver()
+        self._stream = self._driver.Stream(STREAM_NON_BLOCKING)
+        self.stream: int = self._stream.handle
+        self._allocations: dict[int, Any] = {}
+
+    def device_memory(self, size: int) -> int:
+        allocation = self._driver.mem_alloc(size)
+        self._allocations[int(allocation)] = allocation
+        self._driver.memset_d8_async(allocation, 0, size, self._stream)
+        return int(allocation)
+
+    def pinned_memory(self, size: int) -> tuple[NDArray[np.uint8], int]:
+        """Host memory that kernels can also reach, and its address for them."""
+        array = self._driver.pagelocked_zeros(size, np.uint8, mem_flags=self._driver.host_alloc_flags.DEVICEMAP)
+        address = int(array.base.get_device_pointer())
+        self._allocations[address] = array.base
+        return array, address
+
+    def free(self, address: int) -> None:
+        self._allocations.pop(address).free()
+
+    def upload(self, address: int, source: NDArray[Any]) -> None:
+        self._driver.memcpy_htod_async(address, source, self._stream)
+
+    def download(self, destination: NDArray[Any], address: int) -> None:
+        self._driver.memcpy_dtoh_async(destination, address, self._stream)
+
+    def synchronise(self) -> None:
+        self._stream.synchronize()
+
+    def close(self) -> None:
+        for address in list(self._allocations):
+            self.free(address)
+        del self._stream

@@ -1,0 +1,89 @@
+"""The two halves of a back end, and the memory that passes between them."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.runtime import _native
+from moetrack.runtime.config import ModelConfig
+from moetrack.runtime.geometry import Peak
+from moetrack.runtime.pictures import Picture
+from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
+
+Part = Literal["backbone"] | Expert
+"""The network comes in four parts, each with a leading batch axis and float32 tensors:
+
+backbone    templates, search -> features
+rgb, tir    the modality's features, under its name -> maps
+fused       rgb, tir -> maps
+"""
+PARTS: tuple[Part, ...] = ("backbone", *EXPERTS)
+
+Step = Callable[[], None]
+"""Runs one part on fixed buffers. On CUDA it only enqueues work on the device's stream."""
+
+
+def input_shapes(config: ModelConfig, part: Part) -> dict[str, tuple[int, ...]]:
+    """Without the batch axis."""
+    if part == "backbone":
+        return {"templates": config.templates_shape, "search": config.search_shape}
+    return dict.fromkeys(MODALITIES_OF[part], config.features_shape)
+
+
+def output_name(part: Part) -> str:
+    return "features" if part == "backbone" else "maps"
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Contiguous float32 memory, owned by the device that allocated it."""
+
+    address: int
+    shape: tuple[int, ...]
+
+    def rows(self, first: int, count: int = 1) -> "Buffer":
+        return Buffer(self.address + 4 * first * math.prod(self.shape[1:]), (count, *self.shape[1:]))
+
+    def __getitem__(self, index: int) -> "Buffer":
+        return Buffer(self.rows(index).address, self.shape[1:])
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """All that follows the crops in one mode of running: the network's steps, then the maps to decode."""
+
+    steps: Sequence[Step]
+    maps: Sequence[int]
+    cells: int
+
+
+class Network(Protocol):
+    def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step: ...
+
+    def close(self) -> None: ...
+
+
+class Device(Protocol):
+    """Every call but `close` must be made inside `active()`, and has finished its work when it returns."""
+
+    def active(self) -> AbstractContextManager[None]: ...
+
+    def allocate(self, shape: tuple[int, ...]) -> Buffer: ...
+
+    def read(self, buffer: Buffer) -> NDArray[np.float32]: ...
+
+    def admit(self, picture: Picture) -> None:
+        """Refuse a picture that this device cannot read, and wait for one that is still being written."""
+
+    def survey(self, picture: Picture) -> NDArray[np.float32]: ...
+
+    def crop(self, crops: Sequence[_native.Crop], size: int) -> None: ...
+
+    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]: ...
+
+    def close(self) -> None: ...

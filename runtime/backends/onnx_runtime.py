@@ -1,0 +1,36 @@
+"""Runs an exported model's parts on the CPU."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import onnxruntime
+
+from moetrack.runtime.backends.interface import PARTS, Buffer, Part, Step, output_name
+from moetrack.runtime.store.folder import ModelFolder
+
+ERRORS_ONLY = 3
+
+
+def open_session(model: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or 0
+    options.log_severity_level = ERRORS_ONLY
+    # Each part has its own threads, which would otherwise spin on the cores that the next part needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+class OnnxRuntimeNetwork:
+    def __init__(self, folder: ModelFolder, threads: int | None) -> None:
+        self._sessions = {part: open_session(folder.read_part(part), threads) for part in PARTS}
+
+    def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
+        session = self._sessions[part]
+        binding = session.io_binding()
+        for name, buffer in inputs.items():
+            binding.bind_input(name, "cpu", 0, np.float32, buffer.shape, buffer.address)
+        binding.bind_output(output_name(part), "cpu", 0, np.float32, output.shape, output.address)
+        return lambda: session.run_with_iobinding(binding)
+
+    def close(self) -> None:
+        self._sessions.clear()

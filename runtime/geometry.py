@@ -1,0 +1,88 @@
+"""Boxes, the windows cropped around them, and the way back from a window to the picture."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.result import Box
+
+Size = tuple[int, int]
+"""Width and height."""
+
+
+class Window(NamedTuple):
+    """A square of the picture, which may reach outside it."""
+
+    left: int
+    top: int
+    side: int
+
+
+class Peak(NamedTuple):
+    """An expert's answer. The box is in fractions of the search window."""
+
+    confidence: float
+    centre_x: float
+    centre_y: float
+    width: float
+    height: float
+
+
+def centre_of(box: Box) -> tuple[float, float]:
+    x, y, w, h = box
+    return x + w / 2, y + h / 2
+
+
+def box_about(centre_x: float, centre_y: float, w: float, h: float) -> Box:
+    return centre_x - w / 2, centre_y - h / 2, w, h
+
+
+def window_around(box: Box, factor: float) -> Window:
+    side = math.ceil(factor * math.sqrt(box[2] * box[3]))
+    centre_x, centre_y = centre_of(box)
+    return Window(round(centre_x - side / 2), round(centre_y - side / 2), side)
+
+
+def box_in_crop(box: Box, window: Window, size: int) -> Box:
+    """`box` in pixels of the `size` px crop of `window`."""
+    x, y, w, h = box
+    zoom = size / window.side
+    return (x - window.left) * zoom, (y - window.top) * zoom, w * zoom, h * zoom
+
+
+def box_of_peak(peak: Peak, centre: tuple[float, float], side: int) -> Box:
+    """The peak's box in the picture, for a search window of `side` px about `centre`."""
+    centre_x, centre_y = centre[0] + (peak.centre_x - 0.5) * side, centre[1] + (peak.centre_y - 0.5) * side
+    return box_about(centre_x, centre_y, peak.width * side, peak.height * side)
+
+
+def clip_box(box: Box, size: Size, floor: float) -> Box:
+    """The part of `box` inside the picture, at least `floor` px each way."""
+
+    def clip(start: float, length: float, limit: int) -> tuple[float, float]:
+        near, far = min(max(start, 0.0), limit - floor), min(max(start + length, floor), limit)
+        return near, max(far - near, floor)
+
+    (x, w), (y, h) = clip(box[0], box[2], size[0]), clip(box[1], box[3], size[1])
+    return x, y, w, h
+
+
+def checked_box(box: Iterable[float], size: Size) -> Box:
+    """A user's box as four floats. It may reach past the picture's edges."""
+    try:
+        x, y, w, h = (float(value) for value in box)
+    except (TypeError, ValueError):
+        raise InputError(f"the box {box!r} is not four numbers; give x, y, w, h in pixels") from None
+    named, (width, height) = f"the box {x:g},{y:g},{w:g},{h:g}", size
+    if not all(math.isfinite(value) for value in (x, y, w, h)):
+        raise InputError(f"{named} is not finite; give x, y, w, h in pixels")
+    if w < 1 or h < 1:
+        raise InputError(f"{named} is empty; give x, y, w, h in pixels, with w and h of at least 1")
+    if x >= width or y >= height or x + w <= 0 or y + h <= 0:
+        raise InputError(f"{named} lies outside the {width}x{height} picture; give x, y, w, h in its pixels")
+    if w > 2 * width or h > 2 * height:
+        raise InputError(
+            f"{named} is over twice the size of the {width}x{height} picture; give it in that one's pixels"
+        )
+    return x, y, w, h

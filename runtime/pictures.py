@@ -1,0 +1,92 @@
+"""Checks the arrays that users hand in, and describes their memory to the extension."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.runtime import _native
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.result import Modality
+
+MIN_SIDE, MAX_SIDE = 2, 16384
+LEGACY_DEFAULT_STREAM = 1
+DEPTHS = {"|u1": _native.Depth.uint8, "<u2": _native.Depth.uint16, "<f4": _native.Depth.float32}
+
+ColourOrder = Literal["bgr", "rgb"]
+
+
+class DeviceArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]: ...
+
+
+Array = NDArray[Any] | DeviceArray
+
+
+@dataclass(frozen=True)
+class Picture:
+    native: _native.Picture
+    address: int
+    owner: Array
+    """Keeps the memory alive."""
+    producer_stream: int | None
+    """The CUDA stream that may still be writing a picture on the device."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.native.width, self.native.height
+
+    @property
+    def is_deep(self) -> bool:
+        return self.native.depth != _native.Depth.uint8
+
+
+def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "bgr") -> Picture:
+    """Describe a [height, width] or [height, width, 1, 3 or 4] array, in place wherever its layout allows."""
+    if isinstance(array, np.ndarray):
+        array = _readable(array)
+        interface, on_device = array.__array_interface__, False
+    elif hasattr(array, "__cuda_array_interface__"):
+        interface, on_device = array.__cuda_array_interface__, True
+    else:
+        raise InputError(f"the {modality} picture is a {type(array).__name__}; pass a NumPy array or a CUDA array")
+
+    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+    _check(shape, dtype, modality)
+    height, width, channels = (*shape, 1)[:3]
+    dense = (width * channels * dtype.itemsize, channels * dtype.itemsize, dtype.itemsize)
+    row_stride, pixel_stride, channel_stride = (*(interface.get("strides") or dense), 0)[:3]
+    red = address = interface["data"][0]
+    if any(step % dtype.itemsize for step in (address, row_stride, pixel_stride, channel_stride)):
+        raise InputError(f"the {modality} picture is not aligned to its {dtype} samples; pass a contiguous copy")
+    if channels == 1:
+        channel_stride = 0
+    elif colour_order == "bgr":
+        red, channel_stride = address + 2 * channel_stride, -channel_stride
+
+    strides = (row_stride, pixel_stride, channel_stride)
+    native = _native.Picture(red, strides, width, height, DEPTHS[dtype.str], on_device)
+    # Producers that name no stream, PyTorch among them, normally work on the default one.
+    return Picture(native, address, array, interface.get("stream", LEGACY_DEFAULT_STREAM) if on_device else None)
+
+
+def _readable(array: NDArray[Any]) -> NDArray[Any]:
+    """The array itself, or a copy in the rare layouts that the extension cannot read or upload row by row."""
+    dtype = np.dtype(np.float32) if array.dtype.kind == "f" else array.dtype.newbyteorder("=")
+    interleaved = all(abs(stride) <= 16 for stride in array.strides[1:])
+    return array if interleaved and array.dtype == dtype and array.flags.aligned else array.astype(dtype, order="C")
+
+
+def _check(shape: tuple[int, ...], dtype: np.dtype[Any], modality: Modality) -> None:
+    if len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(
+            f"the {modality} picture has shape {shape}; pass (height, width) or (height, width, 1, 3 or 4 channels)"
+        )
+    if not all(MIN_SIDE <= side <= MAX_SIDE for side in shape[:2]):
+        raise InputError(f"the {modality} picture is {shape[1]}x{shape[0]}; sides must be {MIN_SIDE} to {MAX_SIDE} px")
+    if modality == "rgb" and dtype != np.uint8:
+        raise InputError(f"the rgb picture is {dtype}; convert it to uint8 (only thermal pictures may be deeper)")
+    if dtype.str not in DEPTHS:
+        raise InputError(f"the tir picture is {dtype}; convert it to uint8, uint16 or float32")

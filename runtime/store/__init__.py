@@ -1,0 +1,1 @@
+"""Model folders: their manifest, their probe, and where built engines are kept."""

@@ -1,0 +1,76 @@
+"""A small frame and the maps that float32 PyTorch gives for it. Every conversion of a model must reproduce them."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.runtime.backends.backend import Backend, Mode
+from moetrack.runtime.geometry import window_around
+from moetrack.runtime.pictures import view_picture
+from moetrack.runtime.result import EXPERTS, MODALITIES, Box, Expert, Modality
+from moetrack.runtime.store.folder import PROBE, ModelFolder
+
+MODES: tuple[Mode, ...] = (("rgb",), ("tir",), EXPERTS)
+KINDS_OF_PLANE = (slice(0, 1), slice(1, 3), slice(3, 5))
+
+EXACT_TOLERANCE = 0.001
+ROUNDED_TOLERANCE = 0.05
+"""For FP16, and for any engine: GPUs run even float32 matrix products with a 10-bit mantissa."""
+ELIMINATION_TOLERANCE = 0.25
+"""Rounding can change which tokens are eliminated, and the maps around those cells with them."""
+
+
+@dataclass(frozen=True)
+class ProbeFrame:
+    pictures: Mapping[Modality, NDArray[np.uint8]]
+    """For each modality, the first picture and the next."""
+    box: Box
+
+    def maps(self, backend: Backend, mode: Mode) -> dict[Expert, NDArray[np.float32]]:
+        first, second = (
+            {modality: view_picture(pair[index], modality) for modality, pair in self.pictures.items()}
+            for index in range(2)
+        )
+        with backend.device.active():
+            backend.set_templates(first, self.box)
+            backend.search(second, window_around(self.box, backend.config.search_factor), mode)
+            return {expert: backend.maps(expert) for expert in mode}
+
+
+def write_probe(folder: Path, frame: ProbeFrame, oracle: Backend) -> None:
+    arrays = {
+        "box": np.array(frame.box),
+        **{f"{modality}_pictures": pair for modality, pair in frame.pictures.items()},
+        **{f"{expert}_maps": maps for expert, maps in frame.maps(oracle, EXPERTS).items()},
+    }
+    np.savez_compressed(folder / PROBE, **arrays)  # type: ignore[arg-type]
+
+
+def read_probe(folder: ModelFolder) -> tuple[ProbeFrame, dict[Expert, NDArray[np.float32]]]:
+    stored = np.load(io.BytesIO(folder.read(PROBE)))
+    frame = ProbeFrame({modality: stored[f"{modality}_pictures"] for modality in MODALITIES}, tuple(stored["box"]))
+    return frame, {expert: stored[f"{expert}_maps"] for expert in EXPERTS}
+
+
+def probe_error(folder: ModelFolder, backend: Backend) -> float:
+    """The worst relative error of any expert's scores, offsets or sizes, in any mode. NaN if an output is."""
+    frame, expected = read_probe(folder)
+    errors = [
+        # A map with no peak in it is all but zero, and its rounding noise is no fault.
+        np.linalg.norm(maps[planes] - expected[expert][planes]) / max(np.linalg.norm(expected[expert][planes]), 0.1)
+        for mode in MODES
+        for expert, maps in frame.maps(backend, mode).items()
+        for planes in KINDS_OF_PLANE
+    ]
+    return float(np.max(errors))
+
+
+def tolerance_of(folder: ModelFolder) -> float:
+    manifest = folder.manifest
+    if manifest.precision == "fp32" and manifest.engine is None:
+        return EXACT_TOLERANCE
+    return ELIMINATION_TOLERANCE if manifest.config.elimination else ROUNDED_TOLERANCE
