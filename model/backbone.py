@@ -1,0 +1,106 @@
+"""OSTrack's one-stream ViT: template and search tokens attend to each other in every block."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from moetrack.runtime.config import PATCH, ModelConfig
+
+NORM_EPSILON = 1e-6
+
+
+class Block(nn.Module):
+    """A pre-norm transformer block over [batch, template tokens then search tokens, width]."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm1 = nn.LayerNorm(width, NORM_EPSILON)
+        self.qkv = nn.Linear(width, 3 * width)
+        self.proj = nn.Linear(width, width)
+        self.norm2 = nn.LayerNorm(width, NORM_EPSILON)
+        self.fc1 = nn.Linear(width, 4 * width)
+        self.fc2 = nn.Linear(4 * width, width)
+
+    def project(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Scaled queries, keys and values, each [batch, heads, tokens, head width]."""
+        queries, keys, values = (
+            part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in self.qkv(self.norm1(tokens)).chunk(3, -1)
+        )
+        return queries * queries.shape[-1] ** -0.5, keys, values
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        if queries.is_cuda:
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, scale=1.0)
+        else:  # the form that TensorRT fuses once exported, and the faster one to train on a CPU
+            mixed = attention(queries, keys) @ values
+        output: Tensor = self.proj(mixed.transpose(1, 2).flatten(2))
+        return output
+
+    def feed_forward(self, tokens: Tensor) -> Tensor:
+        output: Tensor = self.fc2(functional.gelu(self.fc1(self.norm2(tokens))))
+        return output
+
+
+def attention(queries: Tensor, keys: Tensor) -> Tensor:
+    return (queries @ keys.transpose(-1, -2)).softmax(-1)
+
+
+class Backbone(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        side = config.template_size // PATCH
+        self.template_tokens = config.templates_shape[0] * side**2
+        self.centre_token = (side - 1) // 2 * (side + 1)
+        self.patch_embed = nn.Conv2d(3, config.width, PATCH, PATCH)
+        self.mark_embed = nn.Conv2d(1, config.width, PATCH, PATCH, bias=False) if config.marked_templates else None
+        self.template_position = nn.Parameter(0.02 * torch.randn(1, self.template_tokens, config.width))
+        self.search_position = nn.Parameter(0.02 * torch.randn(1, config.cells**2, config.width))
+        self.blocks = nn.ModuleList(Block(config.width, config.attention_heads) for _ in range(config.depth))
+        self.norm = nn.LayerNorm(config.width, NORM_EPSILON)
+
+    def forward(self, templates: Tensor, search: Tensor) -> Tensor:
+        """[batch, *templates_shape] and [batch, *search_shape] to [batch, *features_shape]."""
+        config, split = self.config, self.template_tokens
+        tokens = torch.cat([self._embed_templates(templates), self._embed_search(search)], 1)
+        cells = None  # where each surviving search token came from, once some are gone
+
+        for index, block in enumerate(self.blocks):
+            assert isinstance(block, Block)
+            queries, keys, values = block.project(tokens)
+            centre_query = queries[:, :, self.centre_token : self.centre_token + 1]
+            if index == config.depth - 1:  # nothing reads the template tokens after this
+                tokens, queries, split = tokens[:, split:], queries[:, :, split:], 0
+            tokens = tokens + block.attend(queries, keys, values)
+            if config.elimination and index in config.elimination.blocks:
+                # Recomputing one row leaves the main attention in a form that can be fused.
+                relevance = attention(centre_query, keys)[:, :, 0, self.template_tokens :].mean(1)
+                kept = relevance.topk(math.ceil(config.elimination.keep * relevance.shape[1])).indices
+                survivors = tokens[:, split:].gather(1, self._across_width(kept))
+                tokens = torch.cat([tokens[:, :split], survivors], 1) if split else survivors
+                cells = kept if cells is None else cells.gather(1, kept)
+            tokens = tokens + block.feed_forward(tokens)
+
+        tokens = self.norm(tokens)
+        if cells is not None:
+            grid = tokens.new_zeros(tokens.shape[0], config.cells**2, config.width)
+            tokens = grid.scatter(1, self._across_width(cells), tokens)
+        return tokens.transpose(1, 2).unflatten(2, (config.cells, config.cells))
+
+    def _embed_templates(self, templates: Tensor) -> Tensor:
+        # Stacked into one tall picture, the templates' patches come out in token order.
+        tall = templates.transpose(1, 2).flatten(2, 3)
+        patches: Tensor = self.patch_embed(tall[:, :3])
+        if self.mark_embed is not None:
+            patches = patches + self.mark_embed(tall[:, 3:])
+        return patches.flatten(2).transpose(1, 2) + self.template_position
+
+    def _embed_search(self, search: Tensor) -> Tensor:
+        patches: Tensor = self.patch_embed(search)
+        return patches.flatten(2).transpose(1, 2) + self.search_position
+
+    def _across_width(self, indices: Tensor) -> Tensor:
+        return indices.unsqueeze(-1).expand(-1, -1, self.config.width)
