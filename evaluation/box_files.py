@@ -47,8 +47,7 @@ def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = Fals
     if points and columns == 2:
         boxes = rows[:, ::-1] if header == ["y", "x"] else rows
     elif columns == 8 and (named is None or "x3" in header):
-        low, high = rows.reshape(-1, 4, 2).min(axis=1), rows.reshape(-1, 4, 2).max(axis=1)
-        boxes = np.hstack([low, high - low])
+        boxes = _around_polygons(path, rows.reshape(-1, 4, 2))
         if round_polygons:
             boxes = round_half_away(boxes)
     elif named is not None and len(header) == columns:
@@ -57,10 +56,8 @@ def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = Fals
     elif columns == 4:
         boxes = rows @ _FROM_CORNERS if corners else rows
     else:
-        raise InputError(
-            f"{path}, line {_first_row(_lines(path)) + 1}: {columns} numbers are not a box;"
-            " write x,y,w,h, or name the columns in a header line such as frame,x,y,w,h"
-        )
+        remedy = "write x,y,w,h, or name the columns in a header line such as frame,x,y,w,h"
+        raise _fault_in_row(path, 0, f"{columns} numbers are not a box; {remedy}")
     return np.where(np.isfinite(boxes).all(axis=1, keepdims=True), boxes, 0.0)
 
 
@@ -136,7 +133,20 @@ def _check_frame_numbers(path: Path, header: list[str], rows: Floats) -> None:
         return
     frames = rows[:, header.index("frame")]
     for row in np.flatnonzero(np.diff(frames) != 1)[:1] + 1:
-        raise InputError(
-            f"{path}, line {_first_row(_lines(path)) + row + 1}: frame {frames[row]:g} follows {frames[row - 1]:g};"
-            " list every frame in order, with zeros where there is no box"
-        )
+        remedy = "list every frame in order, with zeros where there is no box"
+        raise _fault_in_row(path, row, f"frame {frames[row]:g} follows {frames[row - 1]:g}; {remedy}")
+
+
+def _around_polygons(path: Path, polygons: Floats) -> Floats:
+    # Four numbers with decimal commas also make eight. Unlike a rectangle's, their diagonals do not share a middle.
+    low, high = polygons.min(axis=1), polygons.max(axis=1)
+    skew = np.abs(polygons[:, 0] + polygons[:, 2] - polygons[:, 1] - polygons[:, 3]) / 2
+    is_skewed = (skew > (high - low) / 4 + 1).any(axis=1)
+    if is_skewed.mean() > 0.5:
+        remedy = "write x,y,w,h with a point for decimals, or name the columns in a header line"
+        raise _fault_in_row(path, int(is_skewed.argmax()), f"its 8 numbers are not the corners of a box; {remedy}")
+    return np.hstack([low, high - low])
+
+
+def _fault_in_row(path: Path, row: int, fault: str) -> InputError:
+    return InputError(f"{path}, line {_first_row(_lines(path)) + row + 1}: {fault}")

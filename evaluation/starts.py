@@ -28,15 +28,13 @@ def spread_in_time(sequence: LabelledSequence) -> list[Start]:
 
 def twelve_perturbed(sequence: LabelledSequence) -> list[Start]:
     x, y, w, h = box = first_frame(sequence)[0].box
-    corners = [(x - left * w / 10, y - up * h / 10, 1.1 * w, 1.1 * h) for up in (1, 0) for left in (1, 0)]
-    return _from_boxes(
-        sequence, [_shifted(np.array(box)), np.array(corners), _scaled(np.array(box), 0.8, 0.9, 1.1, 1.2)]
-    )
+    corners = [(x - left * w / 10, y - up * h / 10, w * 11 / 10, h * 11 / 10) for up in (1, 0) for left in (1, 0)]
+    return _from_boxes(sequence, [_shifted(np.array(box)), np.array(corners), _scaled(np.array(box), 8, 9, 11, 12)])
 
 
 def seven_perturbed(sequence: LabelledSequence) -> list[Start]:
     (exact,) = first_frame(sequence)
-    return [exact, *_from_boxes(sequence, [_shifted(np.array(exact.box)), _scaled(np.array(exact.box), 0.9, 1.1)])]
+    return [exact, *_from_boxes(sequence, [_shifted(np.array(exact.box)), _scaled(np.array(exact.box), 9, 11)])]
 
 
 def anchors(sequence: LabelledSequence) -> list[Start]:
@@ -68,8 +66,9 @@ def _shifted(box: Floats) -> Floats:
     return np.asarray(box + np.array([[-dx, 0, 0, 0], [dx, 0, 0, 0], [0, -dy, 0, 0], [0, dy, 0, 0]]))
 
 
-def _scaled(box: Floats, *factors: float) -> Floats:
-    return np.array([[*(box[:2] + box[2:] * (1 - factor) / 2), *(box[2:] * factor)] for factor in factors])
+def _scaled(box: Floats, *tenths: int) -> Floats:
+    """In whole tenths, so that a half stays exact and rounds up."""
+    return np.array([[*(box[:2] + box[2:] * (10 - n) / 20), *(box[2:] * n / 10)] for n in tenths])
 
 
 def _from_boxes(sequence: LabelledSequence, groups: list[Floats]) -> list[Start]:
