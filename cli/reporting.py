@@ -1,8 +1,10 @@
 """The options and the output that `score` and `eval` share."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -96,12 +98,20 @@ class Output:
 
 @contextmanager
 def progress(activity: str, total: int) -> Iterator[Callable[[], None]]:
-    """A bar on standard error. Yields the function that moves it on by one."""
+    """A bar on standard error, or in a log a line for each tenth. Yields the function that moves it on by one."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    if not console.is_terminal:
+        done = count(1)
+
+        def log() -> None:
+            if (steps := next(done)) * 10 % total < 10 <= total:
+                print(f"{activity}: {steps} of {total}", file=sys.stderr)
+
+        yield log
+        return
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
         task = bar.add_task(activity, total=total)
         yield lambda: bar.advance(task)

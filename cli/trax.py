@@ -22,4 +22,8 @@ def serve(
 
 
 if __name__ == "__main__":
-    typer.run(serve)
+    from moetrack.cli.main import _run
+
+    app = typer.Typer(add_completion=False)
+    app.command()(serve)
+    _run(app)

@@ -3,8 +3,10 @@
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moetrack.evaluation.measures import Floats, round_half_away
 from moetrack.runtime.errors import InputError
@@ -13,15 +15,17 @@ from moetrack.runtime.errors import InputError
 _AS_IS = np.eye(4)
 _FROM_CORNERS = np.array([[1, 0, -1, 0], [0, 1, 0, -1], [0, 0, 1, 0], [0, 0, 0, 1]])
 _FROM_CENTRE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [-0.5, 0, 1, 0], [0, -0.5, 0, 1]])
-_NAMED_COLUMNS = {
+_NAMED_COLUMNS: dict[tuple[str, ...], NDArray[Any]] = {
     ("x", "y", "w", "h"): _AS_IS,
     ("x", "y", "width", "height"): _AS_IS,
     ("left", "top", "width", "height"): _AS_IS,
     ("x1", "y1", "x2", "y2"): _FROM_CORNERS,
+    ("x0", "y0", "x1", "y1"): _FROM_CORNERS,
     ("xmin", "ymin", "xmax", "ymax"): _FROM_CORNERS,
     ("left", "top", "right", "bottom"): _FROM_CORNERS,
     ("cx", "cy", "w", "h"): _FROM_CENTRE,
     ("cx", "cy", "width", "height"): _FROM_CENTRE,
+    ("xcenter", "ycenter", "width", "height"): _FROM_CENTRE,
 }
 
 
@@ -43,21 +47,21 @@ def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = Fals
     """
     header, rows = _read_table(path)
     columns = rows.shape[1]
-    named = next((names for names in _NAMED_COLUMNS if set(names) <= set(header)), None)
+    named = _box_columns(header)
     if points and columns == 2:
         boxes = rows[:, ::-1] if header == ["y", "x"] else rows
-    elif columns == 8 and (named is None or "x3" in header):
+    elif columns == 8 and named is None:
         boxes = _around_polygons(path, rows.reshape(-1, 4, 2))
         if round_polygons:
             boxes = round_half_away(boxes)
-    elif named is not None and len(header) == columns:
+    elif named is not None:
         _check_frame_numbers(path, header, rows)
         boxes = rows[:, [header.index(name) for name in named]] @ _NAMED_COLUMNS[named]
-    elif columns == 4:
+    elif columns == 4 and not (len(header) == 4 and "x" in header[1:]):
         boxes = rows @ _FROM_CORNERS if corners else rows
     else:
         remedy = "write x,y,w,h, or name the columns in a header line such as frame,x,y,w,h"
-        raise _fault_in_row(path, 0, f"{columns} numbers are not a box; {remedy}")
+        raise _fault_in_row(path, 0, f"these {columns} numbers are not a box; {remedy}")
     return np.where(np.isfinite(boxes).all(axis=1, keepdims=True), boxes, 0.0)
 
 
@@ -73,14 +77,29 @@ def _read_table(path: Path) -> tuple[list[str], Floats]:
     first = _first_row(lines)
     if first == len(lines):
         raise InputError(f"{path} holds no numbers; it needs one row for each frame")
-    header = [re.sub(r"[\W_]", "", name).lower() for name in lines[first - 1].split(",")] if first else []
+    names = re.sub("^[#%],?", "", lines[first - 1]).split(",") if first else []
+    header = [re.sub(r"[\W_]", "", name).lower() for name in names]
+    if named := _box_columns(header):  # Other columns may then hold anything.
+        if (columns := lines[first].count(",") + 1) != len(header):
+            remedy = "give each column a name, and write decimals with a point"
+            raise _fault_in_row(path, 0, f"it has {columns} values under {len(header)} names; {remedy}")
+        ignored = {column for column, name in enumerate(header) if name not in (*named, "frame")}
+        lines[first:] = [
+            ",".join("0" if column in ignored else cell for column, cell in enumerate(line.split(","))) if line else ""
+            for line in lines[first:]
+        ]
     try:
         if "" in lines[first:]:
             raise ValueError  # NumPy would skip it, and shift every later frame.
         rows = np.loadtxt(lines[first:], delimiter=",", quotechar='"', comments=None, ndmin=2)
     except ValueError:
         raise _locate_fault(path, lines, first) from None
-    return [name for name in header if name], rows
+    return header, rows
+
+
+def _box_columns(header: list[str]) -> tuple[str, ...] | None:
+    """The header's names for a box's four numbers. A polygon's header has none, though it starts like corners."""
+    return next((names for names in _NAMED_COLUMNS if set(names) <= set(header) and "x3" not in header), None)
 
 
 def _lines(path: Path) -> list[str]:

@@ -13,6 +13,7 @@ from moetrack.evaluation.comparison import Comparison
 from moetrack.evaluation.curves import Curve
 from moetrack.evaluation.measures import Flags, Floats, centre_error
 from moetrack.evaluation.sequences import LabelledSequence
+from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.frames import Picture
 
 HARD_CORRELATION = 0.75
@@ -32,8 +33,12 @@ def frame_correlations(sequence: LabelledSequence) -> Floats:
     camera, labelled = sequence.cameras()[0], sequence.truth.frames[1:]
     needed = np.union1d(labelled - 1, labelled)
     pictures = map(_standardised, camera.at(needed.tolist()))
-    between = np.array([float(before.ravel() @ after.ravel()) for before, after in pairwise(pictures)])
-    return np.append(np.nan, between[np.isin(needed[1:], labelled)])
+    between = []
+    for before, after in pairwise(pictures):
+        if before.shape != after.shape:
+            raise InputError(f"{camera.path} holds frames of different sizes; resize them, or give --no-pictures")
+        between.append((before * after).sum())
+    return np.append(np.nan, np.array(between)[np.isin(needed[1:], labelled)])
 
 
 def challenge_curve(comparisons: Sequence[Comparison], correlations: Mapping[str, Floats]) -> Curve:
@@ -41,7 +46,7 @@ def challenge_curve(comparisons: Sequence[Comparison], correlations: Mapping[str
     runs = [run for comparison in comparisons for run in comparison.runs]
     correlation = np.concatenate([correlations[run.sequence.name][run.truth_rows[run.tracked]] for run in runs])
     on_target = np.concatenate([run.on_target[run.tracked] for run in runs])
-    thresholds = np.array([threshold for threshold in np.arange(1, 21) / 20 if (correlation < threshold).any()])
+    thresholds = np.array([threshold for threshold in np.arange(1, 101) / 100 if (correlation < threshold).any()])
     return Curve(thresholds, np.array([100 * on_target[correlation < threshold].mean() for threshold in thresholds]))
 
 
@@ -87,4 +92,4 @@ def _standardised(picture: Picture) -> Picture:
     """Zero mean and unit length; all zeros for a blank picture."""
     grey = np.nan_to_num((picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)).astype(float))
     grey -= grey.mean()
-    return np.asarray(grey / (np.linalg.norm(grey) or 1))
+    return np.asarray(grey / (np.sqrt((grey * grey).sum()) or 1))

@@ -66,7 +66,8 @@ def open_datasets(roots: Sequence[Path], benchmark: str | None = None) -> Datase
     """Several folders as one data set."""
     parts = [open_dataset(root, benchmark) for root in roots]
     layout = parts[0].layout if all(part.layout is parts[0].layout for part in parts) else OWN
-    name = " + ".join(dict.fromkeys(part.name for part in parts))
+    names = list(dict.fromkeys(part.name for part in parts))
+    name = " + ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} more"
     sequences = tuple(sequence for part in parts for sequence in part.sequences)
     return Dataset(name, layout, sequences, tuple(root for part in parts for root in part.roots))
 

@@ -42,7 +42,7 @@ class Layout:
 
 OWN = Layout(
     "own",
-    truth=("groundtruth_rect.txt", "groundtruth.txt", "groundtruth.csv", "boxes.txt", "boxes.csv"),
+    truth=("groundtruth_rect.txt", "groundtruth.txt", "groundtruth.csv", "gt.txt", "boxes.txt", "boxes.csv"),
     rgb=("rgb", "visible", "color", "video", "img", "frames", "."),
     tir=("tir", "thermal", "infrared", "ir"),
     aliases="",

@@ -103,8 +103,8 @@ class LabelledSequence:
         """The visible one first. Raises InputError if there is none."""
         cameras = [camera for camera in (self.rgb, self.tir) if camera]
         if not cameras:
-            names = ", ".join(self.layout.rgb + self.layout.tir)
-            raise InputError(f"{self.folder} has no pictures; add a video or a folder of frames called one of: {names}")
+            names = ", ".join(self.layout.rgb + self.layout.tir).replace(".", "the folder itself")
+            raise InputError(f"{self.folder} has no pictures; put a video or frames at one of: {names}")
         return cameras
 
     def require_cameras_of(self, expert: Expert | None) -> None:

@@ -63,7 +63,7 @@ def _picture(runs_by_tracker: list[tuple[ComparedRun, ...]], row: int) -> bytes:
         np.array([first.truth[row], *([first.boxes[row]] if first.reported[row] else [])]), first.sequence.size
     )
     panels = [
-        _panel(next(camera.at([int(first.frames[row])])), view, [(first.truth[row], TRUTH_COLOUR), *boxes[::-1]])
+        _panel(next(camera.at([int(first.frames[row])])), view, [*boxes[::-1], (first.truth[row], TRUTH_COLOUR)])
         for camera in first.sequence.cameras()
     ]
     return cv2.imencode(".jpg", np.hstack(panels), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
@@ -85,6 +85,5 @@ def _panel(picture: Picture, view: Floats, boxes: list[tuple[Floats, str]]) -> P
     for (x, y, w, h), colour in boxes:
         corners = (view @ [[x, x + w], [y, y + h], [1, 1]]).T.clip(-10, 10_000) + (0 if w else np.array([[-3], [3]]))
         low, high = corners.round().astype(int).tolist()
-        cv2.rectangle(panel, low, high, (255, 255, 255) if colour != TRUTH_COLOUR else (0, 0, 0), 3)
         cv2.rectangle(panel, low, high, [255 * part for part in to_rgb(colour)[::-1]], 2)
     return panel

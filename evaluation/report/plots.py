@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from moetrack.evaluation.report.build import Report
 
-_COLOURS = ("#d62728", "#1f5fbf", "#9440c4", "#00806a", "#8c564b", "#e3519f", "#6b6b6b", "#b08900")
+_COLOURS = ("#d81b60", "#1f6fe0", "#e07800", "#00916e", "#9440c4", "#8c564b", "#6b6b6b", "#b08900")
 
 _CURVES = {
     "success": ("Success", "Overlap above", "Frames, %"),
@@ -45,7 +45,8 @@ def charts(report: Report) -> Iterator[Chart]:
             for index, curve in curves:
                 marker = "o" if len(curve.x) < 21 else ""
                 axes.plot(curve.x, curve.y, color=tracker_colour(index), marker=marker, markersize=3, clip_on=False)
-            axes.set(xlim=(0, 100 if key == "long_term" else max(curve.x[-1] for _, curve in curves)), ylim=(0, 100))
+            axes.margins(x=0)
+            axes.set(ylim=(0, 100), xlim=(0, 100) if key == "long_term" else None)
             yield _chart(title, axes)
     for (x, y), (title, *labels) in _POINTS.items():
         if x in report.scores[0].figures:

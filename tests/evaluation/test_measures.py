@@ -173,7 +173,7 @@ def test_sotverse_by_hand(tmp_path):
     comparison = compared(tmp_path, [BOX, BOX, BOX, FAR, FAR], [BOX, HALF, BOX, BOX, BOX])
     name, correlation = comparison.sequence.name, np.array([np.nan, 0.9, 0.7, 0.2, 0.6])
     curve = challenge_curve([comparison], {name: correlation})
-    assert (curve.x[0], curve.at(0.5), curve.at(0.75), curve.at(1)) == approx((0.25, 0, 100 / 3, 50))
+    assert (curve.x[0], curve.at(0.5), curve.at(0.75), curve.at(1)) == approx((0.21, 0, 100 / 3, 50))
     found = weaknesses([comparison], {name: frame_attributes(comparison.sequence, correlation)})
     assert [(one.attribute, one.of_failures, one.of_successes) for one in found] == [
         ("fast motion", 50, 0),
