@@ -1,0 +1,54 @@
+"""`trt-build`."""
+
+import json
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moetrack.cli.export import ModelArgument
+from moetrack.cli.import_ import SourceOption
+from moetrack.runtime.result import Precision
+
+
+def trt_build(
+    model: ModelArgument = None,
+    precision: Annotated[Precision, typer.Option(help="Of the engines.")] = "fp16",
+    out: Annotated[
+        Path | None, typer.Option(help="The folder to write.", show_default="a cache in which trackers find it")
+    ] = None,
+    source: SourceOption = None,
+    device: Annotated[str, typer.Option(help="The GPU to build for and try: auto, cuda or cuda:N.")] = "auto",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
+) -> None:
+    """Build TensorRT engines for a model."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    from moetrack.export.build import BuildRequest, build_engines
+
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Starting", total=None)
+        built = build_engines(
+            BuildRequest(model, precision, out, source, device),
+            # Never quite complete, which would stop the clock between one engine and the next.
+            lambda stage, share: progress.update(task, description=stage, total=1.001, completed=share),
+        )
+
+    if as_json:
+        typer.echo(json.dumps({"precision": precision, **asdict(built)}, default=str))
+        return
+    typer.echo(f"Built {precision} engines with {built.library} in {built.path}")
+    if trial := built.trial:
+        typer.echo(
+            f"On the {trial.gpu}, over {trial.frames} generated frames: mean IoU {trial.agreement:.3f} with the "
+            f"{trial.reference} track, {trial.frames_per_second:.0f} frames a second"
+        )
+    else:
+        typer.echo(f"The engines have not been run: {built.why_not_run}")
+    chosen = out or model
+    typer.echo(f"To use them: moetrack track{f' --model {shlex.quote(str(chosen))}' if chosen else ''} ...")

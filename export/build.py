@@ -1,0 +1,119 @@
+"""What `trt-build` does: any form of a model to a folder of engines, tried on the GPU if there is one."""
+
+import shlex
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from moetrack.export.engine_builder import EngineBuilder
+from moetrack.export.exporter import checked, exported, in_precision
+from moetrack.export.trial import Trial, try_engines
+from moetrack.model.sources import Source
+from moetrack.runtime.atomic import staged
+from moetrack.runtime.backends.gpu import Gpu
+from moetrack.runtime.backends.interface import PARTS
+from moetrack.runtime.backends.tensorrt_library import Library, installed_products, load_library
+from moetrack.runtime.errors import DeviceError, InputError
+from moetrack.runtime.loading import DeviceRequest
+from moetrack.runtime.result import MODALITIES, Precision
+from moetrack.runtime.store.engine_cache import engine_path
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file, require_replaceable
+from moetrack.runtime.store.identity import identity_of
+from moetrack.runtime.store.manifest import EngineBuild
+
+OnStage = Callable[[str, float], None]
+"""Told what is being done, and the share of it that is finished."""
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    model: Path | None = None
+    precision: Precision = "fp16"
+    out: Path | None = None
+    source: Source | None = None
+    device: str = "auto"
+
+    @property
+    def command(self) -> str:
+        """Works from any folder."""
+        words = ["trt-build", *([str(self.model.resolve())] if self.model else []), "--precision", self.precision]
+        options = {
+            "--source": self.source,
+            "--out": self.out and self.out.resolve(),
+            "--device": None if self.device == "auto" else self.device,
+        }
+        return shlex.join(words + [word for name, value in options.items() if value for word in (name, str(value))])
+
+
+@dataclass(frozen=True)
+class Built:
+    path: Path
+    library: str
+    trial: Trial | None
+    why_not_run: str
+
+
+def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share: None) -> Built:
+    device = DeviceRequest.parse(request.device)
+    if device.index is None:
+        raise InputError("engines are for GPUs; give --device cuda, or use `moetrack export` for the CPU")
+    gpu, why_no_gpu = device.resolve(lambda _: None)
+    library = _choose_library(gpu, why_no_gpu)
+    identity = identity_of(request.model or BUILTIN_FOLDER)
+    if request.out:
+        require_replaceable(request.out, engine=True)
+    destination = request.out or engine_path(identity, gpu)
+    tied_to = gpu.label if gpu and library.product == "TensorRT" else None
+    record = EngineBuild(product=library.product, version=library.version, gpu=tied_to, command=request.command)
+
+    on_stage("Preparing the ONNX graphs", 0)
+    with exported(request.model, request.source) as original, staged(destination) as draft:
+        graphs = in_precision(original, request.precision, draft.with_name(f"{draft.name}.graphs"))
+        checked(graphs)
+        draft.mkdir()
+        _build_parts(graphs, draft, library, gpu, on_stage)
+        shutil.copyfile(graphs.path / PROBE, draft / PROBE)
+        engines = ModelFolder.seal(draft, graphs.manifest.config, request.precision, record)
+        trial = None
+        if gpu:
+            on_stage("Tracking a generated clip", 0)
+            trial = try_engines(engines, original, gpu)
+    return Built(destination, f"{library.product} {library.version}", trial, why_no_gpu)
+
+
+def _choose_library(gpu: Gpu | None, why_no_gpu: str) -> Library:
+    """TensorRT makes the faster engines, by timing kernels on the GPU; TensorRT-RTX needs none."""
+    installed = installed_products()
+    if gpu and "TensorRT" in installed:
+        return load_library("TensorRT")
+    if "TensorRT-RTX" in installed:
+        return load_library("TensorRT-RTX")
+    if installed:
+        raise DeviceError(f"TensorRT builds only on a GPU, and {why_no_gpu}")
+    raise DeviceError(
+        "TensorRT is not installed; in moetrack's checkout, run: pip install '.[tensorrt-rtx]' (or [tensorrt])"
+    )
+
+
+def _build_parts(graphs: ModelFolder, out: Path, library: Library, gpu: Gpu | None, on_stage: OnStage) -> None:
+    builder = EngineBuilder(library, gpu)
+
+    def build_all() -> None:
+        with gpu.current() if gpu else nullcontext():
+            for part in PARTS:
+                on_progress = partial(on_stage, f"Building the {part} engine")
+                on_progress(0)
+                max_batch = len(MODALITIES) if part == "backbone" else 1
+                engine = builder.build(part, graphs.read_part(part), max_batch, on_progress)
+                (out / part_file(part, engine=True)).write_bytes(engine)
+
+    # On another thread, because Ctrl-C raised inside one of TensorRT's callbacks would be swallowed.
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(build_all).result()
+        finally:
+            builder.cancelled.set()

@@ -1,0 +1,88 @@
+"""One ONNX graph to one TensorRT engine. Networks are strongly typed: the graph alone says what runs in FP16."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from moetrack.runtime.atomic import staged
+from moetrack.runtime.backends.gpu import Gpu
+from moetrack.runtime.backends.tensorrt_library import Library
+from moetrack.runtime.errors import ModelError
+from moetrack.runtime.store.engine_cache import timing_cache_path
+
+OnProgress = Callable[[float], None]
+"""Told the share of one engine that is built, possibly from TensorRT's own threads."""
+
+
+class EngineBuilder:
+    """With a GPU, its context must be current throughout."""
+
+    def __init__(self, library: Library, gpu: Gpu | None) -> None:
+        self._library, self._trt = library, library.bindings
+        self._timing_cache = timing_cache_path(library.product, library.version, gpu)
+        self.cancelled = threading.Event()
+        """Set from any thread to abandon the build."""
+
+    def build(self, name: str, graph: bytes, max_batch: int, on_progress: OnProgress) -> bytes:
+        trt = self._trt
+        builder = trt.Builder(self._library.logger)
+        network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+        parser = trt.OnnxParser(network, self._library.logger)
+        if not parser.parse(graph):
+            errors = "; ".join(" ".join(str(parser.get_error(index)).split()) for index in range(parser.num_errors))
+            raise self._failure(f"parse the {name} graph", errors)
+
+        config = builder.create_builder_config()
+        profile = builder.create_optimization_profile()
+        for tensor in map(network.get_input, range(network.num_inputs)):
+            row = tuple(tensor.shape)[1:]
+            profile.set_shape(tensor.name, (1, *row), (max_batch, *row), (max_batch, *row))
+        config.add_optimization_profile(profile)
+        monitor = self._monitor(on_progress)
+        config.progress_monitor = monitor
+        timings = None
+        if self._library.product == "TensorRT":
+            timings = self._attach_timings(config)
+        else:  # TensorRT-RTX times nothing. Without the flag it allocates as it runs, which a graph cannot capture.
+            config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
+
+        engine = builder.build_serialized_network(network, config)
+        if engine is None:
+            raise self._failure(f"build the {name} engine", self._library.explanation())
+        if timings is not None:
+            with staged(self._timing_cache) as draft:
+                draft.write_bytes(timings.serialize())
+        return bytes(engine)
+
+    def _attach_timings(self, config: Any) -> Any:
+        """Kernel timings from earlier builds. They only save time, so ones that TensorRT rejects are started afresh."""
+        for stored in (self._timing_cache.read_bytes() if self._timing_cache.exists() else b"", b""):
+            timings = config.create_timing_cache(stored)
+            if timings is not None and config.set_timing_cache(timings, ignore_mismatch=False):
+                return timings
+        raise self._failure("make a timing cache", self._library.explanation())
+
+    def _monitor(self, on_progress: OnProgress) -> Any:
+        outermost: dict[str, int] = {}
+        cancelled = self.cancelled
+
+        class Monitor(self._trt.IProgressMonitor):  # type: ignore[misc, name-defined]
+            def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int) -> None:
+                if not parent_phase:
+                    outermost[phase_name] = num_steps
+
+            def step_complete(self, phase_name: str, step: int) -> bool:
+                if phase_name in outermost:
+                    on_progress((step + 1) / outermost[phase_name])
+                return not cancelled.is_set()
+
+            def phase_finish(self, phase_name: str) -> None:
+                outermost.pop(phase_name, None)
+
+        return Monitor()
+
+    def _failure(self, action: str, reason: str) -> ModelError:
+        return ModelError(
+            f"{self._library.product} {self._library.version} cannot {action} ({reason}); "
+            "free the GPU's memory if that ran out, or else use a version listed in docs/engines.md"
+        )

@@ -1,0 +1,89 @@
+"""Writes a folder of ONNX graphs, and keeps it only if it reproduces PyTorch."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+
+from moetrack.export.activations import harsh_frames, measure_peaks
+from moetrack.export.fp16 import to_fp16
+from moetrack.model.sources import Source
+from moetrack.runtime.atomic import staged
+from moetrack.runtime.backends.interface import PARTS
+from moetrack.runtime.errors import InputError, ModelError
+from moetrack.runtime.loading import DeviceRequest, open_graphs
+from moetrack.runtime.result import Precision
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file, require_replaceable
+from moetrack.runtime.store.probe import ProbeFrame, probe_error, read_probe, tolerance_of, write_probe
+from moetrack.runtime.synthetic.scene import aerial_scene
+
+PROBE_SIZE = (320, 240)
+
+
+def export_model(model: Path | None, out: Path, precision: Precision, source: Source | None = None) -> float:
+    """`model` is weights, a checkpoint, an exported folder, or None for the built-in one. Returns the probe's error."""
+    require_replaceable(out, engine=False)
+    if model is not None and model.resolve() == out.resolve():
+        raise InputError(f"{out} is the model to convert, which would be lost; give another folder for the result")
+    with exported(model, source) as original, staged(out) as draft:
+        return checked(in_precision(original, precision, draft))
+
+
+@contextmanager
+def exported(model: Path | None, source: Source | None) -> Iterator[ModelFolder]:
+    """`model` as ONNX graphs; a file of weights is exported in float32 for the length of the block."""
+    path = model or BUILTIN_FOLDER
+    if path.is_file():
+        with TemporaryDirectory(prefix="moetrack-") as scratch:
+            yield _traced(path, source, Path(scratch))
+        return
+    folder = ModelFolder.open(path)
+    if folder.manifest.engine:
+        raise InputError(f"{path} holds engines, which cannot be converted; give the model that they were built from")
+    yield folder
+
+
+def in_precision(original: ModelFolder, precision: Precision, out: Path) -> ModelFolder:
+    """Write `original` to the new folder `out`. Needs no PyTorch."""
+    config, given = original.manifest.config, original.manifest.precision
+    if given not in (precision, "fp32"):
+        raise InputError(f"{original.path} is already {given}; give the weights or an fp32 export to make {precision}")
+    graphs = {part: onnx.load_from_string(original.read_part(part)) for part in PARTS}
+    frame, _ = read_probe(original)
+    if given != precision:
+        peaks = measure_peaks(graphs, config, harsh_frames(frame))
+        graphs = {part: to_fp16(graph, peaks[part]) for part, graph in graphs.items()}
+    out.mkdir()
+    for part, graph in graphs.items():
+        onnx.save(graph, out / part_file(part, engine=False))
+    shutil.copyfile(original.path / PROBE, out / PROBE)
+    return ModelFolder.seal(out, config, precision)
+
+
+def checked(folder: ModelFolder) -> float:
+    with closing(open_graphs(folder).backend) as backend:
+        error, tolerance = probe_error(folder, backend), tolerance_of(folder)
+    if not error <= tolerance:
+        raise ModelError(
+            f"the {folder.manifest.precision} graphs differ from PyTorch by {error:.2%}, over the {tolerance:.2%} "
+            "allowed, and were not kept; try --precision fp32, or the library versions in docs/engines.md"
+        )
+    return error
+
+
+def _traced(weights: Path, source: Source | None, out: Path) -> ModelFolder:
+    from moetrack.export.tracing import trace  # these two bring in PyTorch, which a Jetson need not have
+    from moetrack.model.backend import TorchModel
+
+    model = TorchModel.load(weights, source)
+    for part in PARTS:
+        onnx.save(trace(model.network, part), out / part_file(part, engine=False))
+    first, second = aerial_scene(2, PROBE_SIZE, blinding=False)
+    frame = ProbeFrame({"rgb": np.stack([first.rgb, second.rgb]), "tir": np.stack([first.tir, second.tir])}, first.box)
+    with closing(model.open(DeviceRequest.parse("cpu"), None).backend) as oracle:
+        write_probe(out, frame, oracle)
+    return ModelFolder.seal(out, model.network.config, "fp32")

@@ -1,0 +1,86 @@
+"""Rewrites a float32 graph in FP16, except where that would overflow. Inputs and outputs stay float32."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from moetrack.export.activations import Peaks
+
+HEADROOM = 16
+"""Real pictures may drive a tensor this much further than the ones that it was measured on."""
+LARGEST_SAFE = float(np.finfo(np.float16).max) / HEADROOM
+HEAVY = {"Conv", "Gemm", "MatMul"}
+
+
+def to_fp16(model: onnx.ModelProto, peaks: Peaks) -> onnx.ModelProto:
+    source = model.graph
+    worthwhile = _feeding_heavy_work(source)
+    writer = _TypedWriter(source, peaks)
+    for node in source.node:
+        half = node.output[0] in worthwhile and _fits(node, peaks)
+        writer.add(node, TensorProto.FLOAT16 if half else TensorProto.FLOAT)
+    graph = helper.make_graph(writer.nodes, source.name, source.input, source.output, writer.initializers)
+    return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
+def _fits(node: onnx.NodeProto, peaks: Peaks) -> bool:
+    # Layer norm squares its input, and not every engine widens it first.
+    if node.op_type == "LayerNormalization" and peaks[node.input[0]] ** 2 > LARGEST_SAFE:
+        return False
+    inputs, outputs = ([peaks[name] for name in names if name in peaks] for names in (node.input, node.output))
+    return bool(inputs) and max(inputs + outputs) <= LARGEST_SAFE
+
+
+def _feeding_heavy_work(graph: onnx.GraphProto) -> set[str]:
+    """Tensors up to the last matrix products. What follows costs nothing, and scores need float32's finer steps."""
+    names: set[str] = set()
+    for node in reversed(graph.node):
+        if node.op_type in HEAVY or names.intersection(node.output):
+            names.update(node.input, node.output)
+    return names
+
+
+class _TypedWriter:
+    """Copies nodes, each in the type that it is given, and casts wherever two types meet."""
+
+    def __init__(self, source: onnx.GraphProto, peaks: Peaks) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.initializers = [tensor for tensor in source.initializer if tensor.name not in peaks]
+        self._weights = {tensor.name: tensor for tensor in source.initializer if tensor.name in peaks}
+        self._floats = peaks.keys()
+        self._outputs = {value.name for value in source.output}
+        self._versions: dict[str, dict[int, str]] = {
+            value.name: {TensorProto.FLOAT: value.name} for value in source.input
+        }
+        """For each float tensor, its name in each type that it exists in so far."""
+
+    def add(self, node: onnx.NodeProto, dtype: int) -> None:
+        copy = onnx.NodeProto()
+        copy.CopyFrom(node)
+        for index, name in enumerate(node.input):
+            if name in self._floats:
+                only_shape = node.op_type == "Shape" and name in self._versions
+                copy.input[index] = next(iter(self._versions[name].values())) if only_shape else self._as(name, dtype)
+        for index, name in enumerate(node.output):
+            if name in self._floats:
+                copy.output[index] = _typed_name(name, dtype)
+                self._versions[name] = {dtype: copy.output[index]}
+        self.nodes.append(copy)
+        for name in self._outputs.intersection(node.output):
+            self._as(name, TensorProto.FLOAT)
+
+    def _as(self, name: str, dtype: int) -> str:
+        versions = self._versions.setdefault(name, {})
+        if dtype not in versions:
+            typed = _typed_name(name, dtype)
+            if name in self._weights:
+                values = numpy_helper.to_array(self._weights[name]).astype(helper.tensor_dtype_to_np_dtype(dtype))
+                self.initializers.append(numpy_helper.from_array(values, typed))
+            else:
+                self.nodes.append(helper.make_node("Cast", list(versions.values()), [typed], f"{typed}/cast", to=dtype))
+            versions[dtype] = typed
+        return versions[dtype]
+
+
+def _typed_name(name: str, dtype: int) -> str:
+    return f"{name}/fp16" if dtype == TensorProto.FLOAT16 else name
