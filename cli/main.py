@@ -1,0 +1,59 @@
+"""The entry points. Commands import what is heavy inside their bodies, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from moetrack.cli.demo import demo
+from moetrack.cli.eval import evaluate
+from moetrack.cli.export import export
+from moetrack.cli.import_ import import_checkpoint
+from moetrack.cli.score import score
+from moetrack.cli.track import track
+from moetrack.cli.train import train
+from moetrack.cli.trt_build import trt_build
+from moetrack.runtime.errors import MoETrackError
+
+EXTRA_OF_MODULE = {
+    "accelerate": "train",
+    "huggingface_hub": "train",
+    "onnx": "onnx",
+    "onnxscript": "torch",
+    "onnxsim": "onnx",
+    "tensorboard": "train",
+    "torch": "torch",
+    "trax": "vot",
+}
+
+app = typer.Typer(help="Track a target through visible and thermal video.", no_args_is_help=True, add_completion=False)
+app.command()(demo)
+app.command()(track)
+app.command("import")(import_checkpoint)
+app.command()(export)
+app.command()(score)
+app.command("eval")(evaluate)
+app.command()(train)
+
+trt_build_app = typer.Typer(add_completion=False)
+trt_build_app.command()(trt_build)
+
+
+def main() -> None:
+    _run(app)
+
+
+def trt_build_main() -> None:
+    _run(trt_build_app)
+
+
+def _run(commands: typer.Typer) -> None:
+    """Failures that the user can mend end in one line; anything else is our fault and keeps its traceback."""
+    try:
+        commands()
+    except (MoETrackError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in EXTRA_OF_MODULE:
+            raise
+        extra = EXTRA_OF_MODULE[error.name]
+        sys.exit(f"error: this needs {error.name}; in moetrack's checkout, run: pip install '.[{extra}]'")

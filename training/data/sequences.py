@@ -1,0 +1,106 @@
+"""Scenes from labelled video, with one camera or two."""
+
+import math
+import mmap
+import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.evaluation.datasets import LabelledSequence
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.gain import ThermalGain
+from moetrack.runtime.geometry import window_around
+from moetrack.runtime.result import Box
+from moetrack.training.data.shots import Moment, Photograph, Pose, Random, Shot, SimulatedThermal
+
+SURROUNDINGS = 9
+"""The side of what any search can show around the target, in target extents."""
+
+Frame = tuple[Photograph, Box]
+
+
+def _photographs(sequence: LabelledSequence, indices: Sequence[int]) -> Iterator[Frame]:
+    """A lone camera of either kind plays the visible one."""
+    first, *others = (frames.at(indices) for frames in (sequence.rgb, sequence.tir) if frames is not None)
+    for index, visible, thermal in zip(indices, first, others[0] if others else repeat(None), strict=False):
+        if thermal is not None and thermal.shape[:2] != visible.shape[:2]:
+            raise InputError(f"the two cameras of {sequence.name} differ in size; align them before training")
+        thermal = None if thermal is None else ThermalGain().to_8_bit(thermal)
+        yield Photograph(ThermalGain().to_8_bit(visible), thermal), tuple(sequence.boxes[index].tolist())
+
+
+class _DecodedVideo:
+    """Video cannot be read at random quickly, so the target's surroundings are decoded once into a scratch file."""
+
+    def __init__(self, sequence: LabelledSequence, indices: Sequence[int], extent: float) -> None:
+        entries = {}
+        with tempfile.TemporaryFile() as scratch:
+            for index, (photograph, box) in zip(indices, _photographs(sequence, indices), strict=True):
+                pictures, box = _surroundings(photograph, box, extent)
+                entries[index] = box, scratch.tell(), [picture.shape for picture in pictures]
+                scratch.writelines(picture.tobytes() for picture in pictures)
+            scratch.flush()
+            self._memory = mmap.mmap(scratch.fileno(), 0, access=mmap.ACCESS_READ)
+        self._entries = entries
+
+    def frame(self, index: int) -> Frame:
+        box, offset, shapes = self._entries[index]
+        visible: NDArray[Any] = np.ndarray(shapes[0], np.uint8, self._memory, offset)
+        thermal = np.ndarray(shapes[1], np.uint8, self._memory, offset + visible.size) if shapes[1:] else None
+        return Photograph(visible, thermal), box
+
+
+def _surroundings(photograph: Photograph, box: Box, extent: float) -> tuple[list[NDArray[Any]], Box]:
+    """The pictures near the target, shrunk until it is no larger than `extent`, and its box in them."""
+    height, width = photograph.visible.shape[:2]
+    window = window_around(box, SURROUNDINGS)
+    left, top = min(max(window.left, 0), width - 2), min(max(window.top, 0), height - 2)
+    region = np.s_[top : max(window.top + window.side, top + 2), left : max(window.left + window.side, left + 2)]
+    pictures = [picture[region] for picture in (photograph.visible, photograph.thermal) if picture is not None]
+    shrink = min(1.0, extent / math.sqrt(box[2] * box[3]))
+    old_height, old_width = pictures[0].shape[:2]
+    size = max(round(old_width * shrink), 2), max(round(old_height * shrink), 2)
+    across, down = size[0] / old_width, size[1] / old_height
+    moved = (box[0] - left) * across, (box[1] - top) * down, box[2] * across, box[3] * down
+    return [cv2.resize(picture, size) for picture in pictures], moved
+
+
+class SequenceScenes:
+    def __init__(self, sequences: Sequence[LabelledSequence], max_gap: int, extent: float) -> None:
+        """`extent` is the most detail that crops will need, in pixels across the target."""
+        self._sequences, self._max_gap = sequences, max_gap
+        self._visible_at = [np.flatnonzero(sequence.present) for sequence in sequences]
+        self._videos = {}
+        for number, (sequence, indices) in enumerate(zip(sequences, self._visible_at, strict=True)):
+            cameras = [frames for frames in (sequence.rgb, sequence.tir) if frames is not None]
+            if not cameras or not indices.size:
+                raise InputError(f"{sequence.folder} has no pictures or no boxes; complete it or move it elsewhere")
+            if any(frames.path.is_file() for frames in cameras):
+                self._videos[number] = _DecodedVideo(sequence, indices.tolist(), extent)
+        # Long sequences have more to teach, but far from in proportion.
+        weights = np.sqrt([len(indices) for indices in self._visible_at])
+        self._weights = weights / weights.sum()
+
+    def shoot(self, random: Random, moments: list[Moment], *, augmented: bool) -> list[Shot]:
+        number = int(random.choice(len(self._sequences), p=self._weights))
+        visible_at = self._visible_at[number]
+        now = random.choice(visible_at)
+        pose = Pose().varied(random, 1.3) if augmented else Pose()
+        simulated = SimulatedThermal(random)
+        shots = []
+        for moment in moments:
+            reach = self._max_gap * moment.change**2
+            photograph, box = self._frame(number, int(random.choice(visible_at[np.abs(visible_at - now) <= reach])))
+            turned = pose.varied(random, 0.4 * moment.change) if augmented else pose
+            shots.append(photograph.shoot(box, turned, moment.framing, simulated))
+        return shots
+
+    def _frame(self, number: int, index: int) -> Frame:
+        if number in self._videos:
+            return self._videos[number].frame(index)
+        return next(_photographs(self._sequences[number], [index]))

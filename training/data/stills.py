@@ -1,0 +1,109 @@
+"""Reads folders of still pictures: with masks, with YOLO boxes or polygons, as aligned pairs, or bare."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.evaluation.box_files import read_text
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.gain import ThermalGain
+from moetrack.runtime.result import Box
+from moetrack.runtime.sources.folder import PICTURE_SUFFIXES, read_picture
+from moetrack.training.data.shots import Photograph
+
+PICTURES_KEPT = 5000
+LEAST_EXTENT = 7
+"""Smaller objects have no look to learn."""
+
+
+@dataclass(frozen=True)
+class Still:
+    picture: Path
+    thermal: Path | None
+    mask: Path | None
+    labels: Path | None
+    polygons: Path | None
+
+    def photograph(self) -> Photograph:
+        return Photograph(_read(self.picture), _read(self.thermal) if self.thermal else None)
+
+    def boxes(self) -> list[Box]:
+        height, width = _read(self.picture).shape[:2]
+        if self.labels:
+            scaled = [row * (width, height, width, height) for row in _yolo_rows(self.labels) if len(row) == 4]
+            boxes = [(x - w / 2, y - h / 2, w, h) for x, y, w, h in scaled]
+        else:
+            boxes = [tuple(map(float, cv2.boundingRect(mask))) for mask in self.masks()]
+        return [box for box in boxes if box[2] * box[3] >= LEAST_EXTENT**2 and min(box[2:]) >= 2]
+
+    def masks(self) -> Iterator[NDArray[np.uint8]]:
+        """One for each object, 255 inside it."""
+        height, width = _read(self.picture).shape[:2]
+        if self.mask:
+            mask = np.atleast_3d(_read(self.mask)).max(axis=2)
+            if mask.shape != (height, width):
+                raise InputError(f"{self.mask} is not the size of {self.picture}; resize one of them")
+            yield (mask > mask.max() // 2).astype(np.uint8) * 255
+        elif self.polygons:
+            for row in _yolo_rows(self.polygons):
+                corners = np.rint(row[: len(row) // 2 * 2].reshape(-1, 2) * (width, height)).astype(np.int32)
+                yield np.asarray(cv2.fillPoly(np.zeros((height, width), np.uint8), [corners], (255,)))
+        elif self.thermal:
+            yield from _warm_bodies(self.thermal)
+
+
+def find_stills(root: Path) -> list[list[Still]]:
+    """One list for each folder in or under `root` that has images/, or visible/ and infrared/."""
+    folders = sorted(path.parent for name in ("images", "visible") for path in root.rglob(name) if path.is_dir())
+    collections = [stills for folder in folders if (stills := _stills_in(folder))]
+    if not collections:
+        raise InputError(f"{root} holds no stills; put pictures in images/, or pairs in visible/ and infrared/")
+    return collections
+
+
+def _stills_in(folder: Path) -> list[Still]:
+    def by_stem(name: str, suffixes: Any = PICTURE_SUFFIXES) -> dict[str, Path]:
+        return {path.stem: path for path in sorted((folder / name).glob("[!.]*")) if path.suffix.lower() in suffixes}
+
+    beside = by_stem("infrared"), by_stem("masks"), by_stem("labels", {".txt"}), by_stem("polygons", {".txt"})
+    pictures = by_stem("images") or by_stem("visible")
+    return [Still(path, *(files.get(stem) for files in beside)) for stem, path in pictures.items()]
+
+
+@lru_cache(PICTURES_KEPT)
+def _read(path: Path) -> NDArray[np.uint8]:
+    return ThermalGain().to_8_bit(read_picture(path))
+
+
+@lru_cache(PICTURES_KEPT)
+def _yolo_rows(path: Path) -> list[NDArray[np.float64]]:
+    """Each line's fractions of the picture, without the class in front."""
+    try:
+        return [np.array(line.split()[1:], float) for line in read_text(path).splitlines() if line.strip()]
+    except ValueError:
+        raise InputError(f"{path} is not in YOLO's format; write a class and numbers, with spaces between") from None
+
+
+def _warm_bodies(thermal: Path) -> Iterator[NDArray[np.uint8]]:
+    """Objects in unlabelled pairs, such as people, limbs and posts: upright regions warmer than their surroundings."""
+    regions, chosen = _warm_regions(thermal)
+    return ((regions == number).astype(np.uint8) * 255 for number in chosen)
+
+
+@lru_cache(PICTURES_KEPT)
+def _warm_regions(thermal: Path) -> tuple[NDArray[Any], list[int]]:
+    grey = cv2.GaussianBlur(np.atleast_3d(_read(thermal))[..., 0], (0, 0), 1)
+    warmth = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((41, 41), np.uint8))
+    warm = (warmth > max(0.4 * warmth.max(), 45)).astype(np.uint8)
+    count, regions, statistics, _ = cv2.connectedComponentsWithStats(
+        cv2.morphologyEx(warm, cv2.MORPH_CLOSE, np.ones((5, 3), np.uint8))
+    )
+    w, h, area = statistics[:, 2:].T
+    upright = (area > 220) & (area > 0.4 * w * h) & (h > 1.5 * w) & (h < 4 * w)
+    return regions.astype(np.uint16), [number for number in range(1, count) if upright[number]]

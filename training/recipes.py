@@ -1,0 +1,108 @@
+"""Everything that decides a training run, and the runs that have names."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from moetrack.runtime.record import Record
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Rows(Record):
+    """The samples in a batch. A lone modality costs half as much as a pair."""
+
+    rgb: NonNegativeInt = 0
+    pairs: PositiveInt = 32
+    tir: NonNegativeInt = 0
+
+    def shared_among(self, processes: int) -> "Rows":
+        """Each one's part, rounded up."""
+        return Rows(**{kind: -(-count // processes) for kind, count in self})
+
+
+class Sampling(Record):
+    sequences: NonNegativeFloat = 0.5
+    """With the next two, the relative weight of each kind of scene, among those that the data provides."""
+    pasted: NonNegativeFloat = 0.35
+    stills: NonNegativeFloat = 0.15
+    max_gap: PositiveInt = 200
+    """Frames between the first template and the search."""
+    near_centre: Share = 0.65
+    """The share of searches with the target where steady tracking leaves it. The rest have it anywhere."""
+    scale_jitter: NonNegativeFloat = 0.25
+    augmented: Share = 0.7
+    """The share of scenes that are turned, recoloured and cluttered, beyond a flip and a change of brightness."""
+    invalid: Share = 0.3
+    """The share of pairs in which one camera is impaired or blind."""
+    absent: Share = 0.08
+    """The share of searches without the target."""
+
+
+class Recipe(Record):
+    start: str | None = None
+    """A ViT on the Hugging Face Hub that starts the built-in architecture. None needs weights from the user."""
+    rows: Rows = Rows()
+    sampling: Sampling = Sampling()
+    backbone_rate: NonNegativeFloat = 7.5e-5
+    """Zero freezes the backbone."""
+    head_rate: PositiveFloat = 7.5e-5
+    weight_decay: NonNegativeFloat = 1e-4
+    gradient_clip: PositiveFloat = 1.0
+    schedule: Literal["linear", "thirds"] = "linear"
+    """Warm up, then fall linearly to zero; or fall tenfold after each third of the run."""
+    steps: PositiveInt = 2000
+    held_out: tuple[str, ...] = ()
+    """Sequences of the training data that are used for validation instead."""
+    seed: NonNegativeInt = 0
+
+    def adjusted(
+        self, *, steps: int | None, pairs: int | None, rate: float, held_out: Sequence[str] | None, seed: int
+    ) -> "Recipe":
+        """With the user's changes; None keeps the recipe's own value."""
+        changes = {
+            "steps": steps or self.steps,
+            "rows": self.rows.model_copy(update={"pairs": pairs or self.rows.pairs}),
+            "backbone_rate": rate * self.backbone_rate,
+            "head_rate": rate * self.head_rate,
+            "held_out": tuple(held_out or self.held_out),
+            "seed": seed,
+        }
+        return self.model_copy(update=changes)
+
+
+SAMPLES_PER_EPOCH = 60_000
+"""OSTrack's. The paper's epochs are not passes over the data."""
+
+RECIPES = {
+    "paper": Recipe(
+        sampling=Sampling(near_centre=0, augmented=0, invalid=0, absent=0),
+        gradient_clip=0.1,
+        schedule="thirds",
+        steps=30 * SAMPLES_PER_EPOCH // 32,
+    ),
+    "finetune": Recipe(rows=Rows(pairs=16), backbone_rate=5e-5, head_rate=2e-4),
+    "heads": Recipe(rows=Rows(pairs=16), backbone_rate=0, head_rate=4e-4),
+    "builtin": Recipe(
+        start="timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k",
+        rows=Rows(rgb=16, pairs=7, tir=2),
+        sampling=Sampling(sequences=0.35, pasted=0.45, stills=0.2, max_gap=300),
+        backbone_rate=4e-4,
+        head_rate=1.5e-3,
+        weight_decay=0.05,
+        gradient_clip=5.0,
+        steps=24_000,
+        held_out=(
+            "dtb70_Gull1",
+            "misc_Biker",
+            "otb_Basketball",
+            "otb_Bird1",
+            "uav123_bike1",
+            "uav123_person12_1",
+            "uavdt_S1606",
+            "vot_ball1",
+            "vot_tiger",
+        ),
+    ),
+}

@@ -1,0 +1,85 @@
+"""What a training run keeps on disk: its settings, its state, its weights and its curves."""
+
+import json
+import pickle
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.optim import Optimizer
+from torch.utils.tensorboard import SummaryWriter
+
+from moetrack.model.network import MoETrack
+from moetrack.model.weights import save_weights
+from moetrack.runtime.atomic import staged
+from moetrack.runtime.errors import InputError, ModelError
+from moetrack.runtime.record import require_known_format
+
+FORMAT_VERSION = 1
+SETTINGS, STATE, WEIGHTS, CURVES = "run.json", "state.pt", "weights.safetensors", "curves"
+
+
+@dataclass(frozen=True)
+class Position:
+    step: int = 0
+    seconds: float = 0.0
+    progress: float = 0.0
+    """Along the schedule, from 0 to 1."""
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def claim(self, settings: Mapping[str, Any]) -> None:
+        """Start a run here, or check that the one already here is the same run."""
+        file = self.path / SETTINGS
+        wanted = json.loads(json.dumps({"format_version": FORMAT_VERSION, **settings}))
+        if not file.exists():
+            if self.path.exists() and (self.path.is_file() or any(self.path.glob("[!.]*"))):
+                raise InputError(f"{self.path} holds something other than a training run; give a new or empty folder")
+            with staged(file) as draft:
+                draft.write_text(json.dumps(wanted, indent=2) + "\n", encoding="utf-8")
+            return
+        try:
+            found = json.loads(file.read_bytes())
+            require_known_format(file, found["format_version"], FORMAT_VERSION)
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"{file} is damaged; start in a new folder, with --from this run's weights") from None
+        if changed := [name for name in wanted if found.get(name) != wanted[name]]:
+            raise InputError(f"{self.path} holds a run whose {changed[0]} differs; repeat its command, or change --out")
+
+    def restore(self, network: MoETrack, optimiser: Optimizer) -> Position:
+        file = self.path / STATE
+        if not file.exists():
+            return Position()
+        try:
+            state = torch.load(file, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError):
+            raise ModelError(f"{file} is damaged; start in a new folder, with --from this run's weights") from None
+        network.load_state_dict(state["network"])
+        optimiser.load_state_dict(state["optimiser"])
+        return Position(**state["position"])
+
+    def save(self, network: MoETrack, optimiser: Optimizer, position: Position) -> None:
+        state = {
+            "network": network.state_dict(),
+            "optimiser": optimiser.state_dict(),
+            "position": asdict(position),
+        }
+        # Weights first: a run whose state says that it has finished is never entered again.
+        save_weights(network, self.path / WEIGHTS)
+        with staged(self.path / STATE) as draft, draft.open("wb") as file:
+            torch.save(state, file)
+
+    def log(self, step: int, figures: Mapping[str, float]) -> None:
+        for name, value in figures.items():
+            self._curves.add_scalar(name, value, step)
+        self._curves.flush()
+
+    @cached_property
+    def _curves(self) -> Any:
+        return SummaryWriter(str(self.path / CURVES))
