@@ -16,7 +16,7 @@ def long_term_curve(comparisons: Sequence[Comparison]) -> Curve:
     claims = [np.hstack([_claims(run) for run in comparison.runs]) for comparison in comparisons]
     confidences = np.sort(np.concatenate([confidence for confidence, _ in claims]))
     quantiles = np.linspace(0, len(confidences) - 1, min(_THRESHOLDS, len(confidences))).round().astype(int)
-    thresholds = np.append(np.inf, np.unique(confidences[quantiles])[::-1])
+    thresholds = np.unique(confidences[quantiles])[::-1] if confidences.size else np.array([np.inf])
     precision, recall = [], []
     for comparison, (confidence, overlap) in zip(comparisons, claims, strict=True):
         order = np.argsort(-confidence)
@@ -31,7 +31,7 @@ def long_term_figures(curve: Curve) -> Figures:
     """At the threshold that gives the best F."""
     recall, precision = curve.x, curve.y
     f = np.divide(2 * precision * recall, precision + recall, out=np.zeros(len(recall)), where=recall > 0)
-    best = len(f) - 1 - np.argmax(f[::-1])
+    best = np.argmax(f)
     values = {"long_term_precision": precision, "long_term_recall": recall, "long_term_f": f}
     return {name: float(value[best]) for name, value in values.items()}
 

@@ -74,7 +74,7 @@ def _caveats(dataset: Dataset, protocol: Protocol, method: Method) -> Iterable[s
     layout, count = dataset.layout, len(dataset.sequences)
     if layout.sizes and count not in layout.sizes:
         sizes = " or ".join(map(str, layout.sizes))
-        yield f"published figures for {layout.name} cover {sizes} sequences, and these cover {count}"
+        yield f"this covers {count} of {layout.name}'s sequences, not {sizes}, so it does not compare with papers"
     longest = max(len(sequence.truth.boxes) for sequence in dataset.sequences)
     if protocol.name == "anchors" and longest < method.eao_frames[1]:
         yield f"EAO expects runs of {method.eao_frames[1]} frames, but the longest has {longest}; see --eao-frames"

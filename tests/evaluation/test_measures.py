@@ -134,6 +134,8 @@ def test_long_term_finds_the_best_threshold(tmp_path):
     assert list(long_term_figures(long_term_curve([sure])).values()) == approx([75, 50, 60])
     unsure = compared(tmp_path, truth, boxes)
     assert list(long_term_figures(long_term_curve([unsure])).values()) == approx([50, 50, 50])
+    silent = compared(tmp_path, truth, [BOX] + [NONE] * 4)
+    assert list(long_term_figures(long_term_curve([silent])).values()) == [100, 0, 0]
 
 
 def test_shares_won_leave_out_frames_without_a_winner(tmp_path):
