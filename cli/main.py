@@ -39,14 +39,14 @@ trt_build_app.command()(trt_build)
 
 
 def main() -> None:
-    _run(app)
+    run_commands(app)
 
 
 def trt_build_main() -> None:
-    _run(trt_build_app)
+    run_commands(trt_build_app)
 
 
-def _run(commands: typer.Typer) -> None:
+def run_commands(commands: typer.Typer) -> None:
     """Failures that the user can mend end in one line; anything else is our fault and keeps its traceback."""
     try:
         commands()

@@ -22,8 +22,8 @@ def serve(
 
 
 if __name__ == "__main__":
-    from moetrack.cli.main import _run
+    from moetrack.cli.main import run_commands
 
     app = typer.Typer(add_completion=False)
     app.command()(serve)
-    _run(app)
+    run_commands(app)

@@ -6,8 +6,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from moetrack.export.activations import Peaks
 
-HEADROOM = 16
-"""Real pictures may drive a tensor this much further than the ones that it was measured on."""
+HEADROOM = 64
+"""Real pictures may drive a tensor far beyond what was measured, and above 1024 FP16 holds only whole numbers."""
 LARGEST_SAFE = float(np.finfo(np.float16).max) / HEADROOM
 HEAVY = {"Conv", "Gemm", "MatMul"}
 
@@ -15,18 +15,24 @@ HEAVY = {"Conv", "Gemm", "MatMul"}
 def to_fp16(model: onnx.ModelProto, peaks: Peaks) -> onnx.ModelProto:
     source = model.graph
     worthwhile = _feeding_heavy_work(source)
+    # Layer norm squares its input, and not every engine widens it first. Such an input is a residual sum, whose small
+    # terms would also be rounded away.
+    large_sums = {
+        node.input[0]
+        for node in source.node
+        if node.op_type == "LayerNormalization" and peaks[node.input[0]] ** 2 > LARGEST_SAFE
+    }
     writer = _TypedWriter(source, peaks)
     for node in source.node:
-        half = node.output[0] in worthwhile and _fits(node, peaks)
+        half = (
+            node.output[0] in worthwhile and _fits(node, peaks) and large_sums.isdisjoint([*node.input, *node.output])
+        )
         writer.add(node, TensorProto.FLOAT16 if half else TensorProto.FLOAT)
     graph = helper.make_graph(writer.nodes, source.name, source.input, source.output, writer.initializers)
     return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
 
 
 def _fits(node: onnx.NodeProto, peaks: Peaks) -> bool:
-    # Layer norm squares its input, and not every engine widens it first.
-    if node.op_type == "LayerNormalization" and peaks[node.input[0]] ** 2 > LARGEST_SAFE:
-        return False
     inputs, outputs = ([peaks[name] for name in names if name in peaks] for names in (node.input, node.output))
     return bool(inputs) and max(inputs + outputs) <= LARGEST_SAFE
 
