@@ -35,8 +35,10 @@ class Driving(Record):
 
     size_rate: Fraction = 1.0
     """How far the box's size moves towards each frame's estimate."""
+    least_confidence: Fraction = 0.15
+    """Below this, an expert does not see the target."""
     trusted_confidence: Fraction = 0.5
-    """A box is good enough to cut a template from at this confidence."""
+    """A box this good may give a template, end a search for a lost target, or let the other modality rest."""
     refresh_interval: PositiveInt = 10
     """Frames between refreshes of the recent template, if the model has one."""
 

@@ -71,9 +71,11 @@ def clip_box(box: Box, size: Size, floor: float) -> Box:
 def checked_box(box: Iterable[float], size: Size) -> Box:
     """A user's box as four floats. It may reach past the picture's edges."""
     try:
-        x, y, w, h = (float(value) for value in box)
+        x, y, w, h = (float(value) for value in (() if isinstance(box, str) else box))
     except (TypeError, ValueError):
-        raise InputError(f"the box {box!r} is not four numbers; give x, y, w, h in pixels") from None
+        raise InputError(
+            f"the box {' '.join(repr(box).split())[:60]} is not four numbers; give x, y, w, h in pixels"
+        ) from None
     named, (width, height) = f"the box {x:g},{y:g},{w:g},{h:g}", size
     if not all(math.isfinite(value) for value in (x, y, w, h)):
         raise InputError(f"{named} is not finite; give x, y, w, h in pixels")

@@ -1,4 +1,4 @@
-"""The tracker: it owns every decision, and leaves the arithmetic to a back end."""
+"""The public tracker: it checks what it is given, and joins the policy's decisions to a back end's arithmetic."""
 
 import logging
 import math
@@ -7,30 +7,19 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from functools import partial
 from typing import get_args
 
-from moetrack.runtime import policy as decisions
-from moetrack.runtime.backends.backend import Mode, modalities_for
+from moetrack.runtime.backends.backend import Mode
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.gain import ThermalGain
-from moetrack.runtime.geometry import Size, checked_box, window_around
+from moetrack.runtime.geometry import Peak, Size, Window, checked_box
 from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder, Picture, view_picture
-from moetrack.runtime.result import EXPERTS, MODALITIES, Box, Expert, Modality, Policy, Result
+from moetrack.runtime.policy.track import Track
+from moetrack.runtime.result import EXPERTS, MODALITIES, Expert, Modality, Policy, Result
 
 logger = logging.getLogger("moetrack")
-
-
-@dataclass
-class _Track:
-    """All that `init` starts afresh."""
-
-    box: Box
-    size: Size
-    gain: ThermalGain
-    template_age: dict[Modality, int] = field(default_factory=dict)
-    """Frames since each modality's newest template was cut. A modality with no template is absent."""
 
 
 class Tracker:
@@ -65,7 +54,8 @@ class Tracker:
         if threads is not None and threads < 1:
             raise InputError(f"threads is {threads}; give at least 1, or None for every core")
         self._pinned, self._policy, self._colour_order = expert, policy, colour_order
-        self._track: _Track | None = None
+        self._track: Track | None = None
+        self._gain = ThermalGain()
         self._lock = threading.Lock()
 
         opened = open_model(model, device, threads)
@@ -82,11 +72,11 @@ class Tracker:
         """Start, or start again, on the target in `box` (x, y, w, h). Either picture may be None."""
         with self._turn():
             pictures, size = self._view(rgb, tir)
-            track = _Track(checked_box(box, size), size, ThermalGain())
-            self._mode(pictures)
-            self._apply_gain(pictures, track.gain)
-            self._cut_templates(track, pictures)
-            self._track = track
+            box = checked_box(box, size)
+            self._track = Track(box, size, pictures, self.config, self._policy, self._pinned)
+            self._gain = ThermalGain()
+            self._apply_gain(pictures)
+            self._backend.set_templates(pictures, box)
 
     def update(self, rgb: Array | None, tir: Array | None) -> Result:
         """Find the target in the next frame. The pictures are not kept, and may be overwritten once this returns."""
@@ -97,18 +87,13 @@ class Tracker:
             pictures, size = self._view(rgb, tir)
             if size != track.size:
                 raise InputError(f"the pictures changed from {_named(track.size)} to {_named(size)}; call init again")
-            mode = self._mode(modality for modality in pictures if modality in track.template_age)
-            self._apply_gain(pictures, track.gain)
-
-            window = window_around(track.box, self.config.search_factor)
-            peaks = self._backend.search(pictures, window, mode)
-            if not all(math.isfinite(sum(peak)) for peak in peaks.values()):
-                raise ModelError("the network's output is not finite; export or build the model again, in fp32")
-            scores = {expert: peak.confidence for expert, peak in peaks.items()}
-            winner = decisions.most_confident(scores)
-            track.box = decisions.next_box(track.box, window, peaks[winner], size, self._policy, self.config)
-            self._keep_templates_current(track, pictures, mode, scores)
-            return Result(track.box, scores[winner], winner, scores, "tracking")
+            self._apply_gain(pictures)
+            result, cuts = track.step(pictures, partial(self._search, pictures))
+            for modalities, recent_only in ((cuts.all_templates, False), (cuts.recent_only, True)):
+                if modalities and result.box:
+                    chosen = {modality: pictures[modality] for modality in modalities}
+                    self._backend.set_templates(chosen, result.box, recent_only=recent_only)
+            return result
 
     def close(self) -> None:
         with self._lock:
@@ -145,40 +130,16 @@ class Tracker:
             self._backend.device.admit(picture)
         return pictures, sizes[0]
 
-    def _mode(self, available: Iterable[Modality]) -> Mode:
-        mode = decisions.experts_to_run(tuple(available), self._pinned, self.config.fused_only)
-        if mode:
-            return mode
-        if self._pinned:
-            needed = " and ".join(modalities_for((self._pinned,)))
-            raise InputError(f"the {self._pinned} expert needs {needed} pictures; pass them, or leave `expert` out")
-        raise InputError("the only picture is of a modality that has not seen the target yet; call init with it")
-
-    def _apply_gain(self, pictures: Mapping[Modality, Picture], gain: ThermalGain) -> None:
+    def _apply_gain(self, pictures: Mapping[Modality, Picture]) -> None:
         thermal = pictures.get("tir")
         if thermal and thermal.is_deep:
-            thermal.native.black, thermal.native.gain = gain.update(self._backend.device.survey(thermal))
+            thermal.native.black, thermal.native.gain = self._gain.update(self._backend.device.survey(thermal))
 
-    def _keep_templates_current(
-        self, track: _Track, pictures: Mapping[Modality, Picture], mode: Mode, scores: Mapping[Expert, float]
-    ) -> None:
-        best = max(scores.values())
-        due = {}
-        for modality in modalities_for(mode):
-            track.template_age[modality] += 1
-            # Judged by its own expert, so that a blind camera keeps the last template in which it saw the target.
-            confidence = scores.get(modality, best)
-            if decisions.template_is_due(track.template_age[modality], confidence, self._policy, self.config):
-                due[modality] = pictures[modality]
-        self._cut_templates(track, due, recent_only=True)
-        if best >= self.config.driving.trusted_confidence:
-            newcomers = {modality: pictures[modality] for modality in pictures if modality not in track.template_age}
-            self._cut_templates(track, newcomers)
-
-    def _cut_templates(self, track: _Track, pictures: Mapping[Modality, Picture], *, recent_only: bool = False) -> None:
-        if pictures:
-            self._backend.set_templates(pictures, track.box, recent_only=recent_only)
-            track.template_age.update(dict.fromkeys(pictures, 0))
+    def _search(self, pictures: Mapping[Modality, Picture], window: Window, mode: Mode) -> dict[Expert, Peak]:
+        peaks = self._backend.search(pictures, window, mode)
+        if not all(math.isfinite(sum(peak)) for peak in peaks.values()):
+            raise ModelError("the network's output is not finite; export or build the model again, in fp32")
+        return peaks
 
 
 def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:

@@ -1,0 +1,175 @@
+"""The tracker's decisions, with a simulated world in place of the network."""
+
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from moetrack import InputError
+from moetrack.runtime.config import Driving, ModelConfig
+from moetrack.runtime.geometry import Peak, centre_of
+from moetrack.runtime.policy.selection import experts_to_run
+from moetrack.runtime.policy.sweep import STRIDE, Sweep
+from moetrack.runtime.policy.track import Track
+
+BOTH = ("rgb", "tir")
+CONFIG = ModelConfig(recent_template=True, driving=Driving(refresh_interval=5))
+START = (300, 200, 20, 20)
+
+
+class World:
+    """Experts find a target in their window, less surely towards its edge. Otherwise they report a large box, weakly."""
+
+    def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START):
+        self.track = Track(box, (640, 480), first, config, policy, pinned)
+
+    def frame(self, target=START, available=BOTH, rgb=0.8, tir=0.7, fused=0.75):
+        self.searches = []
+        sureness = {"rgb": rgb, "tir": tir, "fused": fused}
+
+        def search(window, experts):
+            self.searches.append(experts)
+            x, y = (
+                (centre - start) / window.side
+                for centre, start in zip(centre_of(target or START), window[:2], strict=True)
+            )
+            if target is None or not (0 < x < 1 and 0 < y < 1):
+                return dict.fromkeys(experts, Peak(0.05, 0.6, 0.6, 0.9, 0.9))
+            hann = (math.sin(math.pi * x) * math.sin(math.pi * y)) ** 2
+            w, h = target[2] / window.side, target[3] / window.side
+            return {expert: Peak(sureness[expert] * hann, x, y, w, h) for expert in experts}
+
+        result, self.cuts = self.track.step(available, search)
+        return result
+
+
+@pytest.mark.parametrize(
+    ("available", "pinned", "fused_only", "experts"),
+    [
+        (BOTH, None, False, ("rgb", "tir", "fused")),
+        (("tir",), None, False, ("tir",)),
+        (BOTH, "rgb", False, ("rgb",)),
+        (("rgb",), "fused", False, ()),
+        (BOTH, None, True, ("fused",)),
+        (("rgb",), None, True, ("rgb",)),
+        (BOTH, "tir", True, ("tir",)),
+    ],
+)
+def test_which_experts_run(available, pinned, fused_only, experts):
+    assert experts_to_run(available, pinned, fused_only) == experts
+
+
+@pytest.mark.parametrize("policy", ["paper", "field"])
+@pytest.mark.parametrize("winner", ["rgb", "tir", "fused"])
+def test_the_most_confident_expert_wins(policy, winner):
+    result = World(policy).frame(**{winner: 0.9})
+    assert (result.expert, result.confidence, result.state) == (winner, 0.9, "tracking")
+    assert result.scores == {"rgb": 0.8, "tir": 0.7, "fused": 0.75} | {winner: 0.9}
+
+
+def test_the_papers_policy_never_doubts_rests_or_refreshes():
+    world = World("paper")
+    for frame in range(60):
+        result = world.frame(START if frame < 40 else None, tir=0.01)
+        assert (result.state, world.searches, world.cuts) == ("tracking", [("rgb", "tir", "fused")], ((), ()))
+
+
+def test_only_the_papers_policy_has_a_10_px_floor():
+    tiny = (300, 200, 4, 5)
+    assert World("paper", box=tiny).frame(tiny).box[2:] == (10, 10)
+    assert World("field", box=tiny).frame(tiny).box == pytest.approx(tiny)
+
+
+def test_a_hidden_target_is_coasted_after_at_its_size_and_picked_up():
+    world = World()
+    for frame in range(1, 30):
+        target = (300 + 3 * frame, 200, 20, 20)
+        hidden = 20 <= frame < 25
+        result = world.frame(None if hidden else target)
+        assert result.state == ("coasting" if hidden else "tracking")
+        assert result.box == pytest.approx(target, abs=4 if hidden else 1e-6)
+        assert result.box[2:] == pytest.approx((20, 20))
+        assert not (hidden and any(world.cuts))
+
+
+def test_a_target_that_stays_away_is_lost_within_15_frames_at_a_bounded_cost():
+    world = World()
+    results = []
+    for _ in range(300):
+        results.append(world.frame(None))
+        assert len(world.searches) <= 2
+    assert all((result.state, result.box) == ("lost", None) for result in results[14:])
+
+
+@given(st.integers(0, 620), st.integers(0, 460), st.integers(20, 90))
+def test_a_target_is_found_wherever_and_whenever_it_returns(x, y, away):
+    world = World()
+    for _ in range(away):
+        world.frame(None)
+    results = [world.frame((x, y, 20, 20)) for _ in range(220)]
+    assert results[-1].state == "tracking" and results[-1].box == pytest.approx((x, y, 20, 20))
+
+
+def test_one_good_frame_is_not_enough_to_end_a_loss():
+    world = World()
+    for _ in range(20):
+        world.frame(None)
+    assert {world.frame(START if frame % 2 else None).state for frame in range(100)} == {"lost"}
+
+
+@given(st.floats(0, 640), st.floats(0, 480), st.floats(150, 3000), st.floats(0, 640), st.floats(0, 480))
+def test_the_sweep_comes_near_every_point(home_x, home_y, side, x, y):
+    sweep = Sweep((home_x, home_y), side, (640, 480))
+    tiles = [sweep.next_far() for _ in range(80)]
+    assert tiles[0] == (home_x, home_y)
+    assert min(max(abs(x - across), abs(y - down)) for across, down in tiles) <= STRIDE * side / 2 + 1e-6
+
+
+def test_a_blind_modality_rests_is_probed_and_returns_when_it_sees():
+    world = World()
+    ran = ["tir" in world.frame(tir=0.02).scores for _ in range(60)]
+    assert all(ran[:10]) and sum(ran[10:]) == 5
+    ran = ["tir" in world.frame().scores for _ in range(20)]
+    assert all(ran[10:])
+
+
+def test_a_resting_modality_is_back_within_the_frame_on_which_the_other_fails():
+    world = World()
+    for _ in range(14):
+        world.frame(tir=0.02)
+    result = world.frame(rgb=0.02, fused=0.3)
+    assert world.searches == [("rgb",), ("rgb", "tir", "fused")]
+    assert (result.expert, result.state) == ("tir", "tracking")
+
+
+def test_a_resting_modality_is_used_if_it_is_all_there_is():
+    world = World()
+    for _ in range(14):
+        world.frame(tir=0.02)
+    assert world.frame(available=("tir",)).expert == "tir"
+
+
+def test_only_a_camera_that_sees_the_target_refreshes_its_template():
+    world, cuts = World(), []
+    for frame in range(10):
+        world.frame(tir=0.7 if frame < 5 else 0.02)
+        cuts.append(world.cuts)
+    assert (cuts[4], cuts[9]) == (((), BOTH), ((), ("rgb",)))
+    assert not any(any(cut) for cut in cuts[:4] + cuts[5:9])
+
+
+def test_a_camera_that_was_blind_from_the_start_is_given_new_templates():
+    world = World()
+    for _ in range(5):
+        world.frame(tir=0.02)
+    assert world.cuts == (("tir",), ("rgb",))
+
+
+def test_a_camera_that_was_missing_joins_once_the_box_is_trusted():
+    world = World(first=("rgb",))
+    with pytest.raises(InputError, match="has not seen the target"):
+        world.frame(available=("tir",))
+    assert list(world.frame(rgb=0.3).scores) == ["rgb"] and not any(world.cuts)
+    assert list(world.frame().scores) == ["rgb"] and world.cuts.all_templates == ("tir",)
+    assert list(world.frame().scores) == ["rgb", "tir", "fused"]
