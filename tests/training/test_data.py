@@ -1,0 +1,94 @@
+"""Samples show what their labels say."""
+
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from moetrack import InputError
+from moetrack.evaluation.datasets import open_dataset
+from moetrack.evaluation.measures import overlap
+from moetrack.model.presets import BUILTIN, VIT_B_256
+from moetrack.training.data import faults
+from moetrack.training.data.batches import Batches
+from moetrack.training.data.cutouts import Cutout
+from moetrack.training.data.samples import Sampler
+from moetrack.training.data.shots import Framing, Photograph, Pose, SimulatedThermal
+from moetrack.training.data.stills import find_stills
+from moetrack.training.recipes import RECIPES, Rows, Sampling
+
+
+def bright_box(plane):
+    return np.array([cv2.boundingRect((plane > 127).astype(np.uint8))], float)
+
+
+def sampler_for(data, sampling, config=BUILTIN):
+    return Sampler(config, sampling, open_dataset(data / "sequences").sequences, find_stills(data / "stills"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_turned_and_shifted_target_is_where_its_box_says(seed):
+    random = np.random.default_rng(seed)
+    picture = cv2.ellipse(np.zeros((300, 400), np.uint8), (200, 120), (15, 35), 0, 0, 360, 255, -1)
+    framing = Framing(256, 64, *random.uniform(-0.8, 0.8, 2))
+    shot = Photograph(picture, picture).shoot(
+        (185, 85, 31, 71), Pose().varied(random, 2), framing, SimulatedThermal(random)
+    )
+    for channel in (0, 3):
+        assert overlap(bright_box(shot.pixels[..., channel]), np.array([shot.box])) > 0.92
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_bent_cutout_fills_its_box(seed):
+    random = np.random.default_rng(seed)
+    disc = cv2.circle(np.zeros((41, 41), np.uint8), (20, 20), 20, 255, -1)
+    cutout = Cutout(np.full((41, 41, 4), 255, np.uint8), disc, True).bent(random, Pose().varied(random, 1), 1)
+    canvas = np.zeros((128, 128, 4), np.uint8)
+    box = cutout.paste(canvas, Framing(128, 50, 0.2, -0.1).box(cutout.aspect))
+    assert overlap(bright_box(canvas[..., 3]), np.array([box])) > 0.92
+
+
+@pytest.mark.parametrize("fault", sorted({*faults.FAULTS["rgb"], *faults.FAULTS["tir"]}, key=lambda one: one.__name__))
+def test_at_full_severity_a_fault_leaves_no_trace_of_the_target(fault):
+    pictures = [np.full((128, 128), 100, np.uint8) for _ in range(2)]
+    pictures[0][50:60, 40:60], pictures[1][60:70, 40:60] = 250, 250
+
+    def difference(severity):
+        first, second = (fault(np.random.default_rng(0), one, (40, 50, 20, 20), severity) for one in pictures)
+        return cv2.absdiff(first, second)[50:70, 40:60].max()
+
+    assert difference(1) == 0 and difference(0.4) > 30
+
+
+def test_the_shares_of_blind_cameras_and_absent_targets_are_as_asked(data):
+    sampler, random = sampler_for(data, Sampling(invalid=0.5, absent=0.2)), np.random.default_rng(0)
+    seen = [[view.visible for view in sampler.sample(random, ("rgb", "tir")).values()] for _ in range(500)]
+    shares = np.bincount(np.sum(seen, 1)) / 500
+    assert shares == pytest.approx([0.2, 0.8 * 0.5 * 0.6, 0.8 * 0.7], abs=0.05)
+
+
+def test_batches_depend_only_on_their_number(data):
+    batches = Batches(BUILTIN, sampler_for(data, Sampling()), Rows(rgb=3, pairs=2, tir=1), seed=0)
+    first, other, again = batches[7], batches[8], batches[7]
+    assert first.templates.shape == (8, 2, 4, 64, 64) and first.search.shape == (8, 3, 128, 128)
+    assert all(torch.equal(a, b) for a, b in zip(first, again, strict=True))
+    assert not torch.equal(first.search, other.search)
+    assert torch.equal(first.boxes[3:5], first.boxes[5:7])
+
+
+def test_the_papers_samples_spread_the_target_over_the_search(data):
+    sampler = sampler_for(data, RECIPES["paper"].sampling, VIT_B_256)
+    batch = Batches(VIT_B_256, sampler, Rows(pairs=60), seed=0)[0]
+    assert batch.templates.shape[1:] == (1, 3, 128, 128) and batch.visible.all()
+    assert 0.17 < batch.boxes[:, :2].std() < 0.26 and ((batch.boxes[:, :2] > 0) & (batch.boxes[:, :2] < 1)).all()
+
+
+def test_yolo_labels_are_read_or_refused_by_name(data, tmp_path):
+    (still,) = find_stills(data / "stills/boxed")[0]
+    assert still.boxes() == [pytest.approx((144, 36, 32, 48))]
+    copy = shutil.copytree(data / "stills/boxed", tmp_path / "boxed")
+    (copy / "labels/0.txt").write_text("3 0,5 0,25 0,1 0,2\n")
+    with pytest.raises(InputError, match=r"0\.txt"):
+        find_stills(copy)[0][0].boxes()

@@ -1,0 +1,169 @@
+"""Whole runs, of a tiny network."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from moetrack import InputError, ModelError
+from moetrack.model.presets import BUILTIN
+from moetrack.model.weights import load_weights
+from moetrack.training import objective
+from moetrack.training.optimiser import rate_factor
+from moetrack.training.pretrained import from_classifier
+from moetrack.training.recipes import RECIPES
+from moetrack.training.run import Data, train
+from moetrack.training.trainer import Pace
+from support.commands import command_path
+
+
+def recipe_of(name="finetune", steps=4, rate=1.0, held_out=None):
+    return RECIPES[name].adjusted(steps=steps, pairs=4, rate=rate, held_out=held_out, seed=0)
+
+
+@pytest.fixture
+def run(data, tiny_weights, tmp_path):
+    def run(recipe, out=tmp_path / "run", validation=(), **pace):
+        reports = []
+        given = Data([data / "sequences"], [data / "stills"], validation)
+        train(recipe, given, tiny_weights, out, Pace(workers=0, **pace), lambda *report: reports.append(report))
+        return reports
+
+    return run
+
+
+def state_of(run_folder):
+    return load_weights(run_folder / "weights.safetensors").state_dict()
+
+
+def test_the_loss_falls_and_validation_really_tracks(run, tmp_path):
+    reports = run(recipe_of(steps=150, rate=10, held_out=["lone"]))
+    losses = [figures["loss"] for _, figures in reports if "loss" in figures]
+    assert losses[-1] < 0.8 * losses[0]
+    curves = EventAccumulator(str(tmp_path / "run/curves")).Reload()
+    assert [event.value for event in curves.Scalars("loss")] == pytest.approx(losses)
+    assert curves.Scalars("validation/success")[-1].value > 100 / 12  # the first frame alone scores up to that
+    assert list(json.loads((tmp_path / "run/run.json").read_text())["list of sequences"]) == ["pair"]
+
+
+def test_a_killed_run_resumes_as_if_nothing_had_happened(data, tiny_weights, tmp_path):
+    def command(out):
+        options = [
+            "--from",
+            tiny_weights,
+            "--steps",
+            "40",
+            "--batch",
+            "4",
+            "--save-every",
+            "3",
+            "--out",
+            tmp_path / out,
+        ]
+        return [command_path("moetrack"), "train", data / "sequences", "--stills", data / "stills", *options]
+
+    with subprocess.Popen(command("whole")) as whole, subprocess.Popen(command("killed")) as killed:
+        while not (tmp_path / "killed/state.pt").exists() and killed.poll() is None:
+            time.sleep(0.01)
+        killed.kill()
+    assert (whole.returncode, killed.returncode) == (0, -signal.SIGKILL)
+    assert torch.load(tmp_path / "killed/state.pt")["position"]["step"] < 40
+    subprocess.run(command("killed"), check=True)
+    torch.testing.assert_close(state_of(tmp_path / "killed"), state_of(tmp_path / "whole"), rtol=0, atol=0)
+
+
+def test_two_processes_share_a_batch_and_stay_in_step(data, tiny_weights, tmp_path):
+    script = tmp_path / "both.py"
+    script.write_text(
+        """
+import os, sys, torch
+from moetrack.cli.main import app
+from moetrack.training.trainer import Trainer
+
+def train_and_keep(self, batches, validation, train=Trainer.train):
+    first = next(self._loader(batches))
+    train(self, batches, validation)
+    torch.save((first.search, dict(self._network.named_parameters())), f"{sys.argv[-1]}.{os.environ['RANK']}")
+
+Trainer.train = train_and_keep
+app()
+"""
+    )
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+    ]
+    options = ["--from", tiny_weights, "--steps", "3", "--batch", "4", "--minutes", "9", "--out", tmp_path / "run"]
+    subprocess.run([*launcher, script, "train", data / "sequences", *options], check=True, timeout=200)
+    (crops, weights), (other_crops, other_weights) = (torch.load(tmp_path / f"run.{rank}") for rank in range(2))
+    assert len(crops) == 4 and not torch.equal(crops, other_crops)
+    torch.testing.assert_close(weights, other_weights, rtol=0, atol=0)
+    assert torch.equal(state_of(tmp_path / "run")["backbone.norm.bias"], weights["backbone.norm.bias"])
+    assert not torch.equal(load_weights(tiny_weights).backbone.norm.bias, weights["backbone.norm.bias"])
+
+
+def test_the_heads_recipe_changes_every_head_and_nothing_else(run, tiny_weights, tmp_path):
+    run(recipe_of("heads"))
+    before, after = load_weights(tiny_weights).state_dict(), state_of(tmp_path / "run")
+    changed = {".".join(name.split(".")[:2]) for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {"heads.rgb", "heads.tir", "heads.fused"}
+
+
+def test_a_time_budget_ends_the_schedule_early(run):
+    position, _ = run(recipe_of(steps=10**7), minutes=0.01)[-1]
+    assert position.progress == 1 and position.step < 10**4
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_state(run, tmp_path, monkeypatch):
+    calls, real = iter(range(99)), objective.expert_loss
+
+    def failing(*case):
+        loss, iou = real(*case)
+        return loss * (torch.nan if next(calls) >= 3 * 4 else 1), iou
+
+    monkeypatch.setattr(objective, "expert_loss", failing)
+    with pytest.raises(ModelError, match="not finite at step 5"):
+        run(recipe_of(steps=9), save_every=2)
+    assert torch.load(tmp_path / "run/state.pt")["position"]["step"] == 4
+    assert all(tensor.isfinite().all() for tensor in state_of(tmp_path / "run").values())
+
+
+def test_a_folder_is_never_taken_over(run, tmp_path):
+    run(recipe_of())
+    finished = (tmp_path / "run/weights.safetensors").read_bytes()
+    assert run(recipe_of()) == []
+    with pytest.raises(InputError, match="recipe differs"):
+        run(recipe_of(rate=2))
+    with pytest.raises(InputError, match="something other than a training run"):
+        run(recipe_of(), out=tmp_path)
+    assert (tmp_path / "run/weights.safetensors").read_bytes() == finished
+
+
+def test_validation_data_cannot_also_be_trained_on(run, data):
+    with pytest.raises(InputError, match="both the training and the validation"):
+        run(recipe_of(), validation=[data / "sequences/lone"])
+
+
+def test_the_papers_rate_falls_tenfold_every_ten_epochs():
+    paper = RECIPES["paper"]
+    rates = [paper.backbone_rate * rate_factor(paper, epoch / 30) for epoch in (0, 9.9, 10.1, 19.9, 20.1, 29.9)]
+    assert rates == pytest.approx([7.5e-5] * 2 + [7.5e-6] * 2 + [7.5e-7] * 2)
+
+
+def test_the_built_in_recipe_starts_from_the_classifiers_blocks():
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    name = RECIPES["builtin"].start
+    released, backbone = load_file(hf_hub_download(name, "model.safetensors")), from_classifier(name, BUILTIN).backbone
+    assert torch.equal(backbone.blocks[5].qkv.weight, released["blocks.5.attn.qkv.weight"])
+    torch.testing.assert_close(backbone.search_position[0, 0], released["pos_embed"][0, 1 + 3 * 14])
