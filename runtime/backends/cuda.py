@@ -1,13 +1,14 @@
 """A GPU as a device. An ordinary frame is one upload, one graph launch and one synchronisation."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime import _native, gain
-from moetrack.runtime.backends.gpu import Gpu, GpuResources
+from moetrack.runtime.backends.gpu import Gpu, GpuResources, undisturbed
 from moetrack.runtime.backends.interface import Buffer, Route
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Peak
@@ -22,8 +23,10 @@ class CudaDevice:
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
         self._graphs: dict[Route, _native.Graph] = {}
-        with gpu.current():
+        self._uses_graphs = True
+        with gpu.current(), ExitStack() as on_failure:
             self._resources = GpuResources()
+            on_failure.callback(self.close)
             self.stream = self._resources.stream
             # Kernels write their few results straight to host memory, which saves a copy.
             peaks, self._peaks_address = self._resources.pinned_memory(4 * len(EXPERTS) * len(Peak._fields))
@@ -31,6 +34,7 @@ class CudaDevice:
             samples, self._samples_address = self._resources.pinned_memory(4 * _native.SURVEY_SAMPLES)
             self._samples = samples.view(np.float32)
             self._allocate_staging(FIRST_STAGING_BYTES)
+            on_failure.pop_all()
 
     def active(self) -> AbstractContextManager[None]:
         return self.gpu.current()
@@ -58,25 +62,42 @@ class CudaDevice:
         return self._samples.copy()
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
-        self._upload(crops)
-        _native.launch_crop(self._packet, len(crops), size, self.stream)
-        self._resources.synchronise()
+        with self._uploaded(crops):
+            _native.launch_crop(self._packet, len(crops), size, self.stream)
 
     def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]:
-        self._upload(crops)
-        if route not in self._graphs:
-            # Libraries allocate and pick their kernels on a first run, which a capture would forbid.
-            self._enqueue(len(crops), size, route)
-            self._resources.synchronise()
-            self._graphs[route] = _native.Graph(self.stream, lambda: self._enqueue(len(crops), size, route))
-        self._graphs[route].launch(self.stream)
-        self._resources.synchronise()
+        with self._uploaded(crops):
+            if self._uses_graphs and route not in self._graphs:
+                self._capture(len(crops), size, route)
+            if route in self._graphs:
+                self._graphs[route].launch(self.stream)
+            else:
+                self._enqueue(len(crops), size, route)
         return [Peak(*values) for values in self._peaks[: len(route.maps)].tolist()]
 
+    def forgo_graphs(self, reason: str) -> None:
+        """Launch one by one all that has not been captured yet."""
+        if self._uses_graphs:
+            logging.getLogger("moetrack").warning("frames will run without CUDA graphs, which is slower: %s", reason)
+        self._uses_graphs = False
+
+    def release_graphs(self) -> None:
+        """Graphs hold bare addresses, so they must go before any memory or engine that they captured."""
+        self._resources.drain()
+        self._graphs.clear()
+
     def close(self) -> None:
-        with self.gpu.current():
-            self._graphs.clear()
+        with self.gpu.current(), undisturbed():
+            self.release_graphs()
             self._resources.close()
+
+    def _capture(self, crop_count: int, size: int, route: Route) -> None:
+        with undisturbed():
+            # On a first run libraries allocate, pick their kernels, and learn whether they can be captured at all.
+            self._enqueue(crop_count, size, route)
+            self._resources.synchronise()
+            if self._uses_graphs:
+                self._graphs[route] = _native.Graph(self.stream, lambda: self._enqueue(crop_count, size, route))
 
     def _enqueue(self, crop_count: int, size: int, route: Route) -> None:
         _native.launch_crop(self._packet, crop_count, size, self.stream)
@@ -84,16 +105,26 @@ class CudaDevice:
             step()
         _native.launch_decode(route.maps, route.cells, self._peaks_address, self.stream)
 
-    def _upload(self, crops: Sequence[_native.Crop]) -> None:
+    @contextmanager
+    def _uploaded(self, crops: Sequence[_native.Crop]) -> Iterator[None]:
         """All that differs between frames is in the packet, so a graph never needs updating."""
         if (needed := _native.staging_capacity(crops)) > self._staging.size:
-            outgrown = self._staging_on_device, self._packet
-            self._graphs.clear()  # they hold the old packet's address
-            self._allocate_staging(needed)
+            self._enlarge_staging(needed)
+        used = _native.stage(crops, self._staging.ctypes.data, self._packet)
+        try:
+            self._resources.upload(self._packet, self._staging[:used])
+            yield
+        finally:
+            # Even after an error or Ctrl-C: the next call overwrites the packet, and the caller its pictures.
+            self._resources.synchronise()
+
+    def _enlarge_staging(self, size: int) -> None:
+        outgrown = self._staging_on_device, self._packet
+        with undisturbed():
+            self.release_graphs()
+            self._allocate_staging(size)
             for address in outgrown:
                 self._resources.free(address)
-        used = _native.stage(crops, self._staging.ctypes.data, self._packet)
-        self._resources.upload(self._packet, self._staging[:used])
 
     def _allocate_staging(self, size: int) -> None:
         packet = self._resources.device_memory(size)

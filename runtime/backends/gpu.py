@@ -1,8 +1,10 @@
 """All use of PyCUDA: finding a GPU, its primary context, and streams and memory in it."""
 
+import gc
 import importlib
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -15,6 +17,25 @@ from moetrack.runtime.errors import DeviceError
 
 STREAM_NON_BLOCKING = 1
 """CU_STREAM_NON_BLOCKING, which PyCUDA does not name: others' work on the default stream never waits for ours."""
+
+_UNDISTURBED = threading.RLock()
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """For loading, capturing and freeing, which take turns across the process. An ordinary frame needs no turn.
+
+    A graph capture is ruined if a library synchronises the whole GPU on any thread, or if memory is freed on the
+    capturing one, as it would be by the garbage collector closing a forgotten tracker.
+    """
+    with _UNDISTURBED:
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def _driver() -> Any:
@@ -43,7 +64,11 @@ class Gpu:
                 yield
             finally:
                 driver.Context.pop()
-        except (driver.Error, _native.CudaError) as error:
+        except driver.MemoryError as error:
+            raise DeviceError(f"the {self.name} is out of memory; free some, or use a smaller model") from error
+        except driver.Error as error:
+            raise DeviceError(f"{self.name}: {error}; run `make gpu-check` to find what fails") from error
+        except _native.CudaError as error:
             raise DeviceError(f"{self.name}: {error}") from error
 
 
@@ -53,9 +78,7 @@ def find_gpu(index: int) -> Gpu:
     try:
         driver = _driver()
     except ModuleNotFoundError:
-        raise DeviceError(
-            "PyCUDA is not installed; for a GPU, run in moetrack's checkout: pip install '.[cuda]'"
-        ) from None
+        raise DeviceError("PyCUDA is not installed; for a GPU, install it as docs/gpu.md describes") from None
     except ImportError as error:
         raise DeviceError(f"PyCUDA cannot load ({error}); install NVIDIA's driver") from None
     if not _native.WITH_CUDA:
@@ -83,6 +106,7 @@ class GpuResources:
         allocation = self._driver.mem_alloc(size)
         self._allocations[int(allocation)] = allocation
         self._driver.memset_d8_async(allocation, 0, size, self._stream)
+        self.synchronise()
         return int(allocation)
 
     def pinned_memory(self, size: int) -> tuple[NDArray[np.uint8], int]:
@@ -104,7 +128,13 @@ class GpuResources:
     def synchronise(self) -> None:
         self._stream.synchronize()
 
+    def drain(self) -> None:
+        """Wait before freeing. A failure has been reported by the call that caused it, and must not stop the rest."""
+        if self._stream is not None:
+            with suppress(self._driver.Error):
+                self.synchronise()
+
     def close(self) -> None:
         for address in list(self._allocations):
             self.free(address)
-        del self._stream
+        self._stream = None  # PyCUDA has no other way to destroy one
