@@ -4,11 +4,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from moetrack.runtime.atomic import staged
 from moetrack.runtime.backends.gpu import Gpu
+from moetrack.runtime.backends.tensorrt_cache import KernelCache
 from moetrack.runtime.backends.tensorrt_library import Library
 from moetrack.runtime.errors import ModelError
-from moetrack.runtime.store.engine_cache import timing_cache_path
 
 OnProgress = Callable[[float], None]
 """Told the share of one engine that is built, possibly from TensorRT's own threads."""
@@ -19,13 +18,13 @@ class EngineBuilder:
 
     def __init__(self, library: Library, gpu: Gpu | None) -> None:
         self._library, self._trt = library, library.bindings
-        self._timing_cache = timing_cache_path(library.product, library.version, gpu)
+        self._timing_cache = KernelCache(library, gpu)
         self.cancelled = threading.Event()
         """Set from any thread to abandon the build."""
 
     def build(self, name: str, graph: bytes, max_batch: int, on_progress: OnProgress) -> bytes:
         trt = self._trt
-        builder = trt.Builder(self._library.logger)
+        builder = self._library.create("Builder")
         network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
         parser = trt.OnnxParser(network, self._library.logger)
         if not parser.parse(graph):
@@ -37,9 +36,9 @@ class EngineBuilder:
         for tensor in map(network.get_input, range(network.num_inputs)):
             row = tuple(tensor.shape)[1:]
             profile.set_shape(tensor.name, (1, *row), (max_batch, *row), (max_batch, *row))
-        config.add_optimization_profile(profile)
-        monitor = self._monitor(on_progress)
-        config.progress_monitor = monitor
+        if config.add_optimization_profile(profile) < 0:
+            raise self._failure(f"set the batch of the {name} graph", self._library.explanation())
+        config.progress_monitor = self._monitor(on_progress)
         timings = None
         if self._library.product == "TensorRT":
             timings = self._attach_timings(config)
@@ -50,15 +49,15 @@ class EngineBuilder:
         if engine is None:
             raise self._failure(f"build the {name} engine", self._library.explanation())
         if timings is not None:
-            with staged(self._timing_cache) as draft:
-                draft.write_bytes(timings.serialize())
+            self._timing_cache.save(timings)
         return bytes(engine)
 
     def _attach_timings(self, config: Any) -> Any:
         """Kernel timings from earlier builds. They only save time, so ones that TensorRT rejects are started afresh."""
-        for stored in (self._timing_cache.read_bytes() if self._timing_cache.exists() else b"", b""):
+        for stored in (self._timing_cache.stored, b""):
             timings = config.create_timing_cache(stored)
             if timings is not None and config.set_timing_cache(timings, ignore_mismatch=False):
+                self._library.errors.clear()
                 return timings
         raise self._failure("make a timing cache", self._library.explanation())
 
@@ -69,7 +68,7 @@ class EngineBuilder:
         class Monitor(self._trt.IProgressMonitor):  # type: ignore[misc, name-defined]
             def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int) -> None:
                 if not parent_phase:
-                    outermost[phase_name] = num_steps
+                    outermost[phase_name] = max(num_steps, 1)
 
             def step_complete(self, phase_name: str, step: int) -> bool:
                 if phase_name in outermost:
@@ -84,5 +83,5 @@ class EngineBuilder:
     def _failure(self, action: str, reason: str) -> ModelError:
         return ModelError(
             f"{self._library.product} {self._library.version} cannot {action} ({reason}); "
-            "free the GPU's memory if that ran out, or else use a version listed in docs/engines.md"
+            "free the GPU's memory if that ran out, or else use a version listed in docs/gpu.md"
         )

@@ -28,6 +28,16 @@ class Library:
     def version(self) -> str:
         return str(self.bindings.__version__)
 
+    def create(self, kind: Literal["Builder", "Runtime"]) -> Any:
+        self.errors.clear()
+        try:
+            return getattr(self.bindings, kind)(self.logger)
+        except TypeError:  # how the bindings report that the library gave them a null pointer
+            raise DeviceError(
+                f"{self.product} cannot start ({self.explanation()}); "
+                "install the build of it for your driver's CUDA version, as docs/gpu.md describes"
+            ) from None
+
     def explanation(self) -> str:
         """What the library has logged since it was last asked; its calls return only None or False."""
         messages = "; ".join(self.errors)
@@ -43,8 +53,8 @@ def installed_products() -> list[Product]:
 def load_library(product: Product) -> Library:
     try:
         bindings = importlib.import_module(MODULES[product])
-    except ImportError as error:
-        raise DeviceError(f"{product} cannot be imported ({error}); install it as docs/engines.md describes") from None
+    except (ImportError, OSError) as error:
+        raise DeviceError(f"{product} cannot be imported ({error}); install it as docs/gpu.md describes") from None
     if product == "TensorRT" and tuple(map(int, bindings.__version__.split(".")[:2])) < OLDEST_TENSORRT:
         raise DeviceError(f"TensorRT {bindings.__version__} is too old; install 10.3 or later (JetPack 6.1 or later)")
     errors: deque[str] = deque(maxlen=3)
