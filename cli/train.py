@@ -36,9 +36,6 @@ def train(
     save_every: Annotated[int, typer.Option(min=1, help="Steps between saves.")] = 250,
     validate_every: Annotated[int, typer.Option(min=1, help="Steps between validations.")] = 2500,
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches, for each that trains.")] = 1,
-    compiled: Annotated[
-        bool, typer.Option("--compile", help="Use torch.compile: slower to start, faster to run.")
-    ] = False,
 ) -> None:
     """Train or fine-tune a model."""
     from moetrack.training import run
@@ -57,5 +54,5 @@ def train(
         )
 
     given = run.Data(data or (), stills or (), validate or (), benchmark)
-    if run.train(chosen, given, start, out, Pace(minutes, save_every, validate_every, workers, compiled), report):
+    if run.train(chosen, given, start, out, Pace(minutes, save_every, validate_every, workers), report):
         typer.echo(f"The weights are in {out / WEIGHTS}")

@@ -41,7 +41,7 @@ def from_classifier(repository: str, config: ModelConfig) -> MoETrack:
 def _positions(released: Tensor, config: ModelConfig) -> tuple[Tensor, Tensor]:
     """Lay the crops side by side on the classifier's grid, so that heads which look nearby stay within one crop."""
     side, count, cells = config.template_size // PATCH, config.templates_shape[0], config.cells
-    grid = released.T.unflatten(1, (math.isqrt(len(released)), -1))
+    grid = released.T.reshape(config.width, math.isqrt(len(released)), -1)
     size = max(grid.shape[1], cells + 2 + side, count * (side + 2))
     grid = functional.interpolate(grid[None], (size, size), mode="bicubic")[0]
 

@@ -38,7 +38,6 @@ class Pace:
     save_every: int = 250
     validate_every: int = 2500
     workers: int = 1
-    compiled: bool = False
 
 
 Report = Callable[[Position, dict[str, float]], None]
@@ -52,8 +51,7 @@ class Trainer:
         self._network = network.to(accelerator.device)
         self._optimiser = make_optimiser(network, recipe)
         self._position = run.restore(network, self._optimiser)
-        objective = accelerator.prepare(Objective(network, recipe.rows).train())
-        self._objective = torch.compile(objective) if pace.compiled else objective
+        self._objective = accelerator.prepare(Objective(network, recipe.rows).train())
 
     def train(self, batches: Batches, validation: Sequence[LabelledSequence]) -> None:
         pace, figures = self._pace, []

@@ -33,8 +33,7 @@ class Batches(Dataset[Batch | MoETrackError]):
     def __init__(self, config: ModelConfig, sampler: Sampler, rows: Rows, seed: int) -> None:
         self._config, self._sampler, self._seed = config, sampler, seed
         self._cropper = Cropper(config)
-        self._kinds: list[tuple[Modality, ...]] = [("rgb",)] * rows.rgb + [MODALITIES] * rows.pairs
-        self._kinds += [("tir",)] * rows.tir
+        self._kinds = [MODALITIES[:1]] * rows.rgb + [MODALITIES] * rows.pairs + [MODALITIES[1:]] * rows.tir
 
     def __getitem__(self, index: int) -> Batch | MoETrackError:
         """An error is returned, since one raised in a loader's worker would arrive wrapped in its traceback."""

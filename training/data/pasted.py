@@ -62,8 +62,8 @@ class PastedScenes:
         if kind < 0.3:  # the same shape in other colours
             return target.with_pixels(cv2.transform(target.pixels, recolouring(random, 1.5)))
         if kind < 0.7:  # neighbouring files tend to show the same kind of thing
-            other = self._cutouts[(number + random.choice([-1, 1]) * random.integers(1, 8)) % len(self._cutouts)]
-            other = other.warmed(random)
+            neighbour = int(number + random.choice([-1, 1]) * random.integers(1, 8))
+            other = self._cutouts[neighbour % len(self._cutouts)].warmed(random)
         else:
             other = self._any(random)
         if random.random() < 0.5:  # another shape in the same colours

@@ -143,7 +143,7 @@ def _impaired(random: Random, view: View, modality: Modality) -> View:
     blind = random.random() < 0.6
     severity = random.uniform(0.97, 1) if blind else random.uniform(0.3, 0.6 if fault is faults.hidden else 0.8)
     # The fault may have begun since the templates were cut, have lasted throughout, or be over.
-    affected = random.choice([slice(-1, None), slice(None), slice(-1)], p=[0.65, 0.25, 0.1])  # type: ignore[arg-type]
+    affected = [slice(-1, None), slice(None), slice(-1)][random.choice(3, p=[0.65, 0.25, 0.1])]
     pictures = list(view.pictures)
     for index in range(len(pictures))[affected]:
         pictures[index] = fault(random, pictures[index], view.boxes[index], severity)

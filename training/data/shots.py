@@ -80,9 +80,9 @@ class Photograph:
 
     def crop(self, window: Window, size: int, simulated: "SimulatedThermal") -> Pixels:
         red, green, blue = crop_levels(view_picture(self.visible, "rgb"), window, size)
-        if self.thermal is not None:
-            return cv2.merge([blue, green, red, crop_levels(view_picture(self.thermal, "tir"), window, size)[1]])
-        return simulated.added_to(cv2.merge([blue, green, red, green]))
+        thermal = green if self.thermal is None else crop_levels(view_picture(self.thermal, "tir"), window, size)[1]
+        pixels: Pixels = cv2.merge([blue, green, red, thermal])
+        return simulated.added_to(pixels) if self.thermal is None else pixels
 
     def shoot(self, box: Box, pose: Pose, framing: Framing, simulated: "SimulatedThermal") -> Shot:
         matrix = pose.matrix

@@ -1,0 +1,106 @@
+"""A model beside OpenCV's trackers, for success and time: python -m moetrack.benchmarks.peers --help."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean, median
+from time import perf_counter
+from typing import Annotated, Any
+
+import cv2
+import typer
+
+from moetrack.evaluation.datasets import open_datasets
+from moetrack.evaluation.one_pass import success_by_sequence
+from moetrack.evaluation.runner import Follower
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.result import Box, Result
+from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.tracker import Tracker
+
+
+class OpenCvTracker:
+    """Sees the visible picture where there are two."""
+
+    def __init__(self, create: Callable[[], Any]) -> None:
+        self._create = create
+
+    def init(self, rgb: Picture | None, tir: Picture | None, box: Box) -> None:
+        self._tracker = self._create()
+        self._tracker.init(_in_colour(rgb, tir), tuple(round(value) for value in box))
+
+    def update(self, rgb: Picture | None, tir: Picture | None) -> Result:
+        found, box = self._tracker.update(_in_colour(rgb, tir))
+        return Result(box if found else None, 1.0, "rgb", {}, "tracking" if found else "lost")
+
+
+def _in_colour(rgb: Picture | None, tir: Picture | None) -> Picture:
+    picture = tir if rgb is None else rgb
+    assert picture is not None
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
+
+
+class Timed:
+    def __init__(self, tracker: Follower) -> None:
+        self._tracker = tracker
+        self.success: dict[str, float] = {}
+        self.milliseconds: dict[str, list[float]] = {"one camera": [], "two cameras": []}
+
+    def init(self, rgb: Picture | None, tir: Picture | None, box: Box) -> None:
+        self._tracker.init(rgb, tir, box)
+
+    def update(self, rgb: Picture | None, tir: Picture | None) -> Result:
+        started = perf_counter()
+        result = self._tracker.update(rgb, tir)
+        cameras = "two cameras" if len(result.scores) > 1 else "one camera"
+        self.milliseconds[cameras].append(1000 * (perf_counter() - started))
+        return result
+
+
+def opencv_trackers(weights: Path) -> dict[str, Callable[[], Any] | None]:
+    """None for one that this OpenCV lacks."""
+    opencv: Any = cv2  # its type stubs cover neither the contrib modules nor these names
+
+    def file(name: str) -> str:
+        if not (weights / name).is_file():
+            raise InputError(f"{weights} lacks {name}; docs/model-card.md says where OpenCV's trackers' weights are")
+        return str(weights / name)
+
+    nano, vit = opencv.TrackerNano_Params(), opencv.TrackerVit_Params()
+    nano.backbone, nano.neckhead = file("nanotrack_backbone_sim.onnx"), file("nanotrack_head_sim.onnx")
+    vit.net = file("object_tracking_vittrack_2023sep.onnx")
+    return {
+        "TrackerNano": lambda: opencv.TrackerNano_create(nano),
+        "TrackerVit": lambda: opencv.TrackerVit_create(vit),
+        "TrackerCSRT": getattr(opencv, "TrackerCSRT_create", None),
+    }
+
+
+def compare(
+    data: Annotated[list[Path], typer.Argument(help="Folders of labelled sequences.")],
+    weights: Annotated[Path, typer.Option(help="The folder that holds TrackerNano's and TrackerVit's ONNX files.")],
+    model: Annotated[Path | None, typer.Option(help="An exported folder.", show_default="the built-in model")] = None,
+    threads: Annotated[int, typer.Option(min=1)] = 1,
+) -> None:
+    """Print each tracker's one-pass success and its median time for a frame, as JSON."""
+    cv2.setNumThreads(threads)
+    peers = opencv_trackers(weights)
+    trackers = {"moetrack": Timed(Tracker(model, device="cpu", threads=threads))}
+    trackers |= {name: Timed(OpenCvTracker(create)) for name, create in peers.items() if create}
+    for sequence in open_datasets(data).sequences:  # in turns, so that a busy spell slows them all alike
+        for tracker in trackers.values():
+            tracker.success |= success_by_sequence(tracker, [sequence])
+    figures = {
+        name: {
+            "success": fmean(tracker.success.values()),
+            "median_ms": {cameras: median(times) for cameras, times in tracker.milliseconds.items() if times},
+            "sequences": tracker.success,
+        }
+        for name, tracker in trackers.items()
+    }
+    missing = [name for name, create in peers.items() if not create]
+    print(json.dumps({"opencv": cv2.__version__, "not_in_this_opencv": missing, "trackers": figures}, indent=2))
+
+
+if __name__ == "__main__":
+    typer.run(compare)
