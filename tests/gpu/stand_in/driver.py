@@ -1,0 +1,224 @@
+"""A stand-in for pycuda.driver, on host memory, and the state behind cuda_runtime.h.
+
+Work runs only when its stream is synchronised, so a result that is read too early is wrong. Memory starts and ends
+filled with NaN.
+"""
+
+import ctypes
+import itertools
+import threading
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+
+LEGACY_STREAM = 1
+ALIGNMENT = 256
+TOTAL_MEMORY = 1 << 30
+host_alloc_flags = SimpleNamespace(DEVICEMAP=2)
+
+calls = Counter()
+"""How often each kind of call was made."""
+faults = []
+"""Every rule that was broken, since an exception in a destructor goes unseen."""
+live = {}
+"""Streams, graphs, memory and TensorRT's objects, by handle."""
+allocations_left = float("inf")
+
+_handles = itertools.count(LEGACY_STREAM + 1)
+
+
+class Error(Exception):
+    pass
+
+
+class MemoryError(Error):
+    pass
+
+
+class _ThisThread(threading.local):
+    contexts = 0
+    capturing = None
+
+
+_thread = _ThisThread()
+
+
+def require(condition, fault):
+    if not condition:
+        faults.append(fault)
+        raise Error(fault)
+
+
+def enter(call, *, capturable=False):
+    calls[call] += 1
+    require(_thread.contexts, f"{call} with no current context")
+    require(capturable or _thread.capturing is None, f"{call} during a capture")
+
+
+def can_allocate():
+    global allocations_left
+    enter("allocate")
+    allocations_left -= 1
+    return allocations_left >= 0
+
+
+def hold(resource, handle=None):
+    handle = handle or next(_handles)
+    live[handle] = resource
+    return handle
+
+
+def release(handle):
+    enter("free")
+    require(live.pop(handle, None) is not None, "a second free")
+
+
+def pending_work():
+    """What has been enqueued or captured, and so may still run."""
+    return [work for resource in list(live.values()) if isinstance(resource, list) for work in resource]
+
+
+# The CUDA runtime. A stream and a graph are both lists of work.
+
+
+def enqueue(call, stream, *work):
+    enter(call, capturable=True)
+    require(stream in live, f"{call} on a stream that does not exist")
+    if _thread.capturing is None:
+        live[stream].extend(work)
+    else:
+        require(_thread.capturing.stream == stream, f"{call} escapes the capture")
+        _thread.capturing.work.extend(work)
+
+
+def launch_kernel(stream, work):
+    enqueue("kernel", stream, work)
+
+
+def synchronise(stream):
+    enter("synchronise")
+    while stream != LEGACY_STREAM and live[stream]:
+        live[stream].pop(0)()
+
+
+def begin_capture(stream):
+    enter("capture")
+    _thread.capturing = SimpleNamespace(stream=stream, work=[])
+
+
+def end_capture(stream):
+    capture, _thread.capturing = _thread.capturing, None
+    require(capture and capture.stream == stream, "the end of a capture that did not begin")
+    return hold(capture.work)
+
+
+def instantiate_graph(graph):
+    return hold(list(live[graph]))
+
+
+def launch_graph(graph, stream):
+    enqueue("graph launch", stream, *live[graph])
+
+
+def device_pointer(address, size=1):
+    memory = [block for block in list(live.values()) if isinstance(block, np.ndarray)]
+    return address if any(0 <= address - block.ctypes.data <= block.size - size for block in memory) else 0
+
+
+def view(address, size):
+    require(device_pointer(address, size), "an access outside the device's memory")
+    return np.ctypeslib.as_array(ctypes.cast(address, ctypes.POINTER(ctypes.c_uint8)), (size,))
+
+
+# PyCUDA.
+
+
+def init():
+    pass
+
+
+class Context:
+    def push(self):
+        _thread.contexts += 1
+
+    @staticmethod
+    def pop():
+        require(_thread.contexts, "a pop with no context")
+        _thread.contexts -= 1
+
+
+class Device:
+    def __init__(self, index):
+        require(index == 0, "a GPU that does not exist")
+
+    @staticmethod
+    def count():
+        return 1
+
+    def name(self):
+        return "Stand-in GPU"
+
+    def compute_capability(self):
+        return 8, 7
+
+    def retain_primary_context(self):
+        return Context()
+
+
+class Stream:
+    def __init__(self, flags):
+        enter("allocate")
+        self.handle = hold([])
+
+    def synchronize(self):
+        synchronise(self.handle)
+
+    def __del__(self):
+        require(not live[self.handle], "a stream destroyed with work on it")
+        release(self.handle)
+
+
+class _Allocation:
+    def __init__(self, size):
+        if not can_allocate():
+            raise MemoryError("cuMemAlloc failed: out of memory")
+        spare = np.full(size + ALIGNMENT, 255, np.uint8)
+        self._memory = spare[-spare.ctypes.data % ALIGNMENT :][:size]
+        self.__array_interface__ = self._memory.__array_interface__
+        hold(self._memory, int(self))
+
+    def __int__(self):
+        return self._memory.ctypes.data
+
+    get_device_pointer = __int__
+
+    def free(self):
+        release(int(self))
+        self._memory.fill(255)
+
+
+mem_alloc = _Allocation
+
+
+def pagelocked_zeros(shape, dtype, order="C", mem_flags=0):
+    require(mem_flags == host_alloc_flags.DEVICEMAP, "pinned memory that kernels cannot reach")
+    array = np.asarray(_Allocation(shape * np.dtype(dtype).itemsize))
+    array.fill(0)
+    return array
+
+
+def mem_get_info():
+    return TOTAL_MEMORY - sum(getattr(resource, "nbytes", 1) for resource in live.values()), TOTAL_MEMORY
+
+
+def memset_d8_async(dest, data, size, stream):
+    enqueue("memset", stream.handle, lambda: view(int(dest), size).fill(data))
+
+
+def memcpy_htod_async(dest, src, stream):
+    enqueue("upload", stream.handle, lambda: np.copyto(view(dest, src.nbytes), np.frombuffer(src, np.uint8)))
+
+
+def memcpy_dtoh_async(dest, src, stream):
+    enqueue("download", stream.handle, lambda: np.copyto(np.frombuffer(dest, np.uint8), view(src, dest.nbytes)))

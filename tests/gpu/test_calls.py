@@ -1,0 +1,176 @@
+"""What moetrack asks of CUDA, TensorRT and PyTorch, which only the stand-in can count and make fail."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+from gpu.helpers import EACH_PRODUCT, follow
+from gpu.stand_in import driver
+
+from moetrack import DeviceError, Tracker
+from moetrack.runtime.backends.cuda import CudaDevice
+from moetrack.runtime.backends.gpu import GpuResources
+from moetrack.runtime.backends.tensorrt_library import load_library
+from moetrack.runtime.store.engine_cache import timing_cache_path
+from moetrack.runtime.store.folder import BUILTIN_FOLDER
+
+pytestmark = pytest.mark.stand_in_only
+
+
+def count(call, action):
+    driver.calls.clear()
+    action()
+    return driver.calls[call]
+
+
+def cache_file(gpu, product):
+    return timing_cache_path(product, load_library(product).version, gpu)
+
+
+@EACH_PRODUCT
+def test_an_ordinary_frame_is_one_upload_one_graph_launch_and_one_synchronisation(engines, clip):
+    with Tracker(engines) as tracker:
+        follow(tracker, clip[:2])
+        for pictures in [(clip[2].rgb, clip[2].tir), (clip[3].rgb, None), (None, clip[4].tir)]:
+            driver.calls.clear()
+            tracker.update(*pictures)
+            assert driver.calls == {"upload": 1, "graph launch": 1, "synchronise": 1}
+
+
+def test_running_out_of_memory_at_any_allocation_leaves_nothing_behind(engines, monkeypatch):
+    for allowed in range(100):
+        monkeypatch.setattr(driver, "allocations_left", allowed)
+        try:
+            Tracker(engines).close()
+            break
+        except DeviceError as error:
+            assert "out of memory" in str(error) and "; free " in str(error)
+            assert not driver.live
+    assert 5 < allowed < 99
+
+
+def test_a_library_that_cannot_start_is_one_line(engines, monkeypatch):
+    null = mock.Mock(side_effect=TypeError("pybind11::init(): factory function returned nullptr"))
+    monkeypatch.setattr(load_library("TensorRT-RTX").bindings, "Runtime", null)
+    with pytest.raises(DeviceError, match=r"TensorRT-RTX cannot start .*docs/gpu\.md"):
+        Tracker(engines)
+
+
+def test_an_engine_that_cannot_be_captured_runs_without_graphs_and_says_so(engines, clip, monkeypatch, caplog):
+    with Tracker(engines) as tracker:
+        expected = follow(tracker, clip[:3])
+    monkeypatch.setattr("gpu.stand_in.engines.capturable", False)
+    driver.calls.clear()
+    with Tracker(engines) as tracker:
+        assert follow(tracker, clip[:3]) == expected
+    assert driver.calls["capture"] == 0
+    assert caplog.text.count("without CUDA graphs") == 1
+
+
+def test_compiled_kernels_are_kept_before_the_tracker_closes(gpu, product, engines):
+    def compilations():
+        return count("compile kernels", lambda: Tracker(engines).close())
+
+    cache_file(gpu, product).parent.mkdir(parents=True, exist_ok=True)
+    cache_file(gpu, product).write_bytes(b"damaged")
+    driver.calls.clear()
+    with Tracker(engines):
+        assert driver.calls["compile kernels"] > 0
+        assert compilations() == 0
+
+
+def test_a_cache_that_cannot_be_written_is_one_warning(engines, monkeypatch, tmp_path, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MOETRACK_CACHE", str(tmp_path / "file"))
+    Tracker(engines).close()
+    assert caplog.text.count("kernels cannot be cached") == 1
+
+
+@pytest.mark.parametrize("product", ["TensorRT"])
+def test_kernel_timings_are_reused_unless_they_are_damaged(gpu, product):
+    from moetrack.export.engine_builder import EngineBuilder
+
+    def build():
+        with gpu.current():
+            graph = (BUILTIN_FOLDER / "rgb.onnx").read_bytes()
+            EngineBuilder(load_library(product), gpu).build("rgb", graph, 1, lambda share: None)
+
+    assert [count("time kernels", build) for _ in range(2)] == [1, 0]
+    cache_file(gpu, product).write_bytes(b"damaged")
+    assert [count("time kernels", build) for _ in range(2)] == [1, 0]
+
+
+AT_EXIT = """
+import atexit, sys
+atexit.register(lambda: print(len(stand_in.driver.live), stand_in.driver.faults))  # first, so that it runs last
+import pytest
+from gpu import stand_in
+stand_in.install(pytest.MonkeyPatch(), stand_in.load_extension(sys.argv[1]), "TensorRT-RTX")
+from moetrack import Tracker
+left_open = Tracker(sys.argv[2])
+"""
+
+
+def test_a_tracker_left_open_is_freed_in_order_at_exit(extension, engines):
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
+    command = [sys.executable, "-c", AT_EXIT, extension.__file__, engines]
+    process = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (process.returncode, process.stdout, process.stderr) == (0, "0 []\n", "")
+
+
+def test_pytorch_runs_on_the_devices_stream_in_its_own_pool_without_tf32(gpu):
+    """torch.cuda is replaced by mocks with the real signatures, and the tensors are the CPU's."""
+    import torch
+
+    from moetrack.model import cuda_backend
+    from support.networks import TINY, seeded_network
+
+    def as_tensor(array, device):
+        interface = array.__cuda_array_interface__
+        memory = driver.view(interface["data"][0], 4 * np.prod(interface["shape"]))
+        return torch.from_numpy(memory.view(interface["typestr"]).reshape(interface["shape"]))
+
+    cuda = mock.create_autospec(torch.cuda)
+    cuda.stream.return_value, cuda.use_mem_pool.return_value = mock.MagicMock(), mock.MagicMock()
+    cuda.current_stream.return_value = mock.Mock()
+    on_cpu = mock.Mock(wraps=torch, cuda=cuda, backends=torch.backends, as_tensor=as_tensor, device=lambda *_: "cpu")
+    network, precisions = seeded_network(TINY), []
+    expected = network.part("rgb")(torch.zeros(1, *TINY.features_shape)).detach()
+    network.part("rgb").register_forward_hook(lambda *_: precisions.append(torch.backends.cudnn.conv.fp32_precision))
+
+    with mock.patch.object(cuda_backend, "torch", on_cpu), closing(CudaDevice(gpu)) as device, device.active():
+        features, maps = device.allocate((1, *TINY.features_shape)), device.allocate((1, *TINY.maps_shape))
+        with closing(cuda_backend.TorchOnCuda(network, device)) as on_cuda:
+            on_cuda.bind("rgb", {"rgb": features}, maps)()
+        np.testing.assert_array_equal(device.read(maps), expected)
+
+    cuda.ExternalStream.assert_called_once_with(device.stream, "cpu")
+    cuda.stream.assert_called_once_with(cuda.ExternalStream.return_value)
+    cuda.use_mem_pool.assert_called_once_with(cuda.MemPool.return_value, "cpu")
+    cuda.synchronize.assert_not_called()
+    assert (precisions, torch.backends.cudnn.conv.fp32_precision) == (["ieee"], "tf32")
+
+
+def test_the_stand_in_itself_catches_misuse(gpu):
+    from gpu.stand_in.engines import IBuilderConfig
+
+    from moetrack.runtime import _native
+
+    with pytest.raises(driver.Error, match="no current context"):
+        driver.mem_alloc(4)
+    with gpu.current(), closing(GpuResources()) as resources:
+        with pytest.raises(driver.Error, match="allocate during a capture"):
+            _native.Graph(resources.stream, lambda: resources.device_memory(4))
+        (memory := driver.mem_alloc(4)).free()
+        with pytest.raises(driver.Error, match="a second free"):
+            memory.free()
+    for misuse in (lambda config: config.set_flag(1), lambda config: config.create_timing_cache(blob=b"")):
+        with pytest.raises(TypeError, match="the real bindings refuse"):
+            misuse(IBuilderConfig())
+    assert len(driver.faults) == 3
+    driver.faults.clear()

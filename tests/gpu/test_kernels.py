@@ -1,0 +1,169 @@
+"""The CUDA kernels against the CPU's, and graphs against plain launches. Needs neither TensorRT nor PyTorch."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from gpu.helpers import assert_same_bits, uploader
+
+from moetrack import InputError
+from moetrack.runtime import _native
+from moetrack.runtime.backends.cpu import CpuDevice
+from moetrack.runtime.backends.cuda import FIRST_STAGING_BYTES, CudaDevice
+from moetrack.runtime.backends.interface import Route
+from moetrack.runtime.pictures import view_picture
+
+HEIGHT, WIDTH = 203, 301
+WINDOWS = [(40, 30, 97), (100, 90, 5), (-60, -45, 120), (250, 150, 80), (-300, -350, 900), (400, 0, 50), (7, 7, 1)]
+
+
+def noise(*shape, dtype=np.uint8):
+    values = np.random.default_rng(0).uniform(0, 255 if dtype == np.uint8 else 9000, shape).astype(dtype)
+    if dtype == np.float32:
+        values.flat[::37], values.flat[::41] = np.nan, np.inf
+    return values
+
+
+PICTURES = {
+    "bgr": lambda: noise(HEIGHT, WIDTH, 3),
+    "bgra": lambda: noise(HEIGHT, WIDTH, 4),
+    "grey": lambda: noise(HEIGHT, WIDTH),
+    "16-bit": lambda: noise(HEIGHT, WIDTH, dtype=np.uint16),
+    "float": lambda: noise(HEIGHT, WIDTH, dtype=np.float32),
+    "padded rows": lambda: noise(HEIGHT, WIDTH + 12, 3)[:, 5:-7],
+    "padded 16-bit": lambda: noise(HEIGHT + 2, WIDTH + 3, dtype=np.uint16)[2:, 1:-2],
+    "every other pixel": lambda: noise(2 * HEIGHT, 2 * WIDTH, 3)[::2, ::2],
+    "reversed": lambda: noise(HEIGHT, WIDTH, 3)[::-1, ::-1, ::-1],
+    "one channel of three": lambda: noise(HEIGHT, WIDTH, 3)[..., 1],
+}
+
+
+@pytest.fixture
+def device(gpu):
+    with closing(CudaDevice(gpu)) as device, device.active():
+        yield device
+
+
+@pytest.fixture
+def upload(gpu):
+    with uploader(gpu) as upload:
+        yield upload
+
+
+def describe_crops(array, windows, size, out, colour_order="bgr"):
+    picture = view_picture(array, "tir", colour_order).native
+    picture.black, picture.gain = 1234.5, 0.037
+    scale, bias, mark = (0.017, 0.018, 0.019), (-2.1, -2.0, -1.8), (3.5, 9, 20.2, 31)
+    return [
+        _native.Crop(picture, window, size, scale, bias, out[row].address, mark) for row, window in enumerate(windows)
+    ]
+
+
+def crops_on(device, array, windows, size, colour_order="bgr"):
+    out = device.allocate((len(windows), 4, size, size))
+    device.crop(describe_crops(array, windows, size, out, colour_order), size)
+    return device.read(out)
+
+
+@pytest.mark.parametrize("memory", ["host", "device"])
+@pytest.mark.parametrize("kind", PICTURES)
+def test_crops_are_the_cpus_to_the_bit(device, upload, kind, memory):
+    array = PICTURES[kind]()
+    given = upload(array) if memory == "device" else array
+    for size, colour_order in [(48, "bgr"), (35, "rgb"), (128, "bgr")]:
+        expected = crops_on(CpuDevice(), array, WINDOWS, size, colour_order)
+        assert_same_bits(crops_on(device, given, WINDOWS, size, colour_order), expected)
+
+
+def test_planar_pictures_on_the_device_are_read_in_place(device, upload):
+    array = noise(3, HEIGHT, WIDTH).transpose(1, 2, 0)
+    expected = crops_on(CpuDevice(), np.ascontiguousarray(array), WINDOWS, 48)
+    assert_same_bits(crops_on(device, upload(array), WINDOWS, 48), expected)
+
+
+@pytest.mark.parametrize("kind", ["16-bit", "float", "padded 16-bit"])
+def test_surveys_are_the_cpus_to_the_bit(device, upload, kind):
+    array = PICTURES[kind]()
+    expected = CpuDevice().survey(view_picture(array, "tir"))
+    assert_same_bits(device.survey(view_picture(upload(array), "tir")), expected)
+
+
+@pytest.mark.parametrize("cells", [1, 4, 8, 16, 24])
+@pytest.mark.parametrize("scores", ["random", "tied", "not a number"])
+def test_peaks_are_the_cpus(device, upload, cells, scores):
+    experts = [np.random.default_rng(seed).random((5, cells, cells), np.float32) for seed in range(3)]
+    for index, maps in enumerate(experts):
+        if scores == "tied":
+            maps[0] = index / 2
+        elif scores == "not a number":
+            maps[0, -1, index % cells] = np.nan
+
+    def peaks(device, addresses):
+        crops = describe_crops(noise(4, 4), WINDOWS[:1], 16, device.allocate((1, 4, 16, 16)))
+        return np.array(device.run(crops, 16, Route([], addresses, cells)))
+
+    expected = peaks(CpuDevice(), [maps.ctypes.data for maps in experts])
+    actual = peaks(device, [upload(maps).address for maps in experts])
+    assert_same_bits(actual[:, 1:], expected[:, 1:])
+    # The window is two cosines, and CUDA's cosf may differ from the C library's in its last bits.
+    np.testing.assert_allclose(actual[:, 0], expected[:, 0], rtol=0, atol=4 * np.finfo(np.float32).eps)
+
+
+def test_a_replayed_graph_gives_what_plain_launches_give(gpu, device, upload):
+    """The crops serve as the maps, so that each frame's peak depends on its pixels."""
+    wide = noise(600, 16000, 3)
+    assert 2 * 2 * 48 * wide[0].nbytes > FIRST_STAGING_BYTES, "the staging memory must move under the graph"
+    frames = [noise(HEIGHT, WIDTH, 3), upload(noise(HEIGHT, WIDTH)), wide, PICTURES["16-bit"]()]
+
+    def track(device):
+        out = device.allocate((2, 4, 48, 48))
+        route = Route([], [out.address], 48)
+        crops = (describe_crops(array, WINDOWS[index : index + 2], 48, out) for index, array in enumerate(frames))
+        return [(device.run(pair, 48, route), device.read(out).tobytes()) for pair in crops]
+
+    with closing(CudaDevice(gpu)) as plain:
+        plain.forgo_graphs("for comparison")
+        expected = track(plain)
+    assert len({peaks[0] for peaks, _ in expected}) == len(frames)
+    assert track(device) == expected
+
+
+def test_a_capture_that_fails_leaves_the_device_usable(device):
+    outcomes = [None, KeyboardInterrupt(), None, None]
+
+    def step():
+        if failure := outcomes.pop(0):
+            raise failure
+
+    out = device.allocate((2, 4, 16, 16))
+    crops, route = describe_crops(PICTURES["bgr"](), WINDOWS[:2], 16, out), Route([step], [out.address], 16)
+    with pytest.raises(KeyboardInterrupt):
+        device.run(crops, 16, route)
+    assert device.run(crops, 16, route) == device.run(crops, 16, route)
+    assert not outcomes
+
+
+@pytest.mark.stand_in_only  # some real GPUs can read any host memory
+def test_host_memory_that_claims_to_be_on_the_device_is_refused(device):
+    array = PICTURES["bgr"]()
+    with pytest.raises(InputError, match="cuda:0 cannot read"):
+        device.admit(view_picture(SimpleNamespace(__cuda_array_interface__=array.__array_interface__), "rgb"))
+
+
+@pytest.mark.real_gpu_only
+def test_compute_sanitizer_finds_nothing():
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not on PATH")
+    tests = [sys.executable, "-m", "pytest", __file__, "--real-gpu", "-k", "not sanitizer"]
+    # moetrack checks every status itself, and the CUDA runtime's own probing of the driver would count as errors.
+    sanitizer = ["compute-sanitizer", "--error-exitcode=1", "--report-api-errors=no"]
+    process = subprocess.run(
+        [*sanitizer, *tests, f"--confcutdir={Path(__file__).parent}"], capture_output=True, text=True
+    )
+    assert process.returncode == 0, process.stdout + process.stderr
+    assert "ERROR SUMMARY: 0 errors" in process.stdout
