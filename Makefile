@@ -26,7 +26,7 @@ format: $(VENV)/dev.ready
 	$(BIN)/clang-format -i $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 
 gpu-check:
-	$(GPU_PYTHON) -m pytest tests/gpu
+	$(GPU_PYTHON) -m pytest tests/gpu --real-gpu --confcutdir=tests/gpu
 
 # Trains the built-in model again and puts it in the package. DATA holds train/ and stills/; see docs/model-card.md.
 builtin: $(VENV)/dev.ready

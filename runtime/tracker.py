@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import get_args
 
-from moetrack.runtime.backends.backend import Mode
+from moetrack.runtime.backends.backend import Backend, Mode
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Peak, Size, Window, checked_box
@@ -60,7 +60,7 @@ class Tracker:
 
         opened = open_model(model, device, threads)
         self._backend = opened.backend
-        self._release = weakref.finalize(self, opened.backend.close)
+        self._release = weakref.finalize(self, _close_in_turn, self._lock, opened.backend)
         self.config = opened.backend.config
         self.description = opened.description
         """The back end, precision and device in use."""
@@ -96,8 +96,7 @@ class Tracker:
             return result
 
     def close(self) -> None:
-        with self._lock:
-            self._release()
+        self._release()
 
     def __enter__(self) -> "Tracker":
         return self
@@ -140,6 +139,12 @@ class Tracker:
         if not all(math.isfinite(sum(peak)) for peak in peaks.values()):
             raise ModelError("the network's output is not finite; export or build the model again, in fp32")
         return peaks
+
+
+def _close_in_turn(lock: threading.Lock, backend: Backend) -> None:
+    """At exit, a daemon thread may still be in the middle of a frame."""
+    with lock:
+        backend.close()
 
 
 def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
