@@ -68,6 +68,13 @@ def clip_box(box: Box, size: Size, floor: float) -> Box:
     return x, y, w, h
 
 
+def angles_to(box: Box, size: Size, field_of_view: float) -> tuple[float, float]:
+    """The pan to the right, and then the tilt upward, that would centre `box`. All in degrees, for a pinhole camera."""
+    (x, y), (width, height) = centre_of(box), size
+    right, up, ahead = x - width / 2, height / 2 - y, width / 2 / math.tan(math.radians(field_of_view / 2))
+    return math.degrees(math.atan2(right, ahead)), math.degrees(math.atan2(up, math.hypot(right, ahead)))
+
+
 def checked_box(box: Iterable[float], size: Size) -> Box:
     """A user's box as four floats. It may reach past the picture's edges."""
     try:

@@ -11,7 +11,8 @@ Modality = Literal["rgb", "tir"]
 Expert = Literal["rgb", "tir", "fused"]
 State = Literal["tracking", "coasting", "lost"]
 Policy = Literal["field", "paper"]
-Precision = Literal["fp32", "fp16"]
+Precision = Literal["fp32", "fp16", "int8"]
+Int8Target = Literal["cpu", "tensorrt"]
 
 MODALITIES: tuple[Modality, ...] = ("rgb", "tir")
 EXPERTS: tuple[Expert, ...] = ("rgb", "tir", "fused")
@@ -28,3 +29,5 @@ class Result:
     scores: Mapping[Expert, float]
     """The confidence of each expert that ran on this frame."""
     state: State
+    angles: tuple[float, float] | None = None
+    """Degrees right and up from the picture's centre to the box's. None when lost, or with no field of view given."""

@@ -7,13 +7,15 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import get_args
 
+from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend, Mode
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.gain import ThermalGain
-from moetrack.runtime.geometry import Peak, Size, Window, checked_box
+from moetrack.runtime.geometry import Peak, Size, Window, angles_to, checked_box
 from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder, Picture, view_picture
 from moetrack.runtime.policy.track import Track
@@ -33,6 +35,9 @@ class Tracker:
         policy: "paper" is the published algorithm and nothing else.
         colour_order: of the pictures; OpenCV reads "bgr". A fourth channel is ignored.
         threads: for the network on the CPU. None is one for each core.
+        alignment: from `moetrack align`, for cameras whose pictures do not coincide. Boxes are then in visible pixels.
+        black_hot: the thermal camera shows hot things dark.
+        field_of_view: in degrees across the picture that boxes are in. Results then carry `angles`.
 
     Any thread may call a tracker; calls take turns. Its memory is freed by `close`, at the end of a `with` block, or
     when it is garbage collected.
@@ -47,12 +52,19 @@ class Tracker:
         policy: Policy = "field",
         colour_order: ColourOrder = "bgr",
         threads: int | None = None,
+        alignment: str | os.PathLike[str] | Alignment | None = None,
+        black_hot: bool = False,
+        field_of_view: float | None = None,
     ) -> None:
         _check_choice("expert", expert, (None, *EXPERTS))
         _check_choice("policy", policy, get_args(Policy))
         _check_choice("colour_order", colour_order, get_args(ColourOrder))
         if threads is not None and threads < 1:
             raise InputError(f"threads is {threads}; give at least 1, or None for every core")
+        if field_of_view is not None and not 0 < field_of_view < 180:
+            raise InputError(f"the field of view is {field_of_view}; give the degrees across, between 0 and 180")
+        self.alignment = Alignment.load(alignment) if isinstance(alignment, str | os.PathLike) else alignment
+        self._black_hot, self._field_of_view = black_hot, field_of_view
         self._pinned, self._policy, self._colour_order = expert, policy, colour_order
         self._track: Track | None = None
         self._gain = ThermalGain()
@@ -64,8 +76,9 @@ class Tracker:
         self.config = opened.backend.config
         self.description = opened.description
         """The back end, precision and device in use."""
-        self.fingerprint = f"{opened.fingerprint}/{policy}/{expert or 'selection'}"
-        """Differs between trackers whose model or settings differ."""
+        cameras = ("/black-hot" if black_hot else "") + (f"/{self.alignment.digest}" if self.alignment else "")
+        self.fingerprint = f"{opened.fingerprint}/{policy}/{expert or 'selection'}{cameras}"
+        """Differs between trackers whose model or settings may give different boxes."""
         logger.info("tracking with %s", self.description)
 
     def init(self, rgb: Array | None, tir: Array | None, box: Iterable[float]) -> None:
@@ -93,6 +106,8 @@ class Tracker:
                 if modalities and result.box:
                     chosen = {modality: pictures[modality] for modality in modalities}
                     self._backend.set_templates(chosen, result.box, recent_only=recent_only)
+            if self._field_of_view and result.box:
+                return replace(result, angles=angles_to(result.box, size, self._field_of_view))
             return result
 
     def close(self) -> None:
