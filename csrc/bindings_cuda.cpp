@@ -2,6 +2,8 @@
 #include <pybind11/functional.h>
 #include <pybind11/stl.h>
 
+#include <array>
+
 #include "bindings.h"
 #include "cuda_error.h"
 #include "graph.h"
@@ -28,6 +30,10 @@ void launch_survey(const Picture& picture, Address samples, Address stream) {
   cuda::launch_survey(picture, at<float*>(samples), at<cudaStream_t>(stream));
 }
 
+void launch_glance(const Picture& picture, std::array<int, 3> window, Address samples, Address stream) {
+  cuda::launch_glance(picture, {window[0], window[1], window[2]}, at<float*>(samples), at<cudaStream_t>(stream));
+}
+
 void synchronise(Address stream) {
   cuda::check(cudaStreamSynchronize(at<cudaStream_t>(stream)), "waiting for a stream");
 }
@@ -45,6 +51,7 @@ void bind_cuda(py::module_& module) {
   module.def("launch_crop", &launch_crop, "crops"_a, "count"_a, "size"_a, "stream"_a);
   module.def("launch_decode", &launch_decode, "maps"_a, "cells"_a, "peaks"_a, "stream"_a);
   module.def("launch_survey", &launch_survey, "picture"_a, "samples"_a, "stream"_a);
+  module.def("launch_glance", &launch_glance, "picture"_a, "window"_a, "samples"_a, "stream"_a);
   module.def("synchronise", &synchronise, "stream"_a, WithoutGil());
   module.def("device_can_read", &device_can_read, "address"_a);
   py::class_<cuda::Graph>(module, "Graph")

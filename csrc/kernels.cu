@@ -13,19 +13,7 @@ constexpr int kRowsPerBlock = 8;
 __global__ void crop_kernel(const Crop* __restrict__ crops) {
   const Crop crop = crops[blockIdx.z];
   const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-  if (x >= crop.size || y >= crop.size) return;
-
-  const Taps columns = find_taps(crop, Axis::horizontal, x), rows = find_taps(crop, Axis::vertical, y);
-  const uint8_t *upper = tapped_row(crop, rows, y, 0), *lower = tapped_row(crop, rows, y, 1);
-  const int plane = crop.size * crop.size;
-  float* out = crop.out + y * crop.size + x;
-  for (int channel = 0; channel < 3; ++channel) {
-    const int64_t offset = channel * crop.picture.channel_stride;
-    const int level = blend_rows(blend_columns(crop.picture, upper + offset, columns),
-                                 blend_columns(crop.picture, lower + offset, columns), rows);
-    out[channel * plane] = normalise(level, crop.scale[channel], crop.bias[channel]);
-  }
-  if (crop.marked) out[3 * plane] = mark_value(crop.mark, x, y);
+  if (x < crop.size && y < crop.size) crop_pixel(crop, x, y);
 }
 
 // One warp for each expert: a few hundred cells need neither shared memory nor a second pass.
@@ -41,6 +29,10 @@ __global__ void decode_kernel(ExpertMaps experts, int cells, Peak* peaks) {
 __global__ void survey_kernel(Picture picture, float* samples) {
   const int index = blockIdx.x * blockDim.x + threadIdx.x;
   samples[index] = survey_sample(picture, index);
+}
+
+__global__ void glance_kernel(Picture picture, Window window, float* samples) {
+  samples[blockIdx.x * kGlanceSide + threadIdx.x] = glance_sample(picture, window, threadIdx.x, blockIdx.x);
 }
 
 // Unlike <<<...>>>, this returns the launch's own status rather than one left behind by another library.
@@ -66,6 +58,10 @@ void launch_decode(ExpertMaps maps, int cells, Peak* peaks, cudaStream_t stream)
 
 void launch_survey(Picture picture, float* samples, cudaStream_t stream) {
   launch(survey_kernel, dim3(kSurveySide), dim3(kSurveySide), stream, picture, samples);
+}
+
+void launch_glance(Picture picture, Window window, float* samples, cudaStream_t stream) {
+  launch(glance_kernel, dim3(kGlanceSide), dim3(kGlanceSide), stream, picture, window, samples);
 }
 
 }  // namespace moetrack::cuda

@@ -4,8 +4,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include "crop.h"
 #include "decode.h"
+#include "glance.h"
 
 namespace moetrack::cuda {
 
@@ -20,5 +20,6 @@ struct ExpertMaps {
 void launch_crop(const Crop* crops, int count, int size, cudaStream_t stream);
 void launch_decode(ExpertMaps maps, int cells, Peak* peaks, cudaStream_t stream);
 void launch_survey(Picture picture, float* samples, cudaStream_t stream);
+void launch_glance(Picture picture, Window window, float* samples, cudaStream_t stream);
 
 }  // namespace moetrack::cuda

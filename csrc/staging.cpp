@@ -1,8 +1,12 @@
 #include "staging.h"
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
+
+#include "warp.h"
 
 namespace moetrack {
 namespace {
@@ -20,20 +24,36 @@ Span span_of(const Picture& picture, int count) {
           std::abs(across) + std::abs(within) + bytes_per_sample(picture.depth)};
 }
 
+// The first and last pixel that the crop reads along an axis.
+std::pair<int, int> reach(const Crop& crop, Axis axis) {
+  std::pair<int, int> reach{INT_MAX, 0};
+  for (const int y : {0, crop.size - 1}) {
+    for (const int x : {0, crop.size - 1}) {
+      const Taps corner = find_taps(crop, axis, x, y);
+      reach = {std::min(reach.first, corner.index[0]), std::max(reach.second, corner.index[1])};
+    }
+  }
+  return reach;
+}
+
+// A row of a warped crop slants across the picture's, so none of those can be left out.
+int most_rows(const Crop& crop) {
+  return crop.picture.warped ? crop.picture.height : std::min(crop.picture.height, 2 * crop.size);
+}
+
 // Copies what `crop` reads to `host` and points it at the copy's place on the device. Returns the bytes written.
 size_t stage_pixels(Crop& crop, uint8_t* host, const uint8_t* device) {
   const Crop source = crop;
-  const auto taps = [&](Axis axis, int k) { return find_taps(source, axis, k); };
-  const int left = taps(Axis::horizontal, 0).index[0], right = taps(Axis::horizontal, crop.size - 1).index[1];
-  const int top = taps(Axis::vertical, 0).index[0], bottom = taps(Axis::vertical, crop.size - 1).index[1];
+  const auto [left, right] = reach(source, Axis::horizontal);
+  const auto [top, bottom] = reach(source, Axis::vertical);
   const Span span = span_of(source.picture, right - left + 1);
   const int64_t skipped = left * source.picture.pixel_stride + span.begin;
   const int64_t pitch = aligned(span.length);
 
-  crop.tapped_rows_only = bottom - top + 1 > 2 * crop.size;
+  crop.tapped_rows_only = bottom - top + 1 > most_rows(source);
   const int rows = crop.tapped_rows_only ? 2 * crop.size : bottom - top + 1;
   for (int row = 0; row < rows; ++row) {
-    const int y = crop.tapped_rows_only ? taps(Axis::vertical, row / 2).index[row % 2] : top + row;
+    const int y = crop.tapped_rows_only ? find_taps(source, Axis::vertical, row / 2).index[row % 2] : top + row;
     std::memcpy(host + row * pitch, source.picture.red + y * source.picture.row_stride + skipped, span.length);
   }
   // The copy keeps the picture's coordinates, so its origin may lie before the packet.
@@ -49,7 +69,7 @@ size_t staging_capacity(const std::vector<Crop>& crops) {
   for (const Crop& crop : crops) {
     const Picture& picture = crop.picture;
     if (picture.on_device) continue;
-    bytes += std::min(picture.height, 2 * crop.size) * aligned(span_of(picture, picture.width).length);
+    bytes += most_rows(crop) * aligned(span_of(picture, picture.width).length);
   }
   return bytes;
 }

@@ -50,7 +50,7 @@ class Alignment(Record):
         except OSError as error:
             raise InputError(f"{path} cannot be read ({error.strerror}); make it with `moetrack align`") from None
         except ValidationError as error:
-            if error.errors()[0]["loc"] == ("format",):
+            if any(fault["loc"] == ("format",) for fault in error.errors()):
                 raise InputError(f"{path} has a format that this release does not read; upgrade moetrack") from None
             fault = first_fault(error)
             raise InputError(f"{path} is not an alignment ({fault}); make one with `moetrack align`") from None
@@ -74,3 +74,8 @@ class Alignment(Record):
         (x, y), (_, _, w, h) = centre_of(box), box
         (a, b, right), (c, d, down) = self.matrix
         return box_about(a * x + b * y + right, c * x + d * y + down, abs(a) * w + abs(b) * h, abs(c) * w + abs(d) * h)
+
+    def covers(self, point: tuple[float, float], margin: float = 0) -> bool:
+        """Whether a visible point is in the thermal picture, once that is widened by `margin` visible pixels."""
+        (x, y, _, _), (width, height), margin = self.to_thermal((*point, 0, 0)), self.tir_size, margin * self.zoom
+        return -margin <= x <= width + margin and -margin <= y <= height + margin

@@ -29,6 +29,10 @@ class Peak(NamedTuple):
     height: float
 
 
+def named_size(size: Size) -> str:
+    return f"{size[0]}x{size[1]}"
+
+
 def centre_of(box: Box) -> tuple[float, float]:
     x, y, w, h = box
     return x + w / 2, y + h / 2

@@ -27,7 +27,7 @@ class Result:
     """The winning expert's peak score after the Hann window, from 0 to 1."""
     expert: Expert
     scores: Mapping[Expert, float]
-    """The confidence of each expert that ran on this frame."""
+    """The confidence of each expert that voted on this frame. With no usable picture, none did."""
     state: State
     angles: tuple[float, float] | None = None
     """Degrees right and up from the picture's centre to the box's. None when lost, or with no field of view given."""

@@ -15,11 +15,14 @@ from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend, Mode
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.gain import ThermalGain
-from moetrack.runtime.geometry import Peak, Size, Window, angles_to, checked_box
+from moetrack.runtime.geometry import Peak, Window, angles_to, centre_of, checked_box, named_size
+from moetrack.runtime.intake import Intake
 from moetrack.runtime.loading import Model, open_model
-from moetrack.runtime.pictures import Array, ColourOrder, Picture, view_picture
+from moetrack.runtime.pictures import Array, ColourOrder, Picture
+from moetrack.runtime.policy.health import HEALTHY, Health
 from moetrack.runtime.policy.track import Track
-from moetrack.runtime.result import EXPERTS, MODALITIES, Expert, Modality, Policy, Result
+from moetrack.runtime.result import EXPERTS, Box, Expert, Modality, Policy, Result
+from moetrack.runtime.watch import Watch
 
 logger = logging.getLogger("moetrack")
 
@@ -64,14 +67,15 @@ class Tracker:
         if field_of_view is not None and not 0 < field_of_view < 180:
             raise InputError(f"the field of view is {field_of_view}; give the degrees across, between 0 and 180")
         self.alignment = Alignment.load(alignment) if isinstance(alignment, str | os.PathLike) else alignment
-        self._black_hot, self._field_of_view = black_hot, field_of_view
-        self._pinned, self._policy, self._colour_order = expert, policy, colour_order
+        self._pinned, self._policy, self._field_of_view = expert, policy, field_of_view
         self._track: Track | None = None
+        self._watch: Watch | None = None
         self._gain = ThermalGain()
         self._lock = threading.Lock()
 
         opened = open_model(model, device, threads)
         self._backend = opened.backend
+        self._intake = Intake(opened.backend.device, colour_order, self.alignment, black_hot)
         self._release = weakref.finalize(self, _close_in_turn, self._lock, opened.backend)
         self.config = opened.backend.config
         self.description = opened.description
@@ -84,30 +88,40 @@ class Tracker:
     def init(self, rgb: Array | None, tir: Array | None, box: Iterable[float]) -> None:
         """Start, or start again, on the target in `box` (x, y, w, h). Either picture may be None."""
         with self._turn():
-            pictures, size = self._view(rgb, tir)
+            pictures = self._intake.view(rgb, tir)
+            size = self._intake.size_of(pictures)
             box = checked_box(box, size)
-            self._track = Track(box, size, pictures, self.config, self._policy, self._pinned)
-            self._gain = ThermalGain()
-            self._apply_gain(pictures)
+            needs_thermal = "rgb" not in pictures or self._pinned in ("tir", "fused")
+            if needs_thermal and self.alignment and not self.alignment.covers(centre_of(box)):
+                raise InputError("the box is outside the thermal picture; start inside it, or on the visible camera")
+            gain, watch = ThermalGain(), Watch(self._backend.device, size, self.alignment)
+            self._intake.prepare(pictures, gain)
+            health = self._examine(watch, pictures, box)
+            self._track = Track(box, size, pictures, self.config, self._policy, self._pinned, health)
+            self._gain, self._watch = gain, watch
             self._backend.set_templates(pictures, box)
 
     def update(self, rgb: Array | None, tir: Array | None) -> Result:
         """Find the target in the next frame. The pictures are not kept, and may be overwritten once this returns."""
         with self._turn():
-            track = self._track
-            if track is None:
+            track, watch = self._track, self._watch
+            if track is None or watch is None:
                 raise InputError("the tracker has no target yet; call init before update")
-            pictures, size = self._view(rgb, tir)
-            if size != track.size:
-                raise InputError(f"the pictures changed from {_named(track.size)} to {_named(size)}; call init again")
-            self._apply_gain(pictures)
-            result, cuts = track.step(pictures, partial(self._search, pictures))
+            pictures = self._intake.view(rgb, tir)
+            if (pictures or self._policy == "paper") and (size := self._intake.size_of(pictures)) != track.size:
+                raise InputError(
+                    f"the pictures changed from {named_size(track.size)} to {named_size(size)}; "
+                    "call init again, or give an alignment if the cameras differ in size"
+                )
+            self._intake.prepare(pictures, self._gain)
+            health = self._examine(watch, pictures, track.box)
+            result, cuts = track.step(pictures, partial(self._search, pictures), health)
             for modalities, recent_only in ((cuts.all_templates, False), (cuts.recent_only, True)):
                 if modalities and result.box:
                     chosen = {modality: pictures[modality] for modality in modalities}
                     self._backend.set_templates(chosen, result.box, recent_only=recent_only)
             if self._field_of_view and result.box:
-                return replace(result, angles=angles_to(result.box, size, self._field_of_view))
+                return replace(result, angles=angles_to(result.box, track.size, self._field_of_view))
             return result
 
     def close(self) -> None:
@@ -127,27 +141,8 @@ class Tracker:
             with self._backend.device.active():
                 yield
 
-    def _view(self, rgb: Array | None, tir: Array | None) -> tuple[dict[Modality, Picture], Size]:
-        pictures = {
-            modality: view_picture(array, modality, self._colour_order)
-            for modality, array in zip(MODALITIES, (rgb, tir), strict=True)
-            if array is not None
-        }
-        if not pictures:
-            raise InputError("both pictures are None; pass at least one (cv2.imread gives None for an unreadable file)")
-        sizes = [picture.size for picture in pictures.values()]
-        if sizes[0] != sizes[-1]:
-            raise InputError(
-                f"the rgb picture is {_named(sizes[0])} and the tir one {_named(sizes[-1])}; align them to one size"
-            )
-        for picture in pictures.values():
-            self._backend.device.admit(picture)
-        return pictures, sizes[0]
-
-    def _apply_gain(self, pictures: Mapping[Modality, Picture]) -> None:
-        thermal = pictures.get("tir")
-        if thermal and thermal.is_deep:
-            thermal.native.black, thermal.native.gain = self._gain.update(self._backend.device.survey(thermal))
+    def _examine(self, watch: Watch, pictures: Mapping[Modality, Picture], box: Box | None) -> Health:
+        return watch.examine(pictures, box) if self._policy == "field" else HEALTHY
 
     def _search(self, pictures: Mapping[Modality, Picture], window: Window, mode: Mode) -> dict[Expert, Peak]:
         peaks = self._backend.search(pictures, window, mode)
@@ -165,7 +160,3 @@ def _close_in_turn(lock: threading.Lock, backend: Backend) -> None:
 def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
         raise InputError(f"{name} is {value!r}; choose from {', '.join(map(repr, choices))}")
-
-
-def _named(size: Size) -> str:
-    return f"{size[0]}x{size[1]}"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from moetrack.runtime import _native, gain
 from moetrack.runtime.backends.interface import Buffer, Route
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import Peak
+from moetrack.runtime.geometry import Peak, Window
 from moetrack.runtime.pictures import Picture
 from moetrack.runtime.result import EXPERTS
 
@@ -25,6 +25,8 @@ class CpuDevice:
         self._arrays: list[NDArray[np.float32]] = []
         self._peaks = np.empty((len(EXPERTS), len(Peak._fields)), np.float32)
         self._peaks_address = self._peaks.ctypes.data
+        self._glance = np.empty(_native.GLANCE_SAMPLES, np.float32)
+        self._glance_address = self._glance.ctypes.data
 
     def active(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -42,6 +44,10 @@ class CpuDevice:
 
     def survey(self, picture: Picture) -> NDArray[np.float32]:
         return gain.survey(picture)
+
+    def glance(self, picture: Picture, window: Window) -> NDArray[np.float32]:
+        _native.glance(picture.native, window, self._glance_address)
+        return self._glance.copy()
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
         _native.crop(crops)

@@ -11,7 +11,7 @@ from moetrack.runtime import _native, gain
 from moetrack.runtime.backends.gpu import Gpu, GpuResources, undisturbed
 from moetrack.runtime.backends.interface import Buffer, Route
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import Peak
+from moetrack.runtime.geometry import Peak, Window
 from moetrack.runtime.pictures import Picture
 from moetrack.runtime.result import EXPERTS
 
@@ -31,7 +31,9 @@ class CudaDevice:
             # Kernels write their few results straight to host memory, which saves a copy.
             peaks, self._peaks_address = self._resources.pinned_memory(4 * len(EXPERTS) * len(Peak._fields))
             self._peaks = peaks.view(np.float32).reshape(len(EXPERTS), -1)
-            samples, self._samples_address = self._resources.pinned_memory(4 * _native.SURVEY_SAMPLES)
+            samples, self._samples_address = self._resources.pinned_memory(
+                4 * max(_native.SURVEY_SAMPLES, _native.GLANCE_SAMPLES)
+            )
             self._samples = samples.view(np.float32)
             self._allocate_staging(FIRST_STAGING_BYTES)
             on_failure.pop_all()
@@ -60,6 +62,14 @@ class CudaDevice:
         _native.launch_survey(picture.native, self._samples_address, self.stream)
         self._resources.synchronise()
         return self._samples.copy()
+
+    def glance(self, picture: Picture, window: Window) -> NDArray[np.float32]:
+        if picture.native.on_device:
+            _native.launch_glance(picture.native, window, self._samples_address, self.stream)
+            self._resources.synchronise()
+        else:
+            _native.glance(picture.native, window, self._samples.ctypes.data)
+        return self._samples[: _native.GLANCE_SAMPLES].copy()
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
         with self._uploaded(crops):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from moetrack.runtime import _native
 from moetrack.runtime.config import ModelConfig
-from moetrack.runtime.geometry import Peak
+from moetrack.runtime.geometry import Peak, Window
 from moetrack.runtime.pictures import Picture
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
 
@@ -81,6 +81,8 @@ class Device(Protocol):
         """Refuse a picture that this device cannot read, and wait for one that is still being written."""
 
     def survey(self, picture: Picture) -> NDArray[np.float32]: ...
+
+    def glance(self, picture: Picture, window: Window) -> NDArray[np.float32]: ...
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None: ...
 

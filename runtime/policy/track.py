@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Peak, Size, Window, window_around
+from moetrack.runtime.policy.health import HEALTHY, OTHER, Freezing, Health
 from moetrack.runtime.policy.pursuit import FieldPursuit, PaperPursuit, Pursuit
 from moetrack.runtime.policy.resting import Resting
 from moetrack.runtime.policy.selection import Sighting, experts_to_run
@@ -13,6 +14,8 @@ from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Modality, Policy
 
 Search = Callable[[Window, tuple[Expert, ...]], Mapping[Expert, Peak]]
 """Runs those experts on that window of this frame."""
+
+NOTHING = Peak(0.0, 0.5, 0.5, 0.0, 0.0)
 
 
 class Track:
@@ -24,36 +27,63 @@ class Track:
         config: ModelConfig,
         policy: Policy,
         pinned: Expert | None,
+        health: Health = HEALTHY,
     ) -> None:
-        self.size, self._config, self._pinned = size, config, pinned
-        self._experts_for(modalities)
-        field = policy == "field"
+        self.size, self._config, self._pinned, self._field = size, config, pinned, policy == "field"
+        self._expert = self._required_experts(modalities)[0]
+        """The latest winner, which a frame with no usable picture reports."""
         self._pursuit: Pursuit = (
-            FieldPursuit(box, size, config.driving, config.search_factor) if field else PaperPursuit(box, size)
+            FieldPursuit(box, size, config.driving, config.search_factor) if self._field else PaperPursuit(box, size)
         )
-        self._templates = Templates(modalities, config, refreshing=field)
-        self._resting = Resting(config.driving) if field else None
+        seeing = [modality for modality in modalities if health.shows(modality, box, 0)]
+        self._templates = Templates(seeing if self._experts(seeing) else modalities, config, refreshing=self._field)
+        self._resting = Resting(config.driving) if self._field else None
+        self._freezing = Freezing(config.driving)
 
-    def step(self, available: Collection[Modality], search: Search) -> tuple[Result, Cuts]:
+    @property
+    def box(self) -> Box | None:
+        return None if self._pursuit.state == "lost" else self._pursuit.box
+
+    def step(self, available: Collection[Modality], search: Search, health: Health = HEALTHY) -> tuple[Result, Cuts]:
         ready = [modality for modality in available if modality in self._templates]
-        sighting = self._pursuit.step(lambda box: self._look(box, ready, search))
-        state = self._pursuit.state
-        box = None if state == "lost" else self._pursuit.box
-        cuts = self._templates.after(sighting, available, tracking=state == "tracking")
-        return Result(box, sighting.confidence, sighting.expert, sighting.scores, state), cuts
+        if not self._field:
+            self._required_experts(ready)
+        self._freezing.begin_frame(health)
+        sighting = self._pursuit.step(lambda box: self._look(box, ready, search, health))
+        self._expert, state, box = sighting.expert, self._pursuit.state, self._pursuit.box
+        # A template is kept for long, so it must show the target whole, and where it is now.
+        fresh = [modality for modality in available if modality not in (*health.behind, *self._freezing.frozen)]
+        fit = [modality for modality in fresh if health.shows(modality, box, -max(box[2:]) / 2)]
+        cuts = self._templates.after(sighting, fit, tracking=state == "tracking")
+        return Result(self.box, sighting.confidence, sighting.expert, sighting.scores, state), cuts
 
-    def _look(self, box: Box, ready: Collection[Modality], search: Search) -> Sighting:
+    def _look(self, box: Box, ready: Collection[Modality], search: Search, health: Health) -> Sighting:
         window = window_around(box, self._config.search_factor)
-        awake = [modality for modality in ready if not self._resting or modality != self._resting.modality] or ready
-        sighting = Sighting.select(window, search(window, self._experts_for(awake)))
-        if len(awake) < len(ready) and sighting.confidence < self._config.driving.trusted_confidence:
-            sighting = Sighting.select(window, search(window, self._experts_for(ready)))
+        margin = 0 if self.box else window.side / 2  # a lost target may be anywhere in the window
+        usable = [one for one in ready if one not in self._freezing.frozen and health.shows(one, box, margin)]
+        awake = [modality for modality in usable if not self._resting or modality != self._resting.modality] or usable
+        sighting = self._vote(window, awake, search, health)
+        if len(awake) < len(usable) and sighting.confidence < self._config.driving.trusted_confidence:
+            sighting = self._vote(window, usable, search, health)
         if self._resting:
             self._resting.observe(sighting.scores)
         return sighting
 
-    def _experts_for(self, modalities: Collection[Modality]) -> tuple[Expert, ...]:
-        if experts := experts_to_run(modalities, self._pinned, self._config.fused_only):
+    def _vote(self, window: Window, modalities: Collection[Modality], search: Search, health: Health) -> Sighting:
+        experts = self._experts(modalities)
+        # Where fusion would run alone, a camera needs its own expert to show that it can do without the other.
+        alone = experts == ("fused",) and not self._pinned
+        witnesses = tuple(OTHER[modality] for modality in health.behind if alone)
+        peaks = self._freezing.voters(search(window, witnesses + experts)) if experts else {}
+        if alone and "fused" in peaks:
+            peaks = {"fused": peaks["fused"]}
+        return Sighting.select(window, peaks) if peaks else Sighting(window, self._expert, NOTHING, {})
+
+    def _experts(self, modalities: Collection[Modality]) -> tuple[Expert, ...]:
+        return experts_to_run(modalities, self._pinned, self._config.fused_only)
+
+    def _required_experts(self, modalities: Collection[Modality]) -> tuple[Expert, ...]:
+        if experts := self._experts(modalities):
             return experts
         if self._pinned:
             needed = " and ".join(MODALITIES_OF[self._pinned])

@@ -13,6 +13,7 @@ from gpu.helpers import EACH_PRODUCT, follow
 from gpu.stand_in import driver
 
 from moetrack import DeviceError, Tracker
+from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import GpuResources
 from moetrack.runtime.backends.tensorrt_library import load_library
@@ -40,6 +41,22 @@ def test_an_ordinary_frame_is_one_upload_one_graph_launch_and_one_synchronisatio
             driver.calls.clear()
             tracker.update(*pictures)
             assert driver.calls == {"upload": 1, "graph launch": 1, "synchronise": 1}
+
+
+def test_so_is_a_frame_from_unaligned_cameras_and_it_gives_the_cpus_box(engines, clip):
+    height, width = clip[0].tir.shape[:2]
+    halved = Alignment(rgb_size=(width, height), tir_size=(width // 2, height // 2), matrix=((0.5, 0, 0), (0, 0.5, 0)))
+    results = []
+    for model, device in [(None, "cpu"), (engines, "cuda")]:
+        with Tracker(model, device=device, alignment=halved, black_hot=True) as tracker:
+            pairs = [(frame.rgb, 60000 - 9 * frame.tir[::2, ::2].astype(np.uint16)) for frame in clip[:2]]
+            tracker.init(*pairs[0], clip[0].box)
+            driver.calls.clear()
+            results.append(tracker.update(*pairs[1]))
+            calls = dict(driver.calls)
+    assert calls == {"upload": 1, "graph launch": 1, "synchronise": 1}
+    assert results[1].scores == pytest.approx(results[0].scores, abs=1e-4)
+    assert results[1].box == pytest.approx(results[0].box, abs=0.01)
 
 
 def test_running_out_of_memory_at_any_allocation_leaves_nothing_behind(engines, monkeypatch):

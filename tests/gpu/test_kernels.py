@@ -1,5 +1,6 @@
 """The CUDA kernels against the CPU's, and graphs against plain launches. Needs neither TensorRT nor PyTorch."""
 
+import itertools
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from moetrack.runtime.pictures import view_picture
 
 HEIGHT, WIDTH = 203, 301
 WINDOWS = [(40, 30, 97), (100, 90, 5), (-60, -45, 120), (250, 150, 80), (-300, -350, 900), (400, 0, 50), (7, 7, 1)]
+WARPS = [((0.61, -0.05, 20.3), (0.05, 0.6, -7.7)), ((-1.9, 1.1, 210), (1.1, 1.9, -90))]
 
 
 def noise(*shape, dtype=np.uint8):
@@ -55,18 +57,28 @@ def upload(gpu):
         yield upload
 
 
-def describe_crops(array, windows, size, out, colour_order="bgr"):
-    picture = view_picture(array, "tir", colour_order).native
-    picture.black, picture.gain = 1234.5, 0.037
+def describe(array, colour_order="bgr", warp=None):
+    """A warped picture is black-hot too."""
+    picture = view_picture(array, "tir", colour_order)
+    if picture.is_deep:
+        picture.native.black, picture.native.gain = 1234.5, 0.037
+    if warp:
+        picture.native.invert()
+        picture.native.set_warp(warp)
+    return picture
+
+
+def describe_crops(array, windows, size, out, *settings):
+    picture = describe(array, *settings).native
     scale, bias, mark = (0.017, 0.018, 0.019), (-2.1, -2.0, -1.8), (3.5, 9, 20.2, 31)
     return [
         _native.Crop(picture, window, size, scale, bias, out[row].address, mark) for row, window in enumerate(windows)
     ]
 
 
-def crops_on(device, array, windows, size, colour_order="bgr"):
+def crops_on(device, array, windows, size, *settings):
     out = device.allocate((len(windows), 4, size, size))
-    device.crop(describe_crops(array, windows, size, out, colour_order), size)
+    device.crop(describe_crops(array, windows, size, out, *settings), size)
     return device.read(out)
 
 
@@ -75,9 +87,18 @@ def crops_on(device, array, windows, size, colour_order="bgr"):
 def test_crops_are_the_cpus_to_the_bit(device, upload, kind, memory):
     array = PICTURES[kind]()
     given = upload(array) if memory == "device" else array
-    for size, colour_order in [(48, "bgr"), (35, "rgb"), (128, "bgr")]:
-        expected = crops_on(CpuDevice(), array, WINDOWS, size, colour_order)
-        assert_same_bits(crops_on(device, given, WINDOWS, size, colour_order), expected)
+    for settings in [(48, "bgr"), (35, "rgb"), (128, "bgr"), *((48, "bgr", warp) for warp in WARPS)]:
+        assert_same_bits(crops_on(device, given, WINDOWS, *settings), crops_on(CpuDevice(), array, WINDOWS, *settings))
+
+
+@pytest.mark.parametrize("memory", ["host", "device"])
+@pytest.mark.parametrize("kind", PICTURES)
+def test_glances_are_the_cpus_to_the_bit(device, upload, kind, memory):
+    array = PICTURES[kind]()
+    given = upload(array) if memory == "device" else array
+    for window, warp in itertools.product(WINDOWS, [None, *WARPS]):
+        expected = CpuDevice().glance(describe(array, warp=warp), window)
+        assert_same_bits(device.glance(describe(given, warp=warp), window), expected)
 
 
 def test_planar_pictures_on_the_device_are_read_in_place(device, upload):

@@ -118,6 +118,40 @@ def test_the_upload_holds_only_what_the_crop_reads():
     assert uploaded(Window(500, 500, 96)) < 96 * 96 * 3 + 256
     assert uploaded(Window(0, 0, 2000)) < 2 * 256 * 2000 * 3 + 256
     assert uploaded(Window(-9000, -9000, 20000)) < 2 * 256 * 3840 * 3 + 256
+    picture.native.set_warp(turned(5, 2, 0, 0))
+    assert uploaded(Window(500, 500, 96)) < 1.25 * (2 * 96) ** 2 * 3
+    assert uploaded(Window(-9000, -9000, 20000)) < 2160 * 3840 * 3 + 256
+
+
+def turned(degrees, zoom, right, down):
+    cosine, sine = zoom * math.cos(math.radians(degrees)), zoom * math.sin(math.radians(degrees))
+    return [[cosine, -sine, right], [sine, cosine, down]]
+
+
+warps = st.builds(turned, st.floats(-180, 180), st.floats(0.3, 3), st.floats(-50, 100), st.floats(-50, 100))
+
+
+@settings(max_examples=100)
+@given(warps, windows, sizes, st.sampled_from([1, 3]))
+def test_warped_crops_are_bilinear_samples_at_the_mapped_points(matrix, window, size, channels):
+    array = noise(5, 90, 120, channels)
+    picture = view_picture(array, "tir", "rgb")
+    picture.native.set_warp(matrix)
+
+    steps = (np.arange(size) + 0.5) * window.side / size
+    visible = np.stack([*np.meshgrid(window.left + steps, window.top + steps), np.ones((size, size))])
+    x, y = np.tensordot(matrix, visible, 1) - 0.5
+    tents = [np.maximum(0, 1 - abs(at[..., None] - np.arange(length - 1))) for at, length in ((y, 90), (x, 120))]
+    expected = [((tents[0] @ plane) * tents[1]).sum(-1) for plane in array[:-1, :-1].transpose(2, 0, 1)]
+    assert np.abs(crop_levels(picture, window, size) - np.array(expected)).max() <= 1
+
+
+@given(windows)
+def test_black_hot_crops_as_its_white_hot_self_with_the_same_black_padding(window):
+    grey = noise(6, 60, 81)
+    picture = view_picture(255 - grey, "tir")
+    picture.native.invert()
+    assert np.array_equal(crop_levels(picture, window, 48), opencv_crop(np.dstack([grey] * 3), window, 48))
 
 
 def test_other_threads_run_while_a_crop_does():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from moetrack import InputError
 from moetrack.runtime.config import Driving, ModelConfig
 from moetrack.runtime.geometry import Peak, centre_of
+from moetrack.runtime.policy.health import HEALTHY, Health
 from moetrack.runtime.policy.selection import experts_to_run
 from moetrack.runtime.policy.sweep import STRIDE, Sweep
 from moetrack.runtime.policy.track import Track
@@ -21,10 +22,10 @@ START = (300, 200, 20, 20)
 class World:
     """Experts find a target in their window, less surely towards its edge. Otherwise they report a large box, weakly."""
 
-    def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START):
-        self.track = Track(box, (640, 480), first, config, policy, pinned)
+    def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START, health=HEALTHY):
+        self.track = Track(box, (640, 480), first, config, policy, pinned, health)
 
-    def frame(self, target=START, available=BOTH, rgb=0.8, tir=0.7, fused=0.75):
+    def frame(self, target=START, available=BOTH, rgb=0.8, tir=0.7, fused=0.75, health=HEALTHY):
         self.searches = []
         sureness = {"rgb": rgb, "tir": tir, "fused": fused}
 
@@ -40,7 +41,7 @@ class World:
             w, h = target[2] / window.side, target[3] / window.side
             return {expert: Peak(sureness[expert] * hann, x, y, w, h) for expert in experts}
 
-        result, self.cuts = self.track.step(available, search)
+        result, self.cuts = self.track.step(available, search, health)
         return result
 
 
@@ -168,8 +169,64 @@ def test_a_camera_that_was_blind_from_the_start_is_given_new_templates():
 
 def test_a_camera_that_was_missing_joins_once_the_box_is_trusted():
     world = World(first=("rgb",))
-    with pytest.raises(InputError, match="has not seen the target"):
-        world.frame(available=("tir",))
+    assert (world.frame(available=("tir",)).state, world.searches) == ("coasting", [])
     assert list(world.frame(rgb=0.3).scores) == ["rgb"] and not any(world.cuts)
     assert list(world.frame().scores) == ["rgb"] and world.cuts.all_templates == ("tir",)
     assert list(world.frame().scores) == ["rgb", "tir", "fused"]
+
+
+def test_the_papers_policy_refuses_a_frame_that_it_cannot_search():
+    with pytest.raises(InputError, match="has not seen the target"):
+        World("paper", first=("rgb",)).frame(available=("tir",))
+
+
+THERMAL_STILL = Health(repeating=["tir"])
+THERMAL_BEHIND = Health(repeating=["tir"], behind=["tir"])
+
+
+def thermal_covering(right_edge):
+    return Health(shows=lambda modality, box, margin: modality == "rgb" or centre_of(box)[0] <= right_edge + margin)
+
+
+@pytest.mark.parametrize("pinned", [None, "fused"])
+def test_with_no_picture_the_track_coasts_is_lost_and_recovers(pinned):
+    world = World(pinned=pinned)
+    results = [world.frame(available=()) for _ in range(20)]
+    assert (results[0].state, results[0].box, results[-1].state) == ("coasting", START, "lost")
+    assert all((result.confidence, result.scores) == (0, {}) for result in results) and not world.searches
+    assert [world.frame() for _ in range(30)][-1].state == "tracking"
+
+
+@pytest.mark.parametrize("fused_only", [False, True])
+def test_a_frozen_camera_is_out_from_the_first_proof_until_its_picture_changes(fused_only):
+    world = World(config=ModelConfig(fused_only=fused_only))
+    assert "fused" in world.frame(health=THERMAL_STILL).scores
+    assert world.frame(tir=0.99, fused=0.99, health=THERMAL_BEHIND).scores == {"rgb": 0.8}
+    # Even once the other camera loses sight of the target.
+    assert (world.frame(rgb=0.02, health=THERMAL_STILL).state, world.searches) == ("coasting", [("rgb",)])
+    assert "fused" in world.frame().scores
+
+
+def test_a_blind_camera_cannot_put_out_one_that_repeats():
+    world = World()
+    results = [world.frame(rgb=0.02 if frame % 5 else 0.3, health=THERMAL_BEHIND) for frame in range(50)]
+    assert all(result.state == "tracking" and "tir" in result.scores for result in results)
+
+
+def test_a_camera_that_sees_weakly_but_steadily_can():
+    world = World()
+    voted = ["tir" in world.frame(rgb=0.3, health=THERMAL_BEHIND).scores for _ in range(12)]
+    assert voted == [True] * 7 + [False] * 5
+
+
+def test_a_picture_that_is_behind_gives_no_template():
+    world = World(first=("rgb",))
+    world.frame(health=THERMAL_BEHIND)
+    assert not any(world.cuts)
+
+
+def test_thermal_joins_once_the_whole_target_is_in_its_view_and_leaves_with_the_centre():
+    world = World(health=thermal_covering(200))
+    for right_edge, cut, experts in [(315, (), 1), (325, ("tir",), 1), (315, (), 3), (305, (), 1)]:
+        result = world.frame(health=thermal_covering(right_edge))
+        assert (world.cuts.all_templates, len(result.scores)) == (cut, experts)

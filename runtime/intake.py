@@ -1,0 +1,62 @@
+"""Takes in a frame: checks the two pictures against each other, and tells the crop how to read them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.backends.interface import Device
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.gain import ThermalGain
+from moetrack.runtime.geometry import Size, named_size
+from moetrack.runtime.pictures import Array, ColourOrder, Picture, view_picture
+from moetrack.runtime.result import MODALITIES, Modality
+
+
+@dataclass(frozen=True)
+class Intake:
+    device: Device
+    colour_order: ColourOrder
+    alignment: Alignment | None
+    black_hot: bool
+
+    def view(self, rgb: Array | None, tir: Array | None) -> dict[Modality, Picture]:
+        pictures = {
+            modality: view_picture(array, modality, self.colour_order)
+            for modality, array in zip(MODALITIES, (rgb, tir), strict=True)
+            if array is not None
+        }
+        for picture in pictures.values():
+            self.device.admit(picture)
+        return pictures
+
+    def size_of(self, pictures: Mapping[Modality, Picture]) -> Size:
+        """Of the picture that boxes are in."""
+        if not pictures:
+            raise InputError("both pictures are None; pass at least one (cv2.imread gives None for an unreadable file)")
+        if self.alignment:
+            for modality, picture in pictures.items():
+                expected = self.alignment.rgb_size if modality == "rgb" else self.alignment.tir_size
+                if picture.size != expected:
+                    raise InputError(
+                        f"the {modality} picture is {named_size(picture.size)} but the alignment is for "
+                        f"{named_size(expected)}; run `moetrack align` on the cameras as they are now set"
+                    )
+            return self.alignment.rgb_size
+        first, *others = (picture.size for picture in pictures.values())
+        if others and others[0] != first:
+            raise InputError(
+                f"the rgb picture is {named_size(first)} and the tir one {named_size(others[0])}; "
+                "align them with `moetrack align`, and give its file as the alignment"
+            )
+        return first
+
+    def prepare(self, pictures: Mapping[Modality, Picture], gain: ThermalGain) -> None:
+        """Tell the crop how to read the thermal picture. No pixel is changed."""
+        if not (thermal := pictures.get("tir")):
+            return
+        if thermal.is_deep:
+            thermal.native.black, thermal.native.gain = gain.update(self.device.survey(thermal))
+        if self.black_hot:
+            thermal.native.invert()
+        if self.alignment:
+            thermal.native.set_warp(self.alignment.matrix)
