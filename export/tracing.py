@@ -1,11 +1,14 @@
 """A PyTorch network's parts as float32 ONNX graphs. The only step of a conversion that needs PyTorch."""
 
 import logging
+import math
 import warnings
+from typing import Any
 
 import onnx
 import onnxsim
 import torch
+import onnxscript
 
 from moetrack.model.network import MoETrack
 from moetrack.runtime.backends.interface import Part, input_shapes, output_name
@@ -31,12 +34,20 @@ def trace(network: MoETrack, part: Part) -> onnx.ModelProto:
             output_names=[output_name(part)],
             dynamic_shapes={name: {0: batch} for name in examples},
             opset_version=OPSET,
+            custom_translation_table={torch.ops.aten.gelu.default: _gelu},
             verbose=False,
         )
     assert program is not None
     simplified: onnx.ModelProto = onnxsim.simplify(program.model_proto, skipped_optimizers=KEEP_MATMUL)[0]
     _strip_provenance(simplified.graph)
     return simplified
+
+
+def _gelu(x: Any) -> Any:
+    """In the order that ONNX Runtime recognises and runs as one pass. The exporter's own order takes five."""
+    op: Any = onnxscript.opset18
+    root_two, one, half = (op.Constant(value_float=value) for value in (math.sqrt(2), 1.0, 0.5))
+    return op.Mul(op.Mul(x, op.Add(op.Erf(op.Div(x, root_two)), one)), half)
 
 
 def _strip_provenance(graph: onnx.GraphProto) -> None:

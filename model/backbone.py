@@ -88,19 +88,28 @@ class Backbone(nn.Module):
         if cells is not None:
             grid = tokens.new_zeros(tokens.shape[0], config.cells**2, config.width)
             tokens = grid.scatter(1, self._across_width(cells), tokens)
-        return tokens.transpose(1, 2).unflatten(2, (config.cells, config.cells))
+        features: Tensor = tokens.transpose(1, 2).unflatten(2, (config.cells, config.cells))
+        return features
 
     def _embed_templates(self, templates: Tensor) -> Tensor:
-        # Stacked into one tall picture, the templates' patches come out in token order.
-        tall = templates.transpose(1, 2).flatten(2, 3)
-        patches: Tensor = self.patch_embed(tall[:, :3])
+        filters = self.patch_embed.weight
         if self.mark_embed is not None:
-            patches = patches + self.mark_embed(tall[:, 3:])
-        return patches.flatten(2).transpose(1, 2) + self.template_position
+            filters = torch.cat([filters, self.mark_embed.weight], 1)
+        return self._embed(templates, filters) + self.template_position
 
     def _embed_search(self, search: Tensor) -> Tensor:
-        patches: Tensor = self.patch_embed(search)
-        return patches.flatten(2).transpose(1, 2) + self.search_position
+        return self._embed(search.unsqueeze(1), self.patch_embed.weight) + self.search_position
+
+    def _embed(self, crops: Tensor, filters: Tensor) -> Tensor:
+        """[batch, crops, planes, size, size] to tokens.
+
+        Patches do not overlap, so the convolution is one matrix product, which runs faster and can be quantised.
+        """
+        count, planes, size = crops.shape[1:4]
+        side = size // PATCH
+        patches = crops.reshape(-1, planes, side, PATCH, side, PATCH).permute(0, 2, 4, 1, 3, 5)
+        rows = patches.reshape(crops.shape[0], count * side**2, -1)
+        return functional.linear(rows, filters.flatten(1), self.patch_embed.bias)
 
     def _across_width(self, indices: Tensor) -> Tensor:
         return indices.unsqueeze(-1).expand(-1, -1, self.config.width)

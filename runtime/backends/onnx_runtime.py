@@ -9,6 +9,8 @@ from moetrack.runtime.backends.interface import PARTS, Buffer, Part, Step, outpu
 from moetrack.runtime.store.folder import ModelFolder
 
 ERRORS_ONLY = 3
+SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]
+"""Its kernel takes four times as long as the addition and the norm that it replaces."""
 
 
 def open_session(model: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
@@ -17,7 +19,11 @@ def open_session(model: bytes, threads: int | None = None) -> onnxruntime.Infere
     options.log_severity_level = ERRORS_ONLY
     # Each part has its own threads, which would otherwise spin on the cores that the next part needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    # Graphs quantised for TensorRT are run as written. Fused, their 8-bit weights would saturate without VNNI.
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return onnxruntime.InferenceSession(
+        model, options, providers=["CPUExecutionProvider"], disabled_optimizers=SLOWER_WHEN_FUSED
+    )
 
 
 class OnnxRuntimeNetwork:

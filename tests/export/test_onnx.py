@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 
@@ -24,6 +25,15 @@ def test_norms_are_whole_and_batch_norm_is_folded(tiny_folder):
     assert not backbone.keys() & {"ReduceMean", "Sqrt", "Pow"}
     head = Counter(node.op_type for node in onnx.load(tiny_folder / "fused.onnx").graph.node)
     assert head["Conv"] == 3 and not head.keys() & {"BatchNormalization", "Mul", "Div"}
+
+
+def test_onnx_runtime_runs_each_gelu_as_one_pass(tiny_folder, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
+    onnxruntime.InferenceSession(tiny_folder / "backbone.onnx", options)
+    kinds = [node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node]
+    assert "Erf" not in kinds and sum("Gelu" in kind for kind in kinds) == TINY.depth
 
 
 def test_attention_is_matmul_softmax_matmul(tiny_folder):
