@@ -3,40 +3,52 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
-// The loops are written for the compiler to vectorise. On x86-64 it emits an AVX2 copy that the loader picks where the
-// processor has it; NEON is part of every aarch64.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define MOETRACK_VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
-#else
+// The loops are written for the compiler to vectorise. On x86-64 it emits wider copies, of which the loader picks the
+// best that the processor has; NEON is part of every aarch64.
+#if !defined(__x86_64__) || !defined(__GLIBC__) || defined(__clang__)
 #define MOETRACK_VECTORISED
+#elif __GNUC__ >= 12
+#define MOETRACK_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "avx2", "default"), flatten))
+#else
+#define MOETRACK_VECTORISED __attribute__((target_clones("avx2", "default"), flatten))
 #endif
 
 namespace moetrack::cpu {
 namespace {
 
+// Holds a blend of two columns, or a weight. A vector has room for twice as many of these as of ints.
+using Narrow = int16_t;
+
 // Resizes rows of the picture horizontally, into one plane per distinct channel.
 class RowResizer {
  public:
   explicit RowResizer(const Crop& crop)
-      : picture_(crop.picture), size_(crop.size), taps_(size_), weights_(2 * size_), words_(2 * size_) {
+      : picture_(crop.picture), size_(crop.size), taps_(size_), offsets_(size_), weights_(2 * size_) {
     for (int x = 0; x < size_; ++x) {
       taps_[x] = find_taps(crop, Axis::horizontal, x);
-      weights_[x] = taps_[x].weight[0];
-      weights_[size_ + x] = taps_[x].weight[1];
+      // Both taps lie in a pair of neighbours. A third pixel follows every pair, so loads may overshoot into it.
+      const int left = std::clamp(picture_.width - 3, 0, taps_[x].index[0]);
+      offsets_[x] = left * picture_.pixel_stride;
+      for (int tap = 0; tap < 2; ++tap) weights_[(taps_[x].index[tap] - left) * size_ + x] += taps_[x].weight[tap];
     }
   }
 
   int planes() const { return picture_.channel_stride == 0 ? 1 : 3; }
 
-  void resize(const uint8_t* row, int* __restrict out) {
-    const bool bytes = picture_.depth == Depth::uint8;
-    if (bytes && planes() == 1) return resize_bytes<uint8_t, 1>(row, out);
-    if (bytes && std::abs(picture_.channel_stride) == 1 && picture_.pixel_stride >= 3) {
-      return resize_bytes<uint32_t, 3>(row, out);
-    }
+  void resize(const uint8_t* row, Narrow* __restrict out) {
+    const bool packed = picture_.depth == Depth::uint8 && std::abs(picture_.channel_stride) <= 1 && picture_.width > 2;
+    const auto has = [&](int count, int stride) {
+      return packed && planes() == count && picture_.pixel_stride == stride;
+    };
+    if (has(1, 1)) return resize_packed<uint16_t, 1, 1>(row, out);
+    if (has(1, 3)) return resize_packed<uint32_t, 1, 3>(row, out);
+    if (has(3, 3)) return resize_packed<uint64_t, 3, 3>(row, out);
+    if (has(3, 4)) return resize_packed<uint64_t, 3, 4>(row, out);
     for (int plane = 0; plane < planes(); ++plane) {
       const uint8_t* channel = row + plane * picture_.channel_stride;
       for (int x = 0; x < size_; ++x) out[plane * size_ + x] = blend_columns(picture_, channel, taps_[x]);
@@ -44,29 +56,25 @@ class RowResizer {
   }
 
  private:
-  // One load fetches a whole pixel, and only that gather is scalar. A three-byte pixel's fourth byte is safe to read
-  // because the last column is never tapped.
-  template <typename Word, int kPlanes>
-  void resize_bytes(const uint8_t* row, int* __restrict out) {
+  // One load fetches a whole pair of pixels, and only that gather is scalar.
+  template <typename Pair, int kPlanes, int kStride>
+  void resize_packed(const uint8_t* row, Narrow* __restrict out) {
+    using Pixel = std::conditional_t<kPlanes == 1, uint8_t, uint32_t>;
     const int size = size_;
-    const int64_t stride = picture_.pixel_stride;
     const bool reversed = picture_.channel_stride < 0;
     const uint8_t* first = reversed ? row - 2 : row;
-    const Taps* taps = taps_.data();
-    const int* weights = weights_.data();
-    uint32_t* __restrict words = words_.data();
+    const int64_t* offsets = offsets_.data();
+    const Narrow* weights = weights_.data();
+    std::vector<Pair>& gathered = std::get<std::vector<Pair>>(pairs_);
+    gathered.resize(size);
+    Pair* __restrict pairs = gathered.data();
+#pragma GCC unroll 8
+    for (int x = 0; x < size; ++x) std::memcpy(&pairs[x], first + offsets[x], sizeof(Pair));
     for (int x = 0; x < size; ++x) {
-      for (int tap = 0; tap < 2; ++tap) {
-        Word word;
-        std::memcpy(&word, first + taps[x].index[tap] * stride, sizeof word);
-        words[tap * size + x] = word;
-      }
-    }
-    for (int plane = 0; plane < kPlanes; ++plane) {
-      const int shift = 8 * (reversed ? 2 - plane : plane);
-      for (int x = 0; x < size; ++x) {
-        out[plane * size + x] =
-            blend_columns(words[x] >> shift & 255, words[size + x] >> shift & 255, weights[x], weights[size + x]);
+      const Pixel left = pairs[x], right = pairs[x] >> 8 * kStride;
+      for (int byte = 0; byte < kPlanes; ++byte) {
+        out[(reversed ? 2 - byte : byte) * size + x] =
+            blend_columns(left >> 8 * byte & 255, right >> 8 * byte & 255, weights[x], weights[size + x]);
       }
     }
   }
@@ -74,8 +82,9 @@ class RowResizer {
   const Picture picture_;
   const int size_;
   std::vector<Taps> taps_;
-  std::vector<int> weights_;     // all left weights, then all right ones
-  std::vector<uint32_t> words_;  // likewise the pixels
+  std::vector<int64_t> offsets_;  // of each pair, in bytes
+  std::vector<Narrow> weights_;   // all left weights, then all right ones
+  std::tuple<std::vector<uint16_t>, std::vector<uint32_t>, std::vector<uint64_t>> pairs_;
 };
 
 }  // namespace
@@ -83,7 +92,8 @@ class RowResizer {
 MOETRACK_VECTORISED void crop(const Crop& crop) {
   const int size = crop.size;
   RowResizer resizer(crop);
-  std::vector<int> resized[2] = {std::vector<int>(3 * size), std::vector<int>(3 * size)};
+  const int samples = resizer.planes() * size;
+  std::vector<Narrow> resized[2] = {std::vector<Narrow>(samples), std::vector<Narrow>(samples)}, levels(samples);
   const uint8_t* resized_from[2] = {};
 
   for (int y = 0; y < size; ++y) {
@@ -97,12 +107,13 @@ MOETRACK_VECTORISED void crop(const Crop& crop) {
       const uint8_t* row = tapped_row(crop, rows, y, tap);
       if (std::exchange(resized_from[tap], row) != row) resizer.resize(row, resized[tap].data());
     }
+    const Taps narrowed{{}, {static_cast<Narrow>(rows.weight[0]), static_cast<Narrow>(rows.weight[1])}};
+    for (int x = 0; x < samples; ++x) levels[x] = blend_rows(resized[0][x], resized[1][x], narrowed);
     for (int channel = 0; channel < 3; ++channel) {
-      const int plane = channel % resizer.planes();
-      const int *upper = &resized[0][plane * size], *lower = &resized[1][plane * size];
+      const Narrow* plane = &levels[channel % resizer.planes() * size];
       const float scale = crop.scale[channel], bias = crop.bias[channel];
       float* out = crop.out + (channel * size + y) * size;
-      for (int x = 0; x < size; ++x) out[x] = normalise(blend_rows(upper[x], lower[x], rows), scale, bias);
+      for (int x = 0; x < size; ++x) out[x] = normalise(plane[x], scale, bias);
     }
     if (crop.marked) {
       for (int x = 0; x < size; ++x) crop.out[(3 * size + y) * size + x] = mark_value(crop.mark, x, y);
