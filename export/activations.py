@@ -1,16 +1,14 @@
 """Measures how large a model's tensors become, by running its float32 graphs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from moetrack.runtime.backends.backend import Backend
-from moetrack.runtime.backends.cpu import CpuDevice, host_array
-from moetrack.runtime.backends.interface import Buffer, Part, Step
-from moetrack.runtime.backends.onnx_runtime import open_session
+from moetrack.calibration.watching import FunctionModel, Graphs, RunPart, Tensor, runner
+from moetrack.runtime.backends.interface import Part
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.result import EXPERTS
 from moetrack.runtime.store.probe import ProbeFrame
@@ -19,15 +17,13 @@ Peaks = dict[str, float]
 """The largest magnitude of each float tensor of a graph, weights included."""
 
 
-def measure_peaks(
-    graphs: Mapping[Part, onnx.ModelProto], config: ModelConfig, frames: Iterable[ProbeFrame]
-) -> dict[Part, Peaks]:
-    network = _WatchedNetwork(graphs)
-    backend = Backend(config, CpuDevice(), lambda _: network)
-    for frame in frames:
-        frame.maps(backend, EXPERTS)
-    backend.close()
-    return {part: watched.peaks for part, watched in network.parts.items()}
+def measure_peaks(graphs: Graphs, config: ModelConfig, frames: Iterable[ProbeFrame]) -> dict[Part, Peaks]:
+    peaks: dict[Part, Peaks] = {part: {} for part in graphs}
+    parts = {part: _watching_peaks(graph, peaks[part]) for part, graph in graphs.items()}
+    with closing(FunctionModel(config, parts).backend()) as backend:
+        for frame in frames:
+            frame.maps(backend, EXPERTS)
+    return peaks
 
 
 def harsh_frames(frame: ProbeFrame) -> Iterator[ProbeFrame]:
@@ -39,40 +35,21 @@ def harsh_frames(frame: ProbeFrame) -> Iterator[ProbeFrame]:
     yield ProbeFrame({"rgb": static, "tir": static[..., 0]}, frame.box)
 
 
-class _WatchedGraph:
-    """A graph with one more output for each float tensor: its largest magnitude."""
+def _watching_peaks(model: onnx.ModelProto, peaks: Peaks) -> RunPart:
+    """Each tensor is reduced inside the graph, because all of ViT-B's at once would take a gigabyte."""
+    watched = onnx.shape_inference.infer_shapes(model)
+    graph = watched.graph
+    for weights in graph.initializer:
+        if weights.data_type == onnx.TensorProto.FLOAT:
+            peaks[weights.name] = float(np.abs(numpy_helper.to_array(weights)).max(initial=0))
+    values = (*graph.input, *graph.value_info, *graph.output)
+    floats = {value.name for value in values if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
+    names = {f"{name}/peak": name for name in sorted(floats - peaks.keys())}
+    for peak, name in names.items():
+        graph.node.append(helper.make_node("Abs", [name], [f"{name}/magnitude"]))
+        graph.node.append(helper.make_node("ReduceMax", [f"{name}/magnitude"], [peak], keepdims=0))
 
-    def __init__(self, model: onnx.ModelProto) -> None:
-        watched = onnx.shape_inference.infer_shapes(model)
-        graph = watched.graph
-        self.peaks: Peaks = {
-            weights.name: float(np.abs(numpy_helper.to_array(weights)).max(initial=0))
-            for weights in graph.initializer
-            if weights.data_type == onnx.TensorProto.FLOAT
-        }
-        values = (*graph.input, *graph.value_info, *graph.output)
-        floats = {value.name for value in values if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
-        self._names = sorted(floats - self.peaks.keys())
-        for name in self._names:
-            graph.node.append(helper.make_node("Abs", [name], [f"{name}/magnitude"]))
-            graph.node.append(helper.make_node("ReduceMax", [f"{name}/magnitude"], [f"{name}/peak"], keepdims=0))
-            graph.output.append(helper.make_tensor_value_info(f"{name}/peak", onnx.TensorProto.FLOAT, []))
-        self._session = open_session(watched.SerializeToString())
+    def note(peak: str, value: Tensor) -> None:
+        peaks[names[peak]] = max(peaks.get(names[peak], 0.0), float(value))
 
-    def run(self, inputs: Mapping[str, NDArray[np.float32]]) -> NDArray[np.float32]:
-        output, *peaks = self._session.run(None, inputs)
-        for name, peak in zip(self._names, peaks, strict=True):
-            self.peaks[name] = max(self.peaks.get(name, 0.0), float(peak))
-        return np.asarray(output)
-
-
-class _WatchedNetwork:
-    def __init__(self, graphs: Mapping[Part, onnx.ModelProto]) -> None:
-        self.parts = {part: _WatchedGraph(model) for part, model in graphs.items()}
-
-    def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
-        arrays = {name: host_array(buffer) for name, buffer in inputs.items()}
-        return lambda: np.copyto(host_array(output), self.parts[part].run(arrays))
-
-    def close(self) -> None:
-        pass
+    return runner(watched, list(names), note)

@@ -5,12 +5,13 @@ import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from moetrack.calibration.settings import Int8Settings
 from moetrack.export.engine_builder import EngineBuilder
-from moetrack.export.exporter import checked, exported, in_precision
+from moetrack.export.exporter import check_int8_request, checked, exported, in_precision
 from moetrack.export.trial import Trial, try_engines
 from moetrack.model.sources import Source
 from moetrack.runtime.atomic import staged
@@ -23,7 +24,7 @@ from moetrack.runtime.result import MODALITIES, Precision
 from moetrack.runtime.store.engine_cache import engine_path
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file, require_replaceable
 from moetrack.runtime.store.identity import identity_of
-from moetrack.runtime.store.manifest import EngineBuild
+from moetrack.runtime.store.manifest import Calibration, EngineBuild
 
 OnStage = Callable[[str, float], None]
 """Told what is being done, and the share of it that is finished."""
@@ -36,6 +37,7 @@ class BuildRequest:
     out: Path | None = None
     source: Source | None = None
     device: str = "auto"
+    int8: Int8Settings | None = None
 
     @property
     def command(self) -> str:
@@ -46,7 +48,8 @@ class BuildRequest:
             "--out": self.out and self.out.resolve(),
             "--device": None if self.device == "auto" else self.device,
         }
-        return shlex.join(words + [word for name, value in options.items() if value for word in (name, str(value))])
+        words += [word for name, value in options.items() if value for word in (name, str(value))]
+        return shlex.join(words + (self.int8.arguments if self.int8 else []))
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,11 @@ class Built:
     library: str
     trial: Trial | None
     why_not_run: str
+    size: int
+    """In bytes."""
+    calibration: Calibration | None = None
+    fp16_trial: Trial | None = None
+    """Beside INT8 engines, because on some GPUs those gain nothing."""
 
 
 def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share: None) -> Built:
@@ -62,7 +70,7 @@ def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share
     if device.index is None:
         raise InputError("engines are for GPUs; give --device cuda, or use `moetrack export` for the CPU")
     gpu, why_no_gpu = device.resolve(lambda _: None)
-    library = _choose_library(gpu, why_no_gpu)
+    library = choose_library(gpu, why_no_gpu)
     identity = identity_of(request.model or BUILTIN_FOLDER)
     if request.out:
         require_replaceable(request.out, engine=True)
@@ -70,22 +78,35 @@ def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share
     tied_to = gpu.label if gpu and library.product == "TensorRT" else None
     record = EngineBuild(product=library.product, version=library.version, gpu=tied_to, command=request.command)
 
+    int8 = request.int8 and replace(request.int8, target="tensorrt")
+    check_int8_request(request.model, request.precision, int8)
+
+    def build(original: ModelFolder, precision: Precision, out: Path) -> tuple[ModelFolder, Trial | None]:
+        settings = int8 if precision == "int8" else None
+        scratch = out.with_name(f"{out.name}.graphs")
+        graphs, _ = in_precision(original, precision, scratch, settings, lambda stage: on_stage(stage, 0))
+        calibration = graphs.manifest.calibration
+        if calibration and calibration.target == "cpu":
+            raise InputError(f"{original.path} is quantised for the CPU; give an fp32 export and --calibration-data")
+        checked(graphs)
+        out.mkdir()
+        _build_parts(graphs, out, library, gpu, on_stage)
+        shutil.copyfile(graphs.path / PROBE, out / PROBE)
+        engines = ModelFolder.seal(out, graphs.manifest.config, precision, record, calibration)
+        if not gpu:
+            return engines, None
+        on_stage("Tracking a generated clip", 0)
+        return engines, try_engines(engines, original, gpu)
+
     on_stage("Preparing the ONNX graphs", 0)
     with exported(request.model, request.source) as original, staged(destination) as draft:
-        graphs = in_precision(original, request.precision, draft.with_name(f"{draft.name}.graphs"))
-        checked(graphs)
-        draft.mkdir()
-        _build_parts(graphs, draft, library, gpu, on_stage)
-        shutil.copyfile(graphs.path / PROBE, draft / PROBE)
-        engines = ModelFolder.seal(draft, graphs.manifest.config, request.precision, record)
-        trial = None
-        if gpu:
-            on_stage("Tracking a generated clip", 0)
-            trial = try_engines(engines, original, gpu)
-    return Built(destination, f"{library.product} {library.version}", trial, why_no_gpu)
+        engines, trial = build(original, request.precision, draft)
+        fp16_trial = build(original, "fp16", draft.with_name(f"{draft.name}.fp16"))[1] if int8 and gpu else None
+        name = f"{library.product} {library.version}"
+        return Built(destination, name, trial, why_no_gpu, engines.size, engines.manifest.calibration, fp16_trial)
 
 
-def _choose_library(gpu: Gpu | None, why_no_gpu: str) -> Library:
+def choose_library(gpu: Gpu | None, why_no_gpu: str) -> Library:
     """TensorRT makes the faster engines, by timing kernels on the GPU; TensorRT-RTX needs none."""
     installed = installed_products()
     if gpu and "TensorRT" in installed:

@@ -3,12 +3,17 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
 
+from moetrack.calibration.clips import open_recordings
+from moetrack.calibration.int8 import OnStage, calibrate
+from moetrack.calibration.settings import Int8Settings
+from moetrack.calibration.watching import Graphs
 from moetrack.export.activations import harsh_frames, measure_peaks
 from moetrack.export.fp16 import to_fp16
 from moetrack.model.sources import Source
@@ -18,19 +23,54 @@ from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.loading import DeviceRequest, open_graphs
 from moetrack.runtime.result import Precision
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file, require_replaceable
+from moetrack.runtime.store.manifest import Calibration
 from moetrack.runtime.store.probe import ProbeFrame, probe_error, read_probe, tolerance_of, write_probe
 from moetrack.runtime.synthetic.scene import aerial_scene
 
 PROBE_SIZE = (320, 240)
 
 
-def export_model(model: Path | None, out: Path, precision: Precision, source: Source | None = None) -> float:
-    """`model` is weights, a checkpoint, an exported folder, or None for the built-in one. Returns the probe's error."""
+@dataclass(frozen=True)
+class Export:
+    probe_error: float
+    calibration: Calibration | None
+    speed_up: float | None
+    """Of an INT8 network over float32, on this CPU."""
+    size: int
+    original_size: int
+    """In bytes, as is `size`."""
+
+
+def export_model(
+    model: Path | None,
+    out: Path,
+    precision: Precision,
+    source: Source | None = None,
+    int8: Int8Settings | None = None,
+    on_stage: OnStage = lambda stage: None,
+) -> Export:
+    """`model` is weights, a checkpoint, an exported folder, or None for the built-in one."""
     require_replaceable(out, engine=False)
     if model is not None and model.resolve() == out.resolve():
         raise InputError(f"{out} is the model to convert, which would be lost; give another folder for the result")
+    check_int8_request(model, precision, int8)
     with exported(model, source) as original, staged(out) as draft:
-        return checked(in_precision(original, precision, draft))
+        folder, speed_up = in_precision(original, precision, draft, int8, on_stage)
+        return Export(checked(folder), folder.manifest.calibration, speed_up, folder.size, original.size)
+
+
+def check_int8_request(model: Path | None, precision: Precision, int8: Int8Settings | None) -> None:
+    """Before the export, which can take a minute."""
+    if int8 and precision != "int8":
+        raise InputError(f"{precision} needs no calibration; give --precision int8, or leave out --calibration-data")
+    path = model or BUILTIN_FOLDER
+    calibrated = path.is_dir() and ModelFolder.open(path).manifest.calibration is not None
+    if precision == "int8" and not (int8 or calibrated):
+        raise InputError("int8 needs recordings like those that it will track; give them with --calibration-data PATH")
+    if int8 and calibrated:
+        raise InputError(f"{path} is already int8; to calibrate again, give the weights or an fp32 export")
+    if int8:
+        open_recordings(int8.data, int8.first_boxes)
 
 
 @contextmanager
@@ -47,21 +87,35 @@ def exported(model: Path | None, source: Source | None) -> Iterator[ModelFolder]
     yield folder
 
 
-def in_precision(original: ModelFolder, precision: Precision, out: Path) -> ModelFolder:
-    """Write `original` to the new folder `out`. Needs no PyTorch."""
+def in_precision(
+    original: ModelFolder,
+    precision: Precision,
+    out: Path,
+    int8: Int8Settings | None = None,
+    on_stage: OnStage = lambda stage: None,
+) -> tuple[ModelFolder, float | None]:
+    """Write `original` to the new folder `out`; also return how much faster `int8` made it. Needs no PyTorch."""
     config, given = original.manifest.config, original.manifest.precision
     if given not in (precision, "fp32"):
         raise InputError(f"{original.path} is already {given}; give the weights or an fp32 export to make {precision}")
-    graphs = {part: onnx.load_from_string(original.read_part(part)) for part in PARTS}
-    frame, _ = read_probe(original)
-    if given != precision:
-        peaks = measure_peaks(graphs, config, harsh_frames(frame))
+    graphs = load_graphs(original)
+    calibration, speed_up = original.manifest.calibration, None
+    if int8:
+        calibrated = calibrate(original, graphs, int8, on_stage)
+        graphs, calibration, speed_up = calibrated.graphs, calibrated.record, calibrated.speed_up
+    # A CPU has no use for FP16, so what its INT8 graphs leave in floating point stays in float32.
+    if given != precision and not (int8 and int8.target == "cpu"):
+        peaks = measure_peaks(graphs, config, harsh_frames(read_probe(original)[0]))
         graphs = {part: to_fp16(graph, peaks[part]) for part, graph in graphs.items()}
     out.mkdir()
     for part, graph in graphs.items():
         onnx.save(graph, out / part_file(part, engine=False))
     shutil.copyfile(original.path / PROBE, out / PROBE)
-    return ModelFolder.seal(out, config, precision)
+    return ModelFolder.seal(out, config, precision, calibration=calibration), speed_up
+
+
+def load_graphs(folder: ModelFolder) -> Graphs:
+    return {part: onnx.load_from_string(folder.read_part(part)) for part in PARTS}
 
 
 def checked(folder: ModelFolder) -> float:

@@ -13,7 +13,7 @@ from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.record import first_fault, require_known_format
 from moetrack.runtime.result import Precision
 from moetrack.runtime.store.identity import identity_of, sha256_of
-from moetrack.runtime.store.manifest import FORMAT_VERSION, MANIFEST, EngineBuild, Manifest
+from moetrack.runtime.store.manifest import FORMAT_VERSION, MANIFEST, Calibration, EngineBuild, Manifest
 
 BUILTIN_FOLDER = Path(__file__).parents[1] / "builtin"
 PROBE = "probe.npz"
@@ -44,13 +44,26 @@ class ModelFolder:
 
     @classmethod
     def seal(
-        cls, path: Path, config: ModelConfig, precision: Precision, engine: EngineBuild | None = None
+        cls,
+        path: Path,
+        config: ModelConfig,
+        precision: Precision,
+        engine: EngineBuild | None = None,
+        calibration: Calibration | None = None,
     ) -> "ModelFolder":
         """Write the manifest of the files now in `path`."""
         checksums = {file.name: sha256_of(file) for file in sorted(path.iterdir())}
-        manifest = Manifest(config=config, precision=precision, checksums=checksums, engine=engine)
+        manifest = Manifest(
+            config=config, precision=precision, checksums=checksums, engine=engine, calibration=calibration
+        )
         (path / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
         return cls.open(path)
+
+    @property
+    def size(self) -> int:
+        """Of its graphs or engines, in bytes."""
+        engine = self.manifest.engine is not None
+        return sum((self.path / part_file(part, engine=engine)).stat().st_size for part in PARTS)
 
     def read(self, name: str) -> bytes:
         if not (self.path / name).is_file():

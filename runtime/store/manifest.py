@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+from pydantic import model_validator
+
 from moetrack.runtime.backends.tensorrt_library import Product
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.record import Record
-from moetrack.runtime.result import Precision
+from moetrack.runtime.result import Int8Target, Modality, Precision
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
@@ -20,6 +22,35 @@ class EngineBuild(Record):
     """The command that builds these engines again."""
 
 
+class TrackingCost(Record):
+    """Success in percent, on frames that were not calibrated on."""
+
+    frames: int
+    float32: float
+    int8: float
+
+    @property
+    def points(self) -> float:
+        return self.float32 - self.int8
+
+
+class Calibration(Record):
+    """How an INT8 model was made, and how it compared with float32."""
+
+    target: Int8Target
+    modalities: tuple[Modality, ...]
+    """Those that the calibration data had."""
+    budget: float
+    layers_in_int8: int
+    layers_in_float: tuple[str, ...]
+    """Those that were too sensitive, each as its part and the tensor that it writes."""
+    tracking: TrackingCost | None
+    """None if float32 could not track the data, and `map_error` was judged instead."""
+    map_error: float
+    probe_error: float
+    """What quantising alone does to the probe, which a device must be allowed on top of its own rounding."""
+
+
 class Manifest(Record):
     format: Literal["moetrack-model"] = "moetrack-model"
     format_version: int = FORMAT_VERSION
@@ -29,3 +60,10 @@ class Manifest(Record):
     """The SHA-256 of every other file of the model."""
     engine: EngineBuild | None = None
     """None for a folder of ONNX graphs."""
+    calibration: Calibration | None = None
+
+    @model_validator(mode="after")
+    def _int8_is_calibrated(self) -> "Manifest":
+        if (self.precision == "int8") != (self.calibration is not None):
+            raise ValueError("int8 models, and no others, have a calibration")
+        return self

@@ -60,17 +60,24 @@ def probe_error(folder: ModelFolder, backend: Backend) -> float:
     """The worst relative error of any expert's scores, offsets or sizes, in any mode. NaN if an output is."""
     frame, expected = read_probe(folder)
     errors = [
-        # A map with no peak in it is all but zero, and its rounding noise is no fault.
-        np.linalg.norm(maps[planes] - expected[expert][planes]) / max(np.linalg.norm(expected[expert][planes]), 0.1)
-        for mode in MODES
-        for expert, maps in frame.maps(backend, mode).items()
-        for planes in KINDS_OF_PLANE
+        relative_errors(maps, expected[expert]) for mode in MODES for expert, maps in frame.maps(backend, mode).items()
     ]
     return float(np.max(errors))
+
+
+def relative_errors(maps: NDArray[np.float32], expected: NDArray[np.float32]) -> list[float]:
+    """Of one expert's scores, offsets and sizes."""
+    return [
+        # A map with no peak in it is all but zero, and its rounding noise is no fault.
+        float(np.linalg.norm(maps[planes] - expected[planes])) / max(float(np.linalg.norm(expected[planes])), 0.1)
+        for planes in KINDS_OF_PLANE
+    ]
 
 
 def tolerance_of(folder: ModelFolder) -> float:
     manifest = folder.manifest
     if manifest.precision == "fp32" and manifest.engine is None:
         return EXACT_TOLERANCE
-    return ELIMINATION_TOLERANCE if manifest.config.elimination else ROUNDED_TOLERANCE
+    rounding = ELIMINATION_TOLERANCE if manifest.config.elimination else ROUNDED_TOLERANCE
+    # Twice, because the least change upstream rounds values to other bytes, which draws the error afresh.
+    return rounding + (2 * manifest.calibration.probe_error if manifest.calibration else 0)

@@ -1,0 +1,1 @@
+"""INT8 scales, measured on what the tracker sees in recordings. Needs no PyTorch."""

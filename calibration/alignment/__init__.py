@@ -1,0 +1,1 @@
+"""Finds the mapping between a visible and a thermal camera, from their pictures or from matched points."""

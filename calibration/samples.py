@@ -1,0 +1,78 @@
+"""Keeps a few of the crops that a tracker makes, so that a network can be run on them again."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from moetrack.calibration.clips import Clip
+from moetrack.calibration.watching import FunctionModel, Parts, Tensor
+from moetrack.evaluation.measures import Floats
+from moetrack.runtime.config import ModelConfig
+from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
+from moetrack.runtime.store.probe import relative_errors
+from moetrack.runtime.tracker import Tracker
+
+MOST_SAMPLES = 96
+"""Bounds the memory: ViT-B's crops take 2 MB a sample."""
+
+Maps = Mapping[Expert, Tensor]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One run of the backbone."""
+
+    crops: Mapping[str, Tensor]
+    maps: dict[Expert, Tensor] = field(default_factory=dict)
+    """In float32, from each expert that read the features."""
+
+    @property
+    def hardness(self) -> float:
+        """High where some expert found nothing."""
+        return -min(float(maps[0].max()) for maps in self.maps.values())
+
+    def replay(self, parts: Parts) -> Maps:
+        features = parts["backbone"](self.crops)
+        rows = {"rgb": features[:1], "tir": features[-1:]}
+        return {expert: parts[expert]({name: rows[name] for name in MODALITIES_OF[expert]})[0] for expert in self.maps}
+
+
+def track_and_sample(config: ModelConfig, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
+    """The clips' overlaps; and an equal share of samples from each clip, half its hardest frames and half random."""
+    seen: list[Sample] = []
+
+    def backbone(crops: Mapping[str, Tensor]) -> Tensor:
+        seen.append(Sample({name: tensor.copy() for name, tensor in crops.items()}))
+        return parts["backbone"](crops)
+
+    def head(expert: Expert, features: Mapping[str, Tensor]) -> Tensor:
+        maps = parts[expert](features)
+        if len(features) <= len(seen[-1].crops["search"]):  # or it also read an earlier run's features
+            seen[-1].maps[expert] = maps[0]
+        return maps
+
+    recording: Parts = {"backbone": backbone, **{expert: partial(head, expert) for expert in EXPERTS}}
+    chooser, overlaps = random.Random(0), []
+    samples: list[Sample] = []
+    half_share = max(1, MOST_SAMPLES // (2 * len(clips)))
+    with Tracker(FunctionModel(config, recording)) as tracker:
+        for clip in clips:
+            overlaps.append(clip.overlaps(tracker))
+            ranked = sorted((sample for sample in seen if sample.maps), key=lambda sample: -sample.hardness)
+            hard, others = ranked[:half_share], ranked[half_share:]
+            samples += [*hard, *chooser.sample(others, min(half_share, len(others)))][: MOST_SAMPLES - len(samples)]
+            seen.clear()
+    return np.concatenate(overlaps), chooser.sample(samples, len(samples))  # so that the first few are a fair draw
+
+
+def map_error(samples: Sequence[Sample], parts: Parts) -> float:
+    """The relative error of scores, offsets or sizes, whichever is worst on average."""
+    errors = [
+        relative_errors(maps, sample.maps[expert])
+        for sample in samples
+        for expert, maps in sample.replay(parts).items()
+    ]
+    return float(np.mean(errors, axis=0).max())

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import torch
+
+from moetrack.export.exporter import export_model
+from moetrack.model.weights import save_weights
+from moetrack.runtime.synthetic.scene import aerial_scene
+from support.networks import TINY, seeded_network
+from support.scripted import write_rows
+from support.videos import write_folder, write_video
+
+
+@pytest.fixture(scope="session")
+def scene():
+    return list(aerial_scene(45, (320, 240), blinding=False))
+
+
+@pytest.fixture(scope="session")
+def moving(scene, tmp_path_factory):
+    """A labelled pair of cameras, on a car that no seeded network can follow."""
+    folder = tmp_path_factory.mktemp("moving")
+    write_folder(folder / "rgb", (frame.rgb for frame in scene))
+    write_folder(folder / "tir", (frame.tir for frame in scene))
+    write_rows(folder / "groundtruth.txt", [frame.box for frame in scene])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def unlabelled(scene, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unlabelled")
+    write_video(folder / "visible.mp4", [frame.rgb for frame in scene])
+    write_video(folder / "infrared.mp4", [np.dstack([frame.tir] * 3) for frame in scene])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def steady_folder(tmp_path_factory):
+    """A network that is sure the target is about where it was, and so tracks a square that stands still."""
+    network = seeded_network(TINY)
+    with torch.no_grad():
+        for head in network.heads.values():
+            out = head.towers["shared"].out
+            out.weight.mul_(torch.tensor([0, 0.005, 0.005, 0.005, 0.005]).view(-1, 1, 1, 1))
+            out.bias.copy_(torch.tensor([5, 1, 1, -np.log(3), -np.log(3)]))
+    folder = tmp_path_factory.mktemp("steady")
+    save_weights(network, folder / "weights.safetensors")
+    export_model(folder / "weights.safetensors", folder / "exported", "fp32")
+    return folder / "exported"
