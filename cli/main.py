@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from moetrack.cli.align import align
+from moetrack.cli.bench import bench
 from moetrack.cli.demo import demo
 from moetrack.cli.eval import evaluate
 from moetrack.cli.export import export
@@ -32,7 +34,9 @@ app.command("import")(import_checkpoint)
 app.command()(export)
 app.command()(score)
 app.command("eval")(evaluate)
+app.command()(bench)
 app.command()(train)
+app.command()(align)
 
 trt_build_app = typer.Typer(add_completion=False)
 trt_build_app.command()(trt_build)

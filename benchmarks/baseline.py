@@ -1,0 +1,85 @@
+"""The paper's tracker as others write it: OpenCV crops, a backbone pass for each modality, and NumPy to decode."""
+
+from collections.abc import Callable, Mapping, Sequence
+from time import perf_counter
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.benchmarks.opencv_crops import crop, normalise
+from moetrack.benchmarks.timing import STAGES, Stage
+from moetrack.runtime.config import ModelConfig
+from moetrack.runtime.geometry import Peak, box_in_crop, box_of_peak, centre_of, clip_box, window_around
+from moetrack.runtime.policy.pursuit import PAPER_FLOOR
+from moetrack.runtime.policy.selection import experts_to_run
+from moetrack.runtime.result import MODALITIES, Box, Expert
+from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.synthetic.scene import SceneFrame
+
+
+class BaselineNetwork(Protocol):
+    """Sequences hold the visible camera's item, then the thermal one's. Each call finishes its work."""
+
+    description: str
+
+    def load_templates(self, templates: NDArray[np.float32]) -> None: ...
+
+    def load_searches(self, crops: Sequence[Picture]) -> None:
+        """Normalise them, and put them where the network runs."""
+
+    def run_backbone(self) -> None: ...
+
+    def run_experts(self) -> NDArray[np.float32]:
+        """[experts, *maps_shape]."""
+
+    def close(self) -> None: ...
+
+
+class Baseline:
+    def __init__(self, config: ModelConfig, open_network: Callable[[Sequence[Expert]], BaselineNetwork]) -> None:
+        self._config = config
+        self._network = open_network(experts_to_run(MODALITIES, None, config.fused_only))
+        self.description = self._network.description
+        hann = np.hanning(config.cells + 2)[1:-1].astype(np.float32)
+        self._window = np.outer(hann, hann)
+
+    def init(self, frame: SceneFrame) -> None:
+        config, size = self._config, self._config.template_size
+        window = window_around(frame.box, config.template_factor)
+        templates = np.zeros((len(MODALITIES), *config.templates_shape), np.float32)
+        for modality, picture, slots in zip(MODALITIES, (frame.rgb, frame.tir), templates, strict=True):
+            normalise(crop(picture, window, size), config.normalisation(modality), slots[0])
+            slots[1:] = slots[0]
+        if config.marked_templates:
+            x, y, w, h = box_in_crop(frame.box, window, size)
+            centres = np.arange(size) + 0.5
+            templates[:, :, 3] = np.outer((y <= centres) & (centres < y + h), (x <= centres) & (centres < x + w))
+        self._network.load_templates(templates)
+
+    def update(self, frame: SceneFrame) -> None:
+        # Around the true box, because OpenCV's crops slow down as a box grows, which with seeded weights it does.
+        self.search(frame, frame.box)
+
+    def search(self, frame: SceneFrame, around: Box) -> Box:
+        config, marks = self._config, [perf_counter()]
+        window = window_around(around, config.search_factor)
+        self._network.load_searches([crop(picture, window, config.search_size) for picture in (frame.rgb, frame.tir)])
+        marks.append(perf_counter())
+        self._network.run_backbone()
+        marks.append(perf_counter())
+        maps = self._network.run_experts()
+        self._marks = [*marks, perf_counter()]
+
+        scores = maps[:, 0] * self._window
+        expert, row, column = map(int, np.unravel_index(scores.argmax(), scores.shape))
+        score, offset_x, offset_y, width, height = maps[expert, :, row, column].tolist()
+        peak = Peak(score, (column + offset_x) / config.cells, (row + offset_y) / config.cells, width, height)
+        size = frame.rgb.shape[1], frame.rgb.shape[0]
+        return clip_box(box_of_peak(peak, centre_of(around), window.side), size, PAPER_FLOOR)
+
+    def stage_seconds(self) -> Mapping[Stage, float]:
+        return dict(zip(STAGES, np.diff(self._marks).tolist(), strict=True))
+
+    def close(self) -> None:
+        self._network.close()
