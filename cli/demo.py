@@ -19,12 +19,16 @@ def demo(
     """Track a car through a generated aerial scene, in which each camera goes blind in turn."""
     import numpy as np
 
-    from moetrack.cli.following import Clip, follow
+    from moetrack.cli.following import follow
     from moetrack.evaluation.measures import overlap
     from moetrack.runtime.outputs.boxes import write_boxes
     from moetrack.runtime.outputs.destinations import Destinations
     from moetrack.runtime.outputs.plot import plot_experts
+    from moetrack.runtime.outputs.step import Step
+    from moetrack.runtime.result import MODALITIES
+    from moetrack.runtime.sources.feed import Capture, Feed
     from moetrack.runtime.sources.prefetch import prefetch
+    from moetrack.runtime.station.follower import Follower
     from moetrack.runtime.synthetic import scene
 
     video, plot = out / "video.mp4", out / "experts.png"
@@ -34,9 +38,11 @@ def demo(
     truth = [scene.target_box(index) for index in range(frames)]
     notes = [scene.blindness_note(index / frames) for index in range(frames)]
     captions = [f"SYNTHETIC SCENE   {note}".rstrip() for note in notes]
-    pairs = prefetch((frame.rgb, frame.tir) for frame in scene.aerial_scene(frames))
+    captures = prefetch(Capture((frame.rgb, frame.tir)) for frame in scene.aerial_scene(frames))
+    steps: list[Step] = []
     with open_tracker(model, device, expert, policy) as tracker:
-        steps, summary = follow(tracker, Clip(pairs, frames, scene.FPS, truth[0], captions), destinations)
+        follower = Follower(tracker, Feed(captures, MODALITIES, frames, scene.FPS), truth[0])
+        summary = follow(follower, destinations, captions=captions, on_step=steps.append)
 
     write_boxes(out / "truth.txt", truth)
     plot_experts(steps, notes, scene.FPS, "Who won when (synthetic scene)").savefig(plot)

@@ -2,47 +2,123 @@
 
 import json
 import sys
+from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from moetrack.cli.trackers import DeviceOption, ExpertOption, ModelOption, PolicyOption, open_tracker
+from moetrack.cli.trackers import (
+    AlignmentOption,
+    BlackHotOption,
+    DeviceOption,
+    ExpertOption,
+    FieldOfViewOption,
+    ModelOption,
+    PolicyOption,
+    open_tracker,
+)
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.result import Box
+from moetrack.runtime.result import MODALITIES, Box
 
-_FOLDER_FPS = 30.0
+_PREVIEW_ADDRESS = "127.0.0.1:8765"
+
+
+def _source(camera: str, variable: str) -> Any:
+    kinds = "a video, a folder of frames, rtsp://..., /dev/videoN or gst:PIPELINE"
+    return typer.Option(metavar="SOURCE", envvar=variable, help=f"The {camera} camera: {kinds}.")
+
+
+def _region(camera: str) -> Any:
+    return typer.Option(metavar="REGION", help=f"The {camera} part of its source: left, right, top, bottom or x,y,w,h.")
+
+
+def _station(text: str, **settings: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel="Ground station", **settings)
 
 
 def track(
+    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     *,
-    rgb: Annotated[Path | None, typer.Option(help="The visible camera: a video or a folder of frames.")] = None,
-    tir: Annotated[Path | None, typer.Option(help="The thermal camera: a video or a folder of frames.")] = None,
-    box: Annotated[str, typer.Option(metavar="x,y,w,h", help="The target in the first frame, in pixels.")],
+    rgb: Annotated[str | None, _source("visible", "MOETRACK_RGB")] = None,
+    tir: Annotated[str | None, _source("thermal", "MOETRACK_TIR")] = None,
+    rgb_region: Annotated[str | None, _region("visible")] = None,
+    tir_region: Annotated[str | None, _region("thermal")] = None,
+    box: Annotated[
+        str | None, typer.Option(metavar="x,y,w,h", help="The target in the first frame, in pixels.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Write one x,y,w,h row for each frame.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write one JSON object for each frame.")] = None,
     video: Annotated[Path | None, typer.Option(help="Write a side-by-side MP4.")] = None,
+    preview: Annotated[
+        bool,
+        typer.Option("--preview", help="Serve a page to watch and draw boxes on.", rich_help_panel="Ground station"),
+    ] = False,
+    preview_at: Annotated[
+        str | None, _station("Serve that page here.", metavar="[HOST:]PORT", show_default=_PREVIEW_ADDRESS)
+    ] = None,
+    preview_token: Annotated[
+        str | None, _station("Needed on any address but loopback.", envvar="MOETRACK_PREVIEW_TOKEN")
+    ] = None,
+    mavlink: Annotated[
+        str | None, _station("Be a tracking camera on udpin:, udpout:, tcp: or /dev/DEVICE,BAUD.", metavar="ENDPOINT")
+    ] = None,
+    mavlink_system: Annotated[int, _station("The vehicle's system id.", min=1, max=255)] = 1,
+    mavlink_component: Annotated[int, _station("One that no other camera has.", min=100, max=105)] = 100,
+    alignment: AlignmentOption = None,
+    black_hot: BlackHotOption = False,
+    field_of_view: FieldOfViewOption = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     expert: ExpertOption = None,
     policy: PolicyOption = "field",
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
-    """Follow one target through recorded video. With no output named, the boxes are printed."""
-    from moetrack.cli.following import Clip, follow
+    """Follow one target through recordings or live cameras. With no output named, the boxes are printed."""
+    from moetrack.cli.following import follow
     from moetrack.runtime.outputs.destinations import Destinations
-    from moetrack.runtime.sources.files import open_frames
-    from moetrack.runtime.sources.pairs import PairedFrames
+    from moetrack.runtime.sources.opening import open_feed
+    from moetrack.runtime.sources.regions import Region
+    from moetrack.runtime.station.desk import Desk
+    from moetrack.runtime.station.follower import Follower
 
-    first_box = parse_box(box)
-    frames = PairedFrames(open_frames(rgb) if rgb else None, open_frames(tir) if tir else None)
-    destinations = Destinations(boxes=out, log=log, video=video)
-    destinations.check([source for source in (rgb, tir) if source], model)
+    if stray:  # The parser's own complaint would repeat the words, and a password among them.
+        raise InputError("some words belong to no option; quote a pipeline or a name that holds spaces")
+    has_station = bool(preview or preview_at or mavlink)
+    if box is None and not has_station:
+        raise InputError("there is no target; give --box x,y,w,h, or --preview to draw one")
+    first_box = None if box is None else parse_box(box)
+    sources = {name: text for name, text in zip(MODALITIES, (rgb, tir), strict=True) if text}
+    regions = {name: Region(text) for name, text in zip(MODALITIES, (rgb_region, tir_region), strict=True) if text}
 
-    clip = Clip(iter(frames), len(frames), frames.fps or _FOLDER_FPS, first_box)
-    with open_tracker(model, device, expert, policy) as tracker:
-        _, summary = follow(tracker, clip, destinations, echo=None if destinations.paths or as_json else sys.stdout)
+    desk = Desk()
+    with ExitStack() as stack:
+        link = None
+        if mavlink:  # Before anything slow, because an autopilot soon stops looking for cameras.
+            from moetrack.runtime.station.mavlink import open_mavlink
+
+            link = stack.enter_context(closing(open_mavlink(desk, mavlink, mavlink_system, mavlink_component)))
+        if preview or preview_at:
+            from moetrack.runtime.station.preview import serve_preview
+
+            url = stack.enter_context(serve_preview(desk, preview_at or _PREVIEW_ADDRESS, preview_token))
+            print(f"preview at {url}{'#TOKEN' if preview_token else ''}", file=sys.stderr)
+
+        feed = stack.enter_context(open_feed(sources, regions))
+        destinations = Destinations(boxes=out, log=log, video=video)
+        destinations.check([] if feed.is_live else [*map(Path, sources.values())], model)
+        if feed.is_live and destinations.paths:  # A flight cannot be run again, and a service restarts by itself.
+            destinations = destinations.beside_earlier_runs()
+            print("recording to", ", ".join(map(str, destinations.paths)), file=sys.stderr)
+
+        tracker = open_tracker(
+            model, device, expert, policy, alignment=alignment, black_hot=black_hot, field_of_view=field_of_view
+        )
+        has_output = destinations.paths or as_json or (has_station and feed.is_live)
+        follower = Follower(stack.enter_context(tracker), feed, first_box, desk)
+        echo = None if has_output else sys.stdout
+        summary = follow(follower, destinations, echo=echo, on_step=lambda step: link.check() if link else None)
     if as_json:
         print(json.dumps(asdict(summary)))
     else:

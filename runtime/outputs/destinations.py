@@ -34,6 +34,27 @@ class Destinations:
                 raise InputError(f"writing {path} would damage an input; choose another name")
             _check_writable(path)
 
+    def beside_earlier_runs(self) -> "Destinations":
+        """The same names if they are free, or else all with one number added: flight.mp4, flight-2.mp4 and so on."""
+        candidate, number = self, 1
+        while any(map(_holds_data, candidate.paths)):
+            number += 1
+            candidate = Destinations(*(_numbered(path, number) for path in (self.boxes, self.log, self.video)))
+        return candidate
+
+
+def _holds_data(path: Path) -> bool:
+    return not _is_stream(path) and path.exists() and path.stat().st_size > 0
+
+
+def _numbered(path: Path | None, number: int) -> Path | None:
+    return path.with_stem(f"{path.stem}-{number}") if path and not _is_stream(path) else path
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device. /dev/stdout is one wherever the shell has sent it."""
+    return (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd"))
+
 
 def _check_writable(path: Path) -> None:
     if path.is_dir():

@@ -1,4 +1,4 @@
-"""The experts' names and colours, the same in the video and the plot."""
+"""The experts' names and colours, the same in the video, the plot and the preview."""
 
 from moetrack.runtime.result import Expert
 
@@ -14,3 +14,7 @@ BACKGROUND: Colour = (28, 22, 18)
 TROUGH: Colour = (62, 53, 47)
 MUTED: Colour = (168, 158, 150)
 WHITE: Colour = (245, 245, 245)
+
+
+def css(colour: Colour) -> str:
+    return "#" + bytes(reversed(colour)).hex()

@@ -1,5 +1,7 @@
 """Draws one frame of the result video: the cameras side by side, above the confidences and a timeline of winners."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -7,9 +9,9 @@ from numpy.typing import NDArray
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.outputs.legend import BACKGROUND, EXPERT_COLOURS, EXPERT_NAMES, MUTED, TROUGH, WHITE, Colour
 from moetrack.runtime.outputs.step import Step
-from moetrack.runtime.result import EXPERTS, MODALITIES
+from moetrack.runtime.outputs.view import View, displayed
+from moetrack.runtime.result import EXPERTS
 from moetrack.runtime.sources.frames import Picture
-from moetrack.runtime.sources.pairs import Pair
 
 # Small pictures are enlarged to keep the lettering readable, and large ones shrunk to keep encoding quick.
 _MIN_PANEL_HEIGHT = 480
@@ -21,42 +23,40 @@ _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.55
 
 
 class Overlay:
-    """The first pair fixes the layout. Give it each of the `length` frames in order."""
+    """The first view fixes the layout. `length` is None for cameras; `captions`, if any, has one for each frame."""
 
-    def __init__(self, first: Pair, length: int) -> None:
-        shapes = [picture.shape for picture in first if picture is not None]
-        height, width = shapes[0][:2]
-        zoom = min(max(1, _MIN_PANEL_HEIGHT / height), _MAX_PANEL_SIDE / max(width, height))
-        self._width, self._height = _even(zoom * width), _even(zoom * height)
-        self._box_scale = np.tile([self._width / width, self._height / height], 2)
-        self.size = (max(len(shapes) * self._width, _MIN_WIDTH), self._height + _DASHBOARD_HEIGHT)
+    def __init__(self, first: View, length: int | None, captions: Sequence[str] = ()) -> None:
+        sizes = {modality: first.size(modality) for modality in first.modalities}
+        aspects = {modality: width / height for modality, (width, height) in sizes.items()}
+        tallest = max(_MIN_PANEL_HEIGHT, *(height for _, height in sizes.values()))
+        height = min(tallest, _MAX_PANEL_SIDE / max(1, *aspects.values()))
+        self._height = _even(height)
+        self._widths = {modality: _even(height * aspect) for modality, aspect in aspects.items()}
+        self.size = (max(sum(self._widths.values()), _MIN_WIDTH), self._height + _DASHBOARD_HEIGHT)
         """Width and height, both even as H.264 needs."""
-        self._length = length
+        self._length, self._captions = length, captions
         self._gain = ThermalGain()
         self._blank = np.full((self.size[1], self.size[0], 3), BACKGROUND, np.uint8)
         self._timeline = np.full((8, self.size[0] - 2 * _MARGIN, 3), TROUGH, np.uint8)
 
-    def draw(self, pair: Pair, step: Step, caption: str = "") -> Picture:
-        """A new (H, W, 3) uint8 picture in B, G, R order."""
-        canvas = self._blank.copy()
-        pictures = {name: picture for name, picture in zip(MODALITIES, pair, strict=True) if picture is not None}
-        left = (self.size[0] - len(pictures) * self._width) // 2
-        for name, picture in pictures.items():
-            panel = canvas[: self._height, left : left + self._width]
-            panel[:] = self._fitted(picture)
-            if step.box:
-                _draw_box(panel, self._box_scale * step.box, _colour(step))
+    def draw(self, view: View) -> Picture:
+        """A new (H, W, 3) uint8 picture in B, G, R order. Give it the frames in order."""
+        canvas, step = self._blank.copy(), view.step
+        left = (self.size[0] - sum(self._widths.values())) // 2
+        for name, width in self._widths.items():
+            panel, picture = canvas[: self._height, left : left + width], view.pictures.get(name)
+            if picture is not None:
+                panel[:] = displayed(picture, (width, self._height), self._gain)
+            if share := view.share(name):
+                _draw_box(panel, np.tile([width, self._height], 2) * share, _colour(step))
             in_use = step.result and step.box and step.result.expert in (name, "fused")
-            _draw_tag(panel, EXPERT_NAMES[name].upper(), (_MARGIN, _MARGIN), _colour(step) if in_use else MUTED)
-            left += self._width
-        if caption:
-            _draw_tag(canvas, caption, (_MARGIN, self._height - _MARGIN - 24), WHITE)
+            title = EXPERT_NAMES[name].upper() + (": NO PICTURE" if picture is None else "")
+            _draw_tag(panel, title, (_MARGIN, _MARGIN), _colour(step) if in_use else MUTED)
+            left += width
+        if self._captions and self._captions[step.index]:
+            _draw_tag(canvas, self._captions[step.index], (_MARGIN, self._height - _MARGIN - 24), WHITE)
         self._draw_dashboard(canvas[self._height :], step)
         return canvas
-
-    def _fitted(self, picture: Picture) -> Picture:
-        picture = self._gain.to_8_bit(cv2.resize(picture, (self._width, self._height)))
-        return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
 
     def _draw_dashboard(self, board: Picture, step: Step) -> None:
         result = step.result
@@ -72,10 +72,14 @@ class Overlay:
             bar[:] = TROUGH
             bar[:, : round((score or 0) * bar.shape[1])] = np.multiply(EXPERT_COLOURS[expert], 1 if won else 0.55)
 
-        _write(board, result.state if result else "first box", (_MARGIN, 70), WHITE)
-        counter = f"frame {step.index + 1} of {self._length}"
+        _write(board, "first box" if step.box and not result else step.state, (_MARGIN, 70), WHITE)
+        counter = f"frame {step.index + 1}" + (f" of {self._length}" if self._length else "")
         _write(board, counter, (self.size[0] - _MARGIN - _text_width(counter), 70), MUTED)
-        start, end = (index * self._timeline.shape[1] // self._length for index in (step.index, step.index + 1))
+        width = self._timeline.shape[1]
+        if self._length:
+            start, end = (index * width // self._length for index in (step.index, step.index + 1))
+        else:  # With no end in sight, it scrolls.
+            self._timeline, start, end = np.roll(self._timeline, -1, axis=1), width - 1, width
         self._timeline[:, start:end] = _colour(step) if step.box else BACKGROUND
         board[78:86, _MARGIN:-_MARGIN] = self._timeline
 

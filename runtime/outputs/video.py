@@ -1,7 +1,5 @@
-"""The result video: H.264 in MP4, drawn and encoded on a thread of its own."""
+"""The result video: H.264 in an MP4 that plays even if it is never closed."""
 
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
@@ -10,41 +8,45 @@ import av
 import cv2
 
 from moetrack.runtime.outputs.overlay import Overlay
-from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.outputs.view import View
+from moetrack.runtime.sources.feed import Feed
 from moetrack.runtime.sources.frames import Picture
-from moetrack.runtime.sources.pairs import Pair
 
-_BACKLOG = 8
 # Browsers need 4:2:0, and would assume BT.709 where OpenCV converts by BT.601.
 _ENCODING = {"preset": "superfast", "crf": "23", "colorspace": "smpte170m", "color_range": "tv"}
+# Self-contained fragments of half a second, which closing turns into an ordinary MP4 without moving them.
+_MUXING = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "500000", "flush_packets": "1"}
+_LIVE_TICK = Fraction(1, 1000)
 
 
 class VideoWriter:
-    def __init__(self, path: Path, overlay: Overlay, fps: float) -> None:
+    """A recording's frames are evenly spaced. Live ones keep their own times, so that the video runs in real time."""
+
+    def __init__(self, path: Path, overlay: Overlay, feed: Feed) -> None:
         self._overlay = overlay
-        # With the index at the front, a browser starts to play before the download ends.
-        self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
-        self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _ENCODING)
+        self._start: float | None = None
+        self._pts = -1
+        self._container = av.open(str(path.absolute()), "w", format="mp4", options=_MUXING)
+        # Frames that the encoder held back to look ahead would be lost with the power.
+        encoding = _ENCODING | ({"tune": "zerolatency"} if feed.is_live else {})
+        self._stream = self._container.add_stream("libx264", Fraction(feed.fps).limit_denominator(1001), encoding)
         self._stream.width, self._stream.height = overlay.size
         self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.thread_type = "FRAME"
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="video")
-        self._pending: deque[Future[None]] = deque()
+        if feed.is_live:
+            self._stream.codec_context.time_base = _LIVE_TICK
+        else:
+            self._stream.codec_context.thread_type = "FRAME"
 
-    def write(self, pair: Pair, step: Step, caption: str = "") -> None:
-        """Keeps the pictures until they are drawn, so do not reuse them. Raises what earlier frames raised."""
-        self._pending.append(self._worker.submit(self._encode, pair, step, caption))
-        if len(self._pending) > _BACKLOG:
-            self._pending.popleft().result()
+    def write(self, view: View) -> None:
+        planes: Picture = cv2.cvtColor(self._overlay.draw(view), cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+        self._pts += 1
+        if (time := view.step.time) is not None:
+            self._start = time if self._start is None else self._start
+            self._pts = max(self._pts, round((time - self._start) / _LIVE_TICK))
+        frame.pts = self._pts
+        self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
-        """Leaves a playable file of the frames written so far."""
         with closing(self._container):
-            self._worker.shutdown()
-            for frame in self._pending:
-                frame.result()
             self._container.mux(self._stream.encode(None))
-
-    def _encode(self, pair: Pair, step: Step, caption: str) -> None:
-        planes: Picture = cv2.cvtColor(self._overlay.draw(pair, step, caption), cv2.COLOR_BGR2YUV_I420)
-        self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))

@@ -1,4 +1,4 @@
-"""What every recorded source offers."""
+"""Pictures, and what every recorded source offers."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Picture = NDArray[Any]
 """As OpenCV reads it: (H, W, 3) B, G, R or (H, W) grey. 16-bit and float thermal keeps its depth."""
+TimedPicture = tuple[Picture, float]
+"""A live picture, and when it was taken by `time.monotonic`."""
 
 
 class Frames(Protocol):

@@ -45,7 +45,7 @@ class VideoFile:
                 position, frames = key_frame - 1, self._decode_from(key_frame, threads)
             while position < index:
                 position, frame = position + 1, next(frames)
-            yield _to_picture(frame, converter)
+            yield to_picture(frame, converter)
 
     def _decode_from(self, key_frame: int, threads: int) -> Iterator[av.VideoFrame]:
         position, timestamps = key_frame, self._index.timestamps
@@ -78,7 +78,7 @@ class VideoFile:
             raise damaged(self.path, error.strerror or "it cannot be read") from error
 
 
-def _to_picture(frame: av.VideoFrame, converter: VideoReformatter) -> Picture:
+def to_picture(frame: av.VideoFrame, converter: VideoReformatter) -> Picture:
     if not frame.format.name.startswith("gray"):
         layout = "bgr24"
     elif frame.format.name.startswith("grayf"):

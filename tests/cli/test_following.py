@@ -1,24 +1,34 @@
 """The loop and its outputs, with a scripted stand-in for the tracker so that every state occurs."""
 
 import json
+import logging
+import os
+import sys
+import threading
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 
-from moetrack.cli.following import Clip, follow
+from moetrack.cli.following import follow
+from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.outputs.destinations import Destinations
 from moetrack.runtime.outputs.legend import EXPERT_COLOURS, WHITE
 from moetrack.runtime.outputs.plot import plot_experts
-from moetrack.runtime.result import Result
+from moetrack.runtime.result import MODALITIES, Result
+from moetrack.runtime.sources.feed import Capture, Feed, Reception
+from moetrack.runtime.sources.files import open_frames
+from moetrack.runtime.station.follower import Follower
 from support.videos import read_with_opencv
 
 FIRST_BOX = (100.0, 100.0, 40.0, 30.0)
 SCRIPT = [
     Result((110.5, 100.25, 40, 30), 0.9, "fused", {"rgb": 0.25, "tir": 0.5, "fused": 0.9}, "tracking"),
-    Result((120, 110, 40, 30), 0.75, "tir", {"tir": 0.75}, "tracking"),
+    Result((120, 110, 40, 30), 0.75, "tir", {"tir": 0.75}, "tracking", angles=(-1.5, 0.25)),
     Result((130, 120, 40, 30), 0.2, "rgb", {"rgb": 0.2}, "coasting"),
     Result(None, 0.1, "rgb", {"rgb": 0.1}, "lost"),
 ]
@@ -29,7 +39,8 @@ GROUND = (40, 160, 200)
 class ScriptedTracker:
     description = "scripted"
 
-    def __init__(self, script):
+    def __init__(self, script, alignment=None):
+        self.alignment = alignment
         self._script = iter(script)
 
     def init(self, rgb, tir, box):
@@ -47,11 +58,13 @@ def files(tmp_path):
     return Destinations(tmp_path / "new/boxes.txt", tmp_path / "log.jsonl", tmp_path / "vidéo 1.mp4")
 
 
-def run(script, destinations, pair=None):
+def run(script, destinations, pair=None, alignment=None):
     pair = pair or (np.full((240, 320, 3), GROUND, np.uint8), np.full((240, 320), 90, np.uint8))
     length = len(script) + 1
-    clip = Clip((pair for _ in range(length)), length, 30000 / 1001, FIRST_BOX)
-    return follow(ScriptedTracker(script), clip, destinations)
+    cameras = tuple(name for name, picture in zip(MODALITIES, pair, strict=True) if picture is not None)
+    feed, steps = Feed((Capture(pair) for _ in range(length)), cameras, length, 30000 / 1001), []
+    follower = Follower(ScriptedTracker(script, alignment), feed, FIRST_BOX)
+    return steps, follow(follower, destinations, on_step=steps.append)
 
 
 def test_boxes_log_and_summary_tell_the_same_story(files):
@@ -59,6 +72,7 @@ def test_boxes_log_and_summary_tell_the_same_story(files):
     assert files.boxes.read_text() == ROWS
     log = [json.loads(line) for line in files.log.read_text().splitlines()]
     assert all(entry.pop("tracker_ms") >= 0 for entry in log)
+    assert [entry.pop("angles") for entry in log] == [None, None, [-1.5, 0.25], None, None]
     assert list(log[0]) == ["frame", "box", "state", "expert", "confidence", "scores"]
     assert [list(entry.values()) for entry in log] == [
         [0, [100, 100, 40, 30], "tracking", None, None, {}],
@@ -78,8 +92,7 @@ def test_the_video_is_what_browsers_play(files):
         assert (stream.codec_context.name, stream.format.name, stream.frames) == ("h264", "yuv420p", 5)
         assert float(stream.average_rate) == pytest.approx(29.97, abs=0.001)
         assert next(container.decode(stream)).colorspace == 6  # BT.601, which is how it was converted.
-    data = files.video.read_bytes()
-    assert data.index(b"moov") < data.index(b"mdat")
+    assert len(list(open_frames(files.video))) == 5  # Which refuses any flaw in a file's index.
 
 
 def test_the_video_shows_the_box_the_winner_and_the_confidences(files):
@@ -141,3 +154,88 @@ def test_the_plot_shows_scores_and_winners_over_time():
     spans = [[tuple(path.get_extents().intervalx) for path in row.get_paths()] for row in winners.collections]
     assert spans == [[(1.5, 2)], [(1, 1.5)], [(0.5, 1)]]
     assert [(text.get_text(), text.get_position()[0]) for text in scores.texts] == [("smoke", 1)]
+
+
+def test_the_video_puts_the_box_where_a_narrower_thermal_camera_sees_it(files):
+    alignment = Alignment(rgb_size=(320, 240), tir_size=(120, 120), matrix=((1.5, 0, -150), (0, 1.5, -120)))
+    run(SCRIPT, files, (np.zeros((240, 320, 3), np.uint8), np.zeros((120, 120), np.uint8)), alignment)
+    frame = read_with_opencv(files.video)[2]
+    assert frame.shape == (480 + 96, 640 + 480, 3)
+    rows, columns = np.nonzero(frame[60:480, 640:].max(axis=2) > 128)
+    # The box 120,110,40,30 is 30,45,60,45 in the thermal picture, which is shown at four times its size.
+    assert (columns.min(), rows.min() + 60, columns.max(), rows.max() + 60) == pytest.approx(
+        (120, 180, 360, 360), abs=3
+    )
+
+
+def run_live(script, destinations, times, **options):
+    picture, cameras = np.full((48, 64), 90, np.uint8), {"tir": Reception(1.0, 0, 0)}
+    feed = Feed((Capture((None, picture), time, cameras) for time in times), ("tir",))
+    return follow(Follower(ScriptedTracker(script), feed, FIRST_BOX), destinations, **options)
+
+
+def test_a_live_video_runs_in_real_time(files):
+    run_live(SCRIPT, files, [50, 50.02, 50.1, 53, 53.04])
+    with av.open(str(files.video)) as container:
+        assert [frame.time for frame in container.decode()] == pytest.approx([0, 0.02, 0.1, 3, 3.04], abs=0.001)
+
+
+def test_a_stalled_disk_does_not_hold_up_live_tracking(tmp_path, caplog):
+    """Nothing is read from the pipes until the last frame has been tracked."""
+    pipes, count = Destinations(log=tmp_path / "log", video=tmp_path / "video.mp4"), 6000
+    all_tracked, received = threading.Event(), {}
+
+    def read_late(path):
+        with path.open("rb") as pipe:
+            was_tracked = all_tracked.wait(60)
+            received[path] = was_tracked, pipe.read()
+
+    readers = [threading.Thread(target=read_late, args=[path], daemon=True) for path in pipes.paths]
+    for path, reader in zip(pipes.paths, readers, strict=True):
+        os.mkfifo(path)
+        reader.start()
+    with caplog.at_level(logging.WARNING):
+        run_live(cycle(SCRIPT), pipes, range(count), on_step=lambda step: step.index == count - 1 and all_tracked.set())
+    for reader in readers:
+        reader.join()
+    assert all(was_tracked for was_tracked, _ in received.values())
+    assert f"log lacks {count - len(received[pipes.log][1].splitlines())} frames" in caplog.text
+    assert "video.mp4 lacks" in caplog.text
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_ends_only_that_output_of_a_live_run_and_is_an_error_at_the_end(files, caplog):
+    with pytest.raises(OSError, match="No space"):
+        run_live(cycle(SCRIPT), replace(files, log=Path("/dev/full"), video=None), range(500))
+    assert len(files.boxes.read_text().splitlines()) == 500
+    assert "/dev/full cannot be written" in caplog.text
+
+
+def test_a_live_track_waits_out_pictures_that_the_tracker_refuses(files, caplog):
+    refusal = InputError("the tir expert needs tir pictures")
+    run_live([SCRIPT[0], refusal, refusal, SCRIPT[1]], files, range(5))
+    states = [json.loads(line)["state"] for line in files.log.read_text().splitlines()]
+    assert states == ["tracking", "tracking", "lost", "lost", "tracking"]
+    assert caplog.text.count("needs tir pictures") == 1
+
+
+def test_live_recordings_go_beside_earlier_ones(tmp_path):
+    names = Destinations(Path("/dev/stdout"), tmp_path / "flight.jsonl", tmp_path / "flight.mp4")
+    assert names.beside_earlier_runs() == names
+    for name in ("flight.mp4", "flight-2.jsonl"):
+        (tmp_path / name).write_text("an earlier flight")
+    assert names.beside_earlier_runs().paths == [names.boxes, tmp_path / "flight-3.jsonl", tmp_path / "flight-3.mp4"]
+
+
+def test_memory_stays_flat_over_100_000_frames(files):
+    blocks, picture = {}, np.zeros((8, 8), np.uint8)
+    feed = Feed((Capture((None, picture)) for _ in range(100_000)), ("tir",), 100_000)
+
+    def count_blocks(step):
+        if step.index in (10_000, 99_999):
+            blocks[step.index] = sys.getallocatedblocks()
+
+    follower = Follower(ScriptedTracker(map(replace, cycle(SCRIPT))), feed, FIRST_BOX)
+    summary = follow(follower, Destinations(files.boxes), on_step=count_blocks)
+    assert summary.frames == len(files.boxes.read_text().splitlines()) == 100_000
+    assert blocks[99_999] - blocks[10_000] < 45_000  # A full backlog is half of this; one object a frame is twice it.

@@ -59,12 +59,23 @@ def test_one_camera_is_enough_and_boxes_are_printed_when_no_file_is_named(scene,
     np.testing.assert_allclose(np.loadtxt(process.stdout.splitlines(), delimiter=","), expected, atol=0.001)
 
 
+def test_two_sensors_in_one_picture_are_cut_apart(scene, options, tmp_path):
+    thermal = [cv2.cvtColor(frame.tir, cv2.COLOR_GRAY2BGR) for frame in scene]
+    write_folder(tmp_path / "both", [np.hstack([tir, frame.rgb]) for frame, tir in zip(scene, thermal, strict=True)])
+    halves = {"--rgb": "both", "--tir": "both", "--rgb-region": "right", "--tir-region": "0,0,320,240"}
+    process = succeed("moetrack", *words(options | halves))
+    expected = boxes_from_python([(frame.rgb, tir) for frame, tir in zip(scene, thermal, strict=True)], scene[0].box)
+    np.testing.assert_allclose(np.loadtxt(process.stdout.splitlines(), delimiter=","), expected, atol=0.001)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"--box": "900,10,20,20"}, "outside"),
         ({"--box": "10,10,nan,20"}, "not finite"),
         ({"--box": "10,10,20"}, "four numbers"),
+        ({"--box": None}, "no target"),
+        ({"--rgb-region": "0,0,400,100"}, "outside the 320x240"),
         ({"--rgb": None, "--tir": None}, "--rgb, --tir or both"),
         ({"--rgb": "short"}, "short has 3 frames but tir.mkv has 12"),
         ({"--rgb": "absent.mp4"}, "absent.mp4"),
@@ -99,7 +110,8 @@ def test_a_damaged_frame_is_named_and_the_boxes_before_it_stay(options, tmp_path
     assert np.loadtxt("boxes.txt", delimiter=",").shape == (7, 4)
 
 
-def test_ctrl_c_leaves_whole_rows_and_a_playable_video(scene, options, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_whole_rows_and_a_playable_video(scene, options, tmp_path, stop):
     for number in range(12, 3000):
         (tmp_path / f"rgb/{number}.png").hardlink_to(tmp_path / "rgb/11.png")
     arguments = words(options | {"--tir": None, "--out": "boxes.txt", "--video": "out.mp4"})
@@ -108,16 +120,15 @@ def test_ctrl_c_leaves_whole_rows_and_a_playable_video(scene, options, tmp_path)
         [command_path("moetrack"), *arguments],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits "ignore".
     ) as process:
         while process.poll() is None and not (boxes.exists() and boxes.read_text().count("\n") >= 5):
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == 130
+    assert process.returncode == 128 + stop
     rows = len(np.loadtxt(boxes, delimiter=","))
     assert 5 <= rows < 3000
-    assert len(read_with_opencv("out.mp4")) in (rows - 1, rows)
+    assert len(read_with_opencv("out.mp4")) == rows
 
 
 @pytest.mark.parametrize("text", ["-1,2.5,30,40", " -1, 2.5, 30, 40\r", "-1\t2.5 30  40", "(-1, 2.5, 3e1, 40)"])

@@ -1,0 +1,87 @@
+"""Every file of a run, each written on its own thread and pushed to the disk as it grows."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from moetrack.runtime.outputs.boxes import box_row
+from moetrack.runtime.outputs.destinations import Destinations
+from moetrack.runtime.outputs.log import log_line
+from moetrack.runtime.outputs.overlay import Overlay
+from moetrack.runtime.outputs.spool import Spool
+from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.outputs.video import VideoWriter
+from moetrack.runtime.outputs.view import View
+from moetrack.runtime.sources.feed import Feed
+
+_STEP_BACKLOG = 4096
+"""Over two minutes at 30 frames a second. Steps hold no pictures."""
+_VIEW_BACKLOG = 16
+_SYNC_SECONDS = 1.0
+
+
+@contextmanager
+def recording(
+    destinations: Destinations, feed: Feed, first: View, echo: TextIO | None = None, captions: Sequence[str] = ()
+) -> Iterator[Callable[[View], None]]:
+    """Empties the files, and yields a function that adds a frame to them. `echo` gets the boxes too."""
+    with ExitStack() as stack:
+        for path in destinations.paths:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(_syncing(destinations.paths))
+
+        def lines(file: TextIO, line_of: Callable[[Step], str]) -> Spool[Step]:
+            def write(step: Step) -> None:
+                # A line at a time, so that even a killed process leaves whole rows, and `tail -f` keeps up.
+                file.write(line_of(step))
+                file.flush()
+
+            return stack.enter_context(closing(Spool(file.name, write, _STEP_BACKLOG, live=feed.is_live)))
+
+        texts = [lines(echo, _row)] if echo else []
+        for name, line_of in ((destinations.boxes, _row), (destinations.log, log_line)):
+            if name:
+                texts.append(lines(stack.enter_context(name.open("w", encoding="ascii")), line_of))
+        video = None
+        if destinations.video:
+            overlay = Overlay(first, feed.length, captions)
+            writer = stack.enter_context(closing(VideoWriter(destinations.video, overlay, feed)))
+            video = Spool(str(destinations.video), writer.write, _VIEW_BACKLOG, live=feed.is_live)
+            stack.callback(video.close)
+
+        def record(view: View) -> None:
+            for text in texts:
+                text.put(view.step)
+            if video:
+                video.put(view)
+
+        yield record
+
+
+def _row(step: Step) -> str:
+    return box_row(step.box)
+
+
+@contextmanager
+def _syncing(paths: Sequence[Path]) -> Iterator[None]:
+    """Linux keeps written data in memory for half a minute, all of which a power cut would take."""
+    done = threading.Event()
+
+    def keep_synced() -> None:
+        finished = False
+        while not finished:
+            finished = done.wait(_SYNC_SECONDS)
+            for path in filter(Path.is_file, paths):
+                with suppress(OSError), path.open("rb") as file:  # A failing disk is reported by the file's writer.
+                    os.fsync(file.fileno())
+
+    thread = threading.Thread(target=keep_synced, name="sync", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

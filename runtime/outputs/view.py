@@ -1,0 +1,60 @@
+"""A step beside its pictures, for everything that shows it to people."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.gain import ThermalGain
+from moetrack.runtime.geometry import Size, box_about, centre_of
+from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.result import MODALITIES, Box, Modality
+from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.pairs import Pair
+
+
+@dataclass(frozen=True)
+class View:
+    """A *share* is a box in fractions of one camera's picture, so that it holds at any size of display."""
+
+    pair: Pair
+    step: Step
+    modalities: tuple[Modality, ...]
+    """The cameras of this run, whether or not they have a picture now."""
+    alignment: Alignment | None
+
+    @property
+    def pictures(self) -> dict[Modality, Picture]:
+        return {name: picture for name, picture in zip(MODALITIES, self.pair, strict=True) if picture is not None}
+
+    def size(self, modality: Modality) -> Size:
+        """Known for a camera that is away, too, as long as the other has a picture."""
+        if self.alignment:
+            return self.alignment.rgb_size if modality == "rgb" else self.alignment.tir_size
+        height, width = next(iter(self.pictures.values())).shape[:2]
+        return width, height
+
+    def share(self, modality: Modality) -> Box | None:
+        """Where this camera sees the target."""
+        if not self.step.box:
+            return None
+        x, y, w, h = self.alignment.to_thermal(self.step.box) if self.alignment and modality == "tir" else self.step.box
+        width, height = self.size(modality)
+        return x / width, y / height, w / width, h / height
+
+    def box_of(self, share: Box, modality: Modality) -> Box:
+        """The box to give the tracker for one drawn on this camera's picture."""
+        (x, y, w, h), (width, height) = share, self.size(modality)
+        box = x * width, y * height, w * width, h * height
+        if not self.alignment or modality == "rgb":
+            return box
+        matrix, zoom = np.array(self.alignment.matrix), self.alignment.zoom
+        centre_x, centre_y = np.linalg.solve(matrix[:, :2], centre_of(box) - matrix[:, 2]).tolist()
+        return box_about(centre_x, centre_y, box[2] / zoom, box[3] / zoom)
+
+
+def displayed(picture: Picture, size: Size, gain: ThermalGain) -> Picture:
+    """(H, W, 3) uint8 in B, G, R order."""
+    picture = gain.to_8_bit(cv2.resize(picture, size))
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture

@@ -1,0 +1,41 @@
+"""What the tracking loop reads, whether it comes from recordings or from cameras."""
+
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
+
+from moetrack.runtime.result import Modality
+from moetrack.runtime.sources.pairs import Pair
+
+
+@dataclass(frozen=True)
+class Reception:
+    """How one live camera is doing."""
+
+    age_ms: float | None
+    """Of its picture, when that was handed to the tracker. None if it has no picture in this pair."""
+    dropped: int
+    """Frames so far that arrived and were passed over for a newer one."""
+    reconnections: int
+
+
+@dataclass(frozen=True)
+class Capture:
+    pair: Pair
+    """(None, None) while every live camera is away."""
+    time: float | None = None
+    """When a live pair was taken, by `time.monotonic`."""
+    cameras: Mapping[Modality, Reception] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Feed:
+    captures: Generator[Capture, None, None]
+    modalities: tuple[Modality, ...]
+    length: int | None = None
+    """None for cameras, which have no end."""
+    fps: float = 30.0
+    """Nominal: it also stands for sources that name no rate."""
+
+    @property
+    def is_live(self) -> bool:
+        return self.length is None

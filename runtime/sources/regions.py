@@ -1,0 +1,34 @@
+"""The part of a picture that belongs to one sensor, for gimbals that send both in one."""
+
+import re
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources.frames import Picture
+
+_HALVES = ("left", "right", "top", "bottom")
+
+
+class Region:
+    """A half by name, or x,y,w,h in pixels."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text.replace(" ", "")
+        if self._text not in _HALVES and not re.fullmatch(r"\d+,\d+,[1-9]\d*,[1-9]\d*", self._text):
+            raise InputError(f"{text!r} is not a region; give {', '.join(_HALVES)}, or x,y,w,h in whole pixels")
+
+    def of(self, picture: Picture) -> Picture:
+        """A view, not a copy."""
+        height, width = picture.shape[:2]
+        match self._text:
+            case "left":
+                return picture[:, : width // 2]
+            case "right":
+                return picture[:, width - width // 2 :]
+            case "top":
+                return picture[: height // 2]
+            case "bottom":
+                return picture[height - height // 2 :]
+        x, y, w, h = map(int, self._text.split(","))
+        if x + w > width or y + h > height:
+            raise InputError(f"the region {self._text} reaches outside the {width}x{height} picture; make it fit")
+        return picture[y : y + h, x : x + w]

@@ -1,0 +1,172 @@
+"""RTSP from GStreamer's server, real pipelines, and FFmpeg's V4L2 input on a stand-in for a driver."""
+
+import os
+import signal
+import subprocess
+import sys
+import traceback
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources.gstreamer import read_pipeline
+from moetrack.runtime.sources.opening import open_feed
+from moetrack.runtime.sources.regions import Region
+from support.commands import refusal
+from support.live import free_port, until
+from support.videos import read_with_opencv
+
+HALVES = ["--rgb-region=left", "--tir-region=right"]
+
+
+def having(*cameras):
+    return lambda entry: cameras == tuple(name for name, seen in entry["cameras"].items() if seen["age_ms"] is not None)
+
+
+def has_password(text):
+    return "hunter2" in text or "Zebra" in text
+
+
+def test_tracking_outlives_cameras_that_stall_die_and_return(scene, rtsp_camera, tracking, tmp_path):
+    rgb, tir = rtsp_camera(), rtsp_camera()
+    (tmp_path / "boxes.txt").write_text("an earlier flight")
+    box = ",".join(map(str, scene[0].box))
+    run = tracking(f"--rgb={rgb.url}", f"--tir={tir.url}", *HALVES, f"--box={box}", "--out=boxes.txt", "--video=v.mp4")
+    run.log = tmp_path / "log-2.jsonl"
+    run.next_entry(lambda entry: "fused" in entry["scores"])
+
+    rgb.process.send_signal(signal.SIGSTOP)
+    assert list(run.next_entry(having("tir"))["scores"]) == ["tir"]
+    run.until_printed(r"the visible camera is away \(it has fallen silent")
+    rgb.process.send_signal(signal.SIGCONT)
+    assert run.next_entry(having("rgb", "tir"))["cameras"]["rgb"]["reconnections"] >= 1
+
+    tir.kill()
+    assert list(run.next_entry(having("rgb"))["scores"]) == ["rgb"]
+    rgb.kill()
+    run.until_printed(r"the visible camera is away \(Connection refused")
+    tir.start()
+    assert run.next_entry(having("tir"))["cameras"]["tir"]["reconnections"] >= 1
+
+    assert run.terminate() == 0
+    entries = run.entries()
+    assert [entry["frame"] for entry in entries] == list(range(len(entries)))
+    assert all(0 <= entry["tracker_ms"] <= entry["latency_ms"] + 0.1 for entry in entries)
+    assert len(np.loadtxt(tmp_path / "boxes-2.txt", delimiter=",")) == len(entries)
+    assert 0 < len(read_with_opencv(tmp_path / "v-2.mp4")) <= len(entries)
+    assert (tmp_path / "boxes.txt").read_text() == "an earlier flight"
+    assert f"{len(entries)} frames" in run.printed()
+    assert not has_password(run.printed() + run.log.read_text())
+
+
+@pytest.mark.parametrize("pipeline", [None, "gst:rtspsrc location={} protocols=tcp ! rtph264depay ! decodebin"])
+def test_one_stream_holds_both_sensors(scene, rtsp_camera, pipeline):
+    source = (pipeline or "{}").format(rtsp_camera().url)
+    with open_feed({"rgb": source, "tir": source}, {"rgb": Region("left"), "tir": Region("right")}) as feed:
+        rgb, tir = until(lambda: (capture := next(feed.captures)).time and capture.pair)
+    assert (
+        min(
+            np.abs(rgb - frame.rgb.astype(int)).mean() + np.abs(tir[..., 1] - frame.tir.astype(int)).mean()
+            for frame in scene
+        )
+        < 10
+    )
+
+
+def test_a_wrong_password_is_refused_and_not_repeated(rtsp_camera):
+    url = rtsp_camera().url.replace("pilot:", "pilot:wrong")
+    with open_feed({"rgb": url}, {}) as feed, pytest.raises(InputError, match="refuses the user name") as caught:
+        until(lambda: not next(feed.captures))
+    assert not has_password("".join(traceback.format_exception(caught.value)))
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("rtsp://pilot:hunter2@Zebra@127.0.0.1:{}/camera?password=hunter2", "Connection refused"),
+        ("rtps://pilot:hunter2@127.0.0.1:{}/camera", "cameras start with"),
+        ("rtspsrc user-pw=hunter2 ! decodebin", "cameras start with"),
+        ("gst:rtspsrc location=rtsp://pilot:hunter2@127.0.0.1:{}/camera ! decodebin", "Could not open"),
+        ("gst:videotestsrc pattern=rtsp://pilot:hunter2@127.0.0.1:{}/camera", "could not set property"),
+        ("gst:rtspsrc user-pw = hunter2!Zebra ! Zebra", "no element"),
+        ("gst:rtspsrc user-pw='hunter2", "unclosed quote"),
+        ("gst:filesrc location=rtsp://pilot:hunter2@127.0.0.1:{}/camera ! decodebin", "not found"),
+    ],
+)
+def test_no_failure_shows_the_password(gstreamer, source, cause, caplog, capfd, monkeypatch):
+    monkeypatch.setenv("GST_DEBUG", "3")
+    try:
+        with open_feed({"rgb": source.format(free_port())}, {}) as feed:
+            said = until(lambda: next(feed.captures) and caplog.text)
+    except InputError as error:
+        said = str(error)
+    assert cause in said
+    assert not has_password(said + "".join(capfd.readouterr()))
+
+
+def test_an_unquoted_pipeline_is_refused_and_not_repeated():
+    line = refusal("moetrack", "track", "--rgb", "gst:rtspsrc", "user-pw=hunter2", "!", "decodebin", "--box=1,1,9,9")
+    assert "quote a pipeline" in line
+    assert not has_password(line)
+
+
+def test_a_camera_and_a_recording_do_not_mix():
+    with pytest.raises(InputError, match="two of a kind"), open_feed({"rgb": "gst:videotestsrc", "tir": "a.mp4"}, {}):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "channels"),
+    [("gray8", "u1", 1), ("gray16-le", "<u2", 1), ("gray16-be", ">u2", 1), ("bgr", "u1", 3), ("bgrx", "u1", 4)],
+)
+def test_a_pipelines_samples_arrive_unchanged(gstreamer, tmp_path, name, dtype, channels):
+    """The width is odd, so that rows are padded, and the file's name is one that a shell would act on."""
+    path, row_bytes = tmp_path / "a b;$(c).raw", 4 * -(-37 * channels * np.dtype(dtype).itemsize // 4)
+    rows = np.random.default_rng(0).integers(0, 256, (2, 20, row_bytes), np.uint8)
+    rows.tofile(path)
+    pipeline = f"filesrc location='{path}' ! rawvideoparse format={name} width=37 height=20"
+    with closing(read_pipeline(pipeline)) as pictures:
+        received = [next(pictures)[0], next(pictures)[0]]
+        with pytest.raises(ConnectionError):
+            next(pictures)
+    np.testing.assert_array_equal(
+        received, rows.view(dtype)[..., : 37 * channels].reshape(2, 20, 37, -1)[..., :3].squeeze()
+    )
+
+
+@pytest.fixture
+def thermal_device(tmp_path):
+    if sys.platform != "linux":
+        pytest.skip("V4L2 is Linux's")
+    library, device = tmp_path / "v4l2.so", tmp_path / "boson"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("v4l2_stand_in.c")], check=True)
+    np.arange(20_000, 20_000 + 50 * 64, dtype="<u2").tofile(device)
+    return device, os.environ | {"LD_PRELOAD": str(library)}
+
+
+def test_y16_keeps_its_depth_and_loses_its_telemetry_rows(thermal_device, tmp_path):
+    device, environment = thermal_device
+    program = """if True:
+        import sys, numpy
+        from moetrack.runtime.sources.opening import Region, open_feed
+        with open_feed({"tir": sys.argv[1]}, {"tir": Region("0,0,64,48")}) as feed:
+            numpy.save(sys.argv[2], next(capture for capture in feed.captures if capture.time).pair[1])
+    """
+    arguments = [f"v4l2:{device}?format=y16&size=64x50&fps=30", tmp_path / "picture.npy"]
+    subprocess.run([sys.executable, "-c", program, *arguments], env=environment, check=True, timeout=90)
+    picture = np.load(tmp_path / "picture.npy")
+    assert picture.dtype == np.uint16
+    np.testing.assert_array_equal(picture, np.arange(20_000, 20_000 + 48 * 64).reshape(48, 64))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [("format=yuyv", "gives gray16le at 64x50"), ("size=640x512", "at 64x50"), ("y16", "not understood")],
+)
+def test_a_setting_that_the_driver_lacks_is_refused(thermal_device, settings, cause):
+    device, environment = thermal_device
+    arguments = [f"--tir=v4l2:{device}?{settings}", "--box=9,9,9,9", "--device=cpu"]
+    assert cause in refusal("moetrack", "track", *arguments, env=environment, timeout=90)

@@ -1,0 +1,202 @@
+"""The MAVLink camera, against a ground station made of pymavlink. Numbers are those of MAVLink's common.xml."""
+
+import math
+import os
+import socket
+from contextlib import closing
+
+import numpy as np
+import pytest
+from pymavlink.dialects.v20 import common
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.outputs.view import View
+from moetrack.runtime.station.desk import Desk
+from moetrack.runtime.station.mavlink import open_mavlink
+from support.live import PATIENCE, until
+
+POINT, RECTANGLE, STOP, SET_INTERVAL, REQUEST, ARM = 2004, 2005, 2010, 511, 512, 400
+ACCEPTED, NOT_NOW, DENIED, UNSUPPORTED = range(4)
+STATUS = "CAMERA_TRACKING_IMAGE_STATUS"
+
+
+class GroundStation:
+    def __init__(self, receive, send):
+        self._receive, self.write = receive, send
+        self.mav = common.MAVLink(self, 255, 190)
+        self.heard, self._unread = [], []
+
+    def next(self, kind, condition=lambda message: True):
+        def read():
+            if not self._unread:
+                self._unread = self.mav.parse_buffer(self._receive()) or []
+            while self._unread:
+                self.heard.append(message := self._unread.pop(0))
+                if message.get_type() == kind and condition(message):
+                    return message
+
+        return until(read)
+
+    def send(self, command, *parameters, to=(1, 100)):
+        self.mav.command_long_send(*to, command, 0, *parameters, *[0] * (7 - len(parameters)))
+
+    def result_of(self, command, *parameters, **address):
+        self.send(command, *parameters, **address)
+        answer = self.next("COMMAND_ACK")
+        assert (answer.command, answer.target_system, answer.target_component) == (command, 255, 190)
+        return answer.result
+
+
+@pytest.fixture
+def udp():
+    with socket.socket(type=socket.SOCK_DGRAM) as channel:
+        channel.bind(("127.0.0.1", 0))
+        channel.settimeout(PATIENCE)
+
+        def receive():
+            data, sender = channel.recvfrom(4096)
+            channel.connect(sender)
+            return data
+
+        yield GroundStation(receive, channel.send), f"udpout:127.0.0.1:{channel.getsockname()[1]}"
+
+
+@pytest.fixture
+def linked(udp):
+    """A camera whose tracking loop the test plays."""
+    (station, endpoint), desk = udp, Desk()
+    with closing(open_mavlink(desk, endpoint, 1, 100)) as link:
+        station.next("HEARTBEAT")
+        yield station, desk
+        link.check()
+
+
+def view_of(state, box=None):
+    return View((np.zeros((100, 200, 3), np.uint8), None), Step(0, state, box, None, 0), ("rgb",), None)
+
+
+def corners(status):
+    return status.rec_top_x, status.rec_top_y, status.rec_bottom_x, status.rec_bottom_y
+
+
+def test_a_ground_station_finds_starts_and_stops_the_tracker(scene, udp, rtsp_camera, tracking):
+    (station, endpoint), camera, ours = udp, rtsp_camera(), {"to": (7, 101)}
+    identity = ["--mavlink-system=7", "--mavlink-component=101"]
+    run = tracking(f"--rgb={camera.url}", "--rgb-region=left", f"--mavlink={endpoint}", *identity)
+    heartbeat = station.next("HEARTBEAT")
+    assert (heartbeat.get_srcSystem(), heartbeat.get_srcComponent(), heartbeat.type) == (7, 101, 30)
+    assert run.next_entry()["state"] == "idle"
+
+    assert station.result_of(REQUEST, 259, **ours) == ACCEPTED
+    information = station.next("CAMERA_INFORMATION")
+    assert (information.flags, information.resolution_h, information.resolution_v) == (512 | 1024, 320, 240)
+
+    x, y, w, h = np.divide(scene[3].box, (320, 240, 320, 240))
+    assert station.result_of(RECTANGLE, x, y, x, y, **ours) == DENIED
+    assert station.result_of(RECTANGLE, x, y, x + w, y + h, **ours) == ACCEPTED
+    status = station.next(STATUS, lambda status: status.tracking_status & 1)
+    assert corners(status) == pytest.approx((x, y, x + w, y + h), abs=0.08)
+
+    camera.kill()
+    station.next(STATUS, lambda status: status.tracking_status == 2)
+    assert station.result_of(STOP, **ours) == ACCEPTED
+    station.next(STATUS, lambda status: status.tracking_status == 0)
+    assert run.terminate() == 0
+    assert {message.get_type() for message in station.heard} == {
+        "HEARTBEAT",
+        "COMMAND_ACK",
+        "CAMERA_INFORMATION",
+        STATUS,
+    }
+
+
+@pytest.mark.parametrize(
+    ("command", "box"),
+    [
+        ((RECTANGLE, 0.1, 0.2, 0.5, 0.3), (20, 20, 80, 10)),
+        ((RECTANGLE, 0.5, 0.3, 0.1, 0.2), (20, 20, 80, 10)),
+        ((POINT, 0.5, 0.25, 0.05), (90, 15, 20, 20)),
+        ((POINT, 0.5, 0.25, 0), (98, 23, 4, 4)),
+    ],
+)
+def test_commands_become_boxes(linked, command, box):
+    station, desk = linked
+    desk.view = view_of("idle")
+    station.send(*command)
+    assert desk.next_order(PATIENCE).target[1] == pytest.approx(box, abs=1e-4)
+
+
+def test_each_state_is_reported(linked):
+    station, desk = linked
+    assert station.result_of(SET_INTERVAL, 275, -1) == ACCEPTED
+    nowhere, there = (math.nan,) * 4, (0.1, 0.5, 0.3, 1)
+    for state, box, fields, rectangle in (
+        ("idle", None, (0, 0, 0), nowhere),
+        ("tracking", (20, 50, 40, 60), (1, 2, 4), there),
+        ("coasting", (20, 50, 40, 60), (9, 2, 4), there),
+        ("lost", None, (2, 0, 0), nowhere),
+    ):
+        desk.view = view_of(state, box)
+        assert station.result_of(REQUEST, 275) == ACCEPTED
+        status = station.next(STATUS)
+        assert (status.tracking_status, status.tracking_mode, status.target_data) == fields
+        assert corners(status) == pytest.approx(rectangle, nan_ok=True)
+    station.heard.clear()
+    station.next("HEARTBEAT")
+    assert len(station.heard) == 1
+    assert station.result_of(SET_INTERVAL, 275, 500_000) == ACCEPTED
+    assert station.next(STATUS).tracking_status == 2
+
+
+def test_older_requests_are_answered(linked):
+    station, _ = linked
+    assert station.result_of(521, 1) == ACCEPTED
+    assert bytes(station.next("CAMERA_INFORMATION").vendor_name).rstrip(b"\0") == b"moetrack"
+    assert station.result_of(522, 1) == ACCEPTED
+    assert station.next("CAMERA_SETTINGS").mode_id == 1
+
+
+def test_what_cannot_be_done_is_refused_and_what_is_for_others_is_ignored(linked, caplog):
+    station, desk = linked
+    assert station.result_of(POINT, 0.5, 0.5, 0.1) == NOT_NOW
+    desk.view = view_of("idle")
+    station.write(b"line noise")
+    station.mav.heartbeat_send(2, 3, 0, 0, 4)
+    station.send(ARM, 1, to=(1, 0))
+    station.send(STOP, to=(2, 100))
+    station.send(STOP, to=(1, 101))
+    station.send(STOP, 101, to=(1, 0))
+    assert station.result_of(POINT, math.nan, 0.5, 0.1) == DENIED
+    assert station.result_of(RECTANGLE, 10, 10, 50, 50) == DENIED
+    assert station.result_of(REQUEST, 262) == DENIED
+    assert station.result_of(ARM, 1) == UNSUPPORTED
+    assert desk.next_order() is None
+    assert "--mavlink-system 255" in caplog.text
+
+
+def test_tcp_is_connected_again_without_a_word_among_the_boxes(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(PATIENCE)
+        with closing(open_mavlink(Desk(), f"tcp:127.0.0.1:{server.getsockname()[1]}", 1, 100)):
+            for _ in range(2):
+                with server.accept()[0] as channel:
+                    station = GroundStation(lambda: channel.recv(4096), channel.send)
+                    assert station.result_of(REQUEST, 259) == ACCEPTED
+    assert capsys.readouterr().out == ""
+
+
+def test_a_serial_port_works():
+    ours, theirs = os.openpty()
+    with closing(open_mavlink(Desk(), f"{os.ttyname(theirs)},115200", 1, 100)):
+        station = GroundStation(lambda: os.read(ours, 4096), lambda data: os.write(ours, data))
+        station.next("HEARTBEAT")
+        assert station.result_of(REQUEST, 259) == ACCEPTED
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize("endpoint", ["14550", "udpin:127.0.0.1", "udpout:127.0.0.1:70000", "flight.tlog"])
+def test_an_endpoint_is_not_guessed_at(endpoint):
+    with pytest.raises(InputError, match="not an endpoint"):
+        open_mavlink(Desk(), endpoint, 1, 100)

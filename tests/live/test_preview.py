@@ -1,0 +1,150 @@
+"""The page and the result video in Chromium, and who may reach the page's socket."""
+
+import json
+import os
+import socket
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.station.desk import Desk
+from moetrack.runtime.station.preview import serve_preview
+from support.videos import write_folder
+
+TOKEN = "0123456789abcdef+&"
+
+
+def drag(page, camera, box, size):
+    picture = page.locator(f"#{camera}:not(.away) img")
+    expect(picture).to_have_js_property("naturalWidth", size[0])
+    frame = picture.bounding_box()
+    origin, zoom = np.array([frame["x"], frame["y"]]), frame["width"] / size[0]
+    page.mouse.move(*(origin + zoom * np.array(box[:2])))
+    page.mouse.down()
+    page.mouse.move(*(origin + zoom * np.add(box[:2], box[2:])), steps=2)
+    page.mouse.up()
+
+
+def play(page, video):
+    """To its end, as fast as the browser will. Returns the seconds played and the size of the picture."""
+    page.goto(video.as_uri())
+    return page.evaluate("""async () => {
+        const video = Object.assign(document.querySelector("video"), {muted: true, playbackRate: 4, currentTime: 0});
+        await new Promise((resolve, reject) => {
+            Object.assign(video, {onended: resolve, onerror: () => reject(video.error.message)}).play().catch(reject);
+        });
+        return [video.currentTime, video.videoWidth, video.videoHeight];
+    }""")
+
+
+def test_a_recording_waits_for_a_box_drawn_on_an_unaligned_thermal_picture(scene, tracking, page, tmp_path):
+    write_folder(tmp_path / "rgb", [frame.rgb for frame in scene])
+    write_folder(tmp_path / "tir", [np.kron(frame.tir[20:220, 40:280], np.ones((2, 2), np.uint16)) for frame in scene])
+    alignment = Alignment(rgb_size=(320, 240), tir_size=(480, 400), matrix=((2, 0, -80), (0, 2, -40)))
+    alignment.save(tmp_path / "alignment.json")
+    run = tracking("--rgb=rgb", "--tir=tir", "--alignment=alignment.json", "--video=v.mp4", "--preview-at=0")
+    page.goto(run.until_printed(r"http://127\.0\.0\.1:\d+/")[0])
+    expect(page.locator("#state")).to_have_text("idle")
+    assert not run.log.exists()
+
+    drag(page, "tir", alignment.to_thermal(scene[0].box), (480, 400))
+    run.until(lambda: run.process.poll() == 0)
+    assert len(run.entries()) == len(scene)
+    assert run.entries()[0]["box"] == pytest.approx(scene[0].box, abs=1)
+    expect(page.locator("#state")).to_have_text("offline")
+    assert play(page, tmp_path / "v.mp4") == pytest.approx([len(scene) / 30, 640 + 576, 480 + 96], abs=0.01)
+
+
+def test_live_cameras_are_started_and_stopped_and_a_killed_recording_plays(
+    scene, rtsp_camera, tracking, page, tmp_path
+):
+    camera = rtsp_camera()
+    secrets = {"MOETRACK_RGB": camera.url, "MOETRACK_TIR": camera.url, "MOETRACK_PREVIEW_TOKEN": TOKEN}
+    arguments = ["--rgb-region=left", "--tir-region=right", "--field-of-view=60", "--video=v.mp4", "--preview-at=0"]
+    run = tracking(*arguments, env=os.environ | secrets)
+    url = run.until_printed(r"http://127\.0\.0\.1:\d+/")[0]
+    page.goto(url)
+    expect(page.locator("#notice")).to_contain_text("needs a token")
+    page.goto(f"{url}#{TOKEN}")
+    expect(page.locator("#state")).to_have_text("idle")
+
+    with open_socket(url, "?token=0123456789abcdef%2B%26", max_queue=1, close_timeout=0) as stuck:
+        for _ in range(1000):  # A viewer that reads nothing.
+            stuck.send("next")
+        drag(page, "rgb", scene[3].box, (320, 240))
+        expect(page.locator("#figures")).to_contain_text("°")
+        expect(page.locator("#figures")).to_contain_text("latency")
+        expect(page.locator("#experts")).to_contain_text("wins")
+        expect(page.locator("#tir .box")).to_be_visible()
+        expect(page.locator("#tir figcaption")).to_contain_text("ms old")
+        page.screenshot(path=tmp_path / "page.png")
+        first = run.until(lambda: next((entry for entry in run.entries() if entry["box"]), None))
+        assert first["box"] == pytest.approx(scene[3].box, abs=12)
+
+        page.click("#stop")
+        expect(page.locator("#state")).to_have_text("idle")
+        expect(page.locator("#rgb .box")).to_be_hidden()
+
+    run.until(lambda: (tmp_path / "v.mp4").read_bytes().count(b"moof") >= 3)
+    camera.kill()
+    expect(page.locator("#rgb figcaption")).to_contain_text("no picture")
+    run.kill()
+    assert TOKEN not in run.printed()
+    seconds, *size = play(page, tmp_path / "v.mp4")
+    assert seconds >= 1
+    assert size == [1280, 576]
+
+
+def open_socket(url, query="", host=None, origin=None, **options):
+    """Always to the server at `url`, whatever the request's Host header says."""
+    address = urlsplit(url)
+    host = f"{host or address.hostname}:{address.port}"
+    channel = socket.create_connection((address.hostname, address.port))
+    return connect(f"ws://{host}/socket{query}", sock=channel, origin=origin or f"http://{host}", **options)
+
+
+@pytest.mark.parametrize(
+    ("token", "request_"),
+    [
+        (None, {"origin": "http://elsewhere.test"}),
+        (None, {"origin": "http://127.0.0.1:1"}),
+        (None, {"host": "127.0.0.1.elsewhere.test"}),
+        (TOKEN, {}),
+        (TOKEN, {"query": "?token=%C3%A9"}),
+        (TOKEN, {"query": "?token=0123456789abcdef%2B%26", "origin": "http://elsewhere.test"}),
+    ],
+)
+def test_other_sites_and_wrong_tokens_are_turned_away(token, request_):
+    with serve_preview(Desk(), "0", token) as url, pytest.raises(InvalidStatus, match="403"):
+        open_socket(url, **request_)
+
+
+def test_a_message_that_is_no_order_is_answered_and_changes_nothing():
+    desk = Desk()
+    with serve_preview(desk, "0", None) as url, open_socket(url) as viewer:
+        for message, notice in (("{}", "not an order"), ('{"id": 1, "camera": "rgb", "share": [0, 0, 1, 1]}', "gone")):
+            viewer.send(message)
+            assert notice in json.loads(viewer.recv())["notice"]
+    assert desk.next_order() is None
+
+
+@pytest.mark.parametrize(
+    ("address", "token", "cause"),
+    [("0.0.0.0:0", None, "needs a token"), ("0.0.0.0:0", "short", "needs a token"), ("70000", None, "HOST:PORT")],
+)
+def test_an_unsafe_or_impossible_address_is_refused(address, token, cause):
+    with pytest.raises(InputError, match=cause), serve_preview(Desk(), address, token):
+        pass
+
+
+def test_a_port_in_use_is_named():
+    with serve_preview(Desk(), "0", None) as url:
+        port = str(urlsplit(url).port)
+        with pytest.raises(InputError, match=f"{port} .*in use"), serve_preview(Desk(), port, None):
+            pass
