@@ -18,12 +18,20 @@ class Sweep:
     """Two endless orders of tile centres: one stays near `home`, and one covers the picture outward from it."""
 
     def __init__(self, home: Point, search_side: float, size: Size) -> None:
-        self._home, self._stride, self._size = home, STRIDE * search_side, size
+        self._home, self._stride = home, STRIDE * search_side
+        self._columns, self._rows = (
+            range(-round(start / self._stride), round((limit - start) / self._stride) + 1)
+            for start, limit in zip(home, size, strict=True)
+        )
         near = []
         for index, tile in enumerate(islice(self._outward(), 1, NEAR_TILES)):
             near += [tile] if index % (HOME_EVERY - 1) else [home, tile]  # most targets come back where they went
         self._near = cycle(near or [home])
         self._far = self._outward()
+
+    @property
+    def tiles(self) -> int:
+        return len(self._columns) * len(self._rows)
 
     def next_near(self) -> Point:
         return next(self._near)
@@ -36,10 +44,7 @@ class Sweep:
 
     def _outward(self) -> Iterator[Point]:
         """Ring by ring, and lazily: a small target in a large picture has very many tiles."""
-        columns, rows = (
-            range(-round(start / self._stride), round((limit - start) / self._stride) + 1)
-            for start, limit in zip(self._home, self._size, strict=True)
-        )
+        columns, rows = self._columns, self._rows
         for ring in range(max(-columns[0], columns[-1], -rows[0], rows[-1]) + 1):
             edge = {
                 cell
