@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -15,13 +16,22 @@ from moetrack.calibration.alignment.pictures import align_pictures
 from moetrack.calibration.alignment.views import Matrix, mapped, resampled, scaling, shift, turn
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.sources.files import open_frames
+from moetrack.runtime.sources.folder import read_picture
 from moetrack.runtime.sources.frames import Picture
 
 Pairs = Sequence[tuple[Picture, Picture]]
 
 MOST_ZOOM, MOST_ROLL, MOST_SHIFT = 2.5, 5, 0.1
+VIDEO_STEP = 5
 WRONG = 10
 """An error above this many pixels is a wrong answer rather than a rough one."""
+
+
+def pictures_in(path: Path) -> list[Picture]:
+    """Stills are paired by name, since they need not be numbered as frames are."""
+    if path.is_dir():
+        return [read_picture(file) for file in sorted(path.iterdir())]
+    return list(islice(open_frames(path), 0, None, VIDEO_STEP))
 
 
 def random_warp(size: Size, random: np.random.Generator) -> Matrix:
@@ -66,11 +76,11 @@ def measure(
     """Print, as JSON, the error in recovering random warps. The narrower view is each camera's in turn."""
     random, errors = np.random.default_rng(seed), {}
     for folder in data:
-        rgb, tir = (open_frames(min(folder.glob(f"{name}*"))) for name in ("visible", "infrared"))
+        rgb, tir = (pictures_in(min(folder.glob(f"{name}*"))) for name in ("visible", "infrared"))
         found = []
         for trial in range(trials):
-            chosen = np.sort(random.choice(len(rgb), (2, pairs), replace=False)).tolist()
-            taken = list(zip(rgb.at(chosen[0]), tir.at(chosen[unrelated]), strict=True))
+            chosen, others = random.choice(len(rgb), (2, pairs), replace=False)
+            taken = [(rgb[one], tir[other if unrelated else one]) for one, other in zip(chosen, others, strict=True)]
             size = taken[0][0].shape[1], taken[0][0].shape[0]
             alike = [(cv2.resize(one, size), cv2.resize(other, size)) for one, other in taken]
             found.append(error_of(alike, random_warp(size, random), thermal_is_narrower=trial % 2 == 0))
