@@ -7,6 +7,7 @@ import typer
 from moetrack.cli.align import align
 from moetrack.cli.bench import bench
 from moetrack.cli.demo import demo
+from moetrack.cli.doctor import doctor
 from moetrack.cli.eval import evaluate
 from moetrack.cli.export import export
 from moetrack.cli.import_ import import_checkpoint
@@ -37,6 +38,7 @@ app.command("eval")(evaluate)
 app.command()(bench)
 app.command()(train)
 app.command()(align)
+app.command()(doctor)
 
 trt_build_app = typer.Typer(add_completion=False)
 trt_build_app.command()(trt_build)

@@ -20,7 +20,7 @@ START = (300, 200, 20, 20)
 
 
 class World:
-    """Experts find a target in their window, less surely towards its edge. Otherwise they report a large box, weakly."""
+    """Experts find a target in their window, less surely towards its edge. Otherwise they give a large box, weakly."""
 
     def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START, health=HEALTHY):
         self.track = Track(box, (640, 480), first, config, policy, pinned, health)

@@ -1,0 +1,21 @@
+"""`moetrack doctor`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+
+def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False) -> None:
+    """Report what this machine has for tracking on a GPU, with the fix for whatever is wrong."""
+    from moetrack.runtime.diagnosis import diagnose
+
+    findings = diagnose()
+    if as_json:
+        print(json.dumps([asdict(finding) for finding in findings]))
+        return
+    for finding in findings:
+        print(f"{'fix' if finding.fix else 'ok':<5}{finding.subject:<12}{finding.found}")
+        if finding.fix:
+            print(f"{'':<17}-> {finding.fix}")

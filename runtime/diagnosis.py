@@ -1,0 +1,152 @@
+"""What this machine has of all that tracking on a GPU needs, and how to mend what it lacks.
+
+Nothing here imports a library before its own check, because that library may be what is broken.
+"""
+
+import importlib
+import importlib.metadata
+import platform
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from moetrack.runtime import _native
+from moetrack.runtime.backends.gpu import find_gpu
+from moetrack.runtime.backends.tensorrt_library import installed_products, load_library
+from moetrack.runtime.errors import DeviceError
+from moetrack.runtime.store.engine_cache import find_engine
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
+
+JETPACK_OF_L4T = {32: 4, 34: 5, 35: 5, 36: 6, 38: 7, 39: 7}
+OLDEST_L4T = (36, 4)
+"""JetPack 6.1, the first with TensorRT 10."""
+SEE_JETPACK = "sudo apt install nvidia-jetpack, and make the environment with venv --system-site-packages"
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    found: str
+    fix: str | None = None
+    """None if all is well."""
+
+
+def diagnose(root: Path = Path("/")) -> list[Finding]:
+    """`root` is where the system's files are."""
+    release = _text(root / "etc/nv_tegra_release")
+    board = _text(root / "proc/device-tree/model") or platform.machine()
+    on_jetson = bool(release)
+    return [
+        Finding("Board", board if on_jetson else f"{board}, not a Jetson"),
+        *([_jetpack(release), _power_mode(root)] if on_jetson else []),
+        _toolkit(on_jetson),
+        _extension(),
+        _pycuda(),
+        _tensorrt(on_jetson),
+        *_gpu_and_engine(),
+        _opencv(on_jetson),
+        _gstreamer(),
+    ]
+
+
+def _jetpack(release: str) -> Finding:
+    if not (version := re.search(r"R(\d+) \(release\), REVISION: ((\d+)[\d.]*)", release)):
+        return Finding("JetPack", "unknown", "flash JetPack 6.1 or later")
+    major, minor = int(version[1]), int(version[3])
+    found = f"{JETPACK_OF_L4T.get(major, 'unknown')} (Jetson Linux {major}.{version[2]})"
+    return Finding("JetPack", found, None if (major, minor) >= OLDEST_L4T else "flash JetPack 6.1 or later")
+
+
+def _power_mode(root: Path) -> Finding:
+    modes = re.findall(r"^< POWER_MODEL ID=(\d+) NAME=(\S+) >", _text(root / "etc/nvpmodel.conf"), re.MULTILINE)
+    names = {int(number): name for number, name in modes}
+    status = re.search(r"pmode:(\d+)", _text(root / "var/lib/nvpmodel/status"))
+    if not status or (current := int(status[1])) not in names:
+        return Finding("Power mode", "unknown", "look at sudo nvpmodel -q")
+
+    def power(number: int) -> tuple[bool, bool, int]:
+        watts = re.search(r"(\d+)W", names[number])
+        return "MAXN" in names[number], "SUPER" in names[number], int(watts[1]) if watts else 0
+
+    fastest = max(names, key=power)
+    fix = f"{names[fastest]} is faster, if the supply and cooling allow it: sudo nvpmodel -m {fastest}"
+    return Finding("Power mode", names[current], fix if power(current) < power(fastest) else None)
+
+
+def _toolkit(on_jetson: bool) -> Finding:
+    if not shutil.which("nvcc"):
+        install = "sudo apt install nvidia-jetpack" if on_jetson else "install the CUDA toolkit"
+        return Finding(
+            "CUDA", "no nvcc on PATH", f"to install moetrack: {install}; export PATH=/usr/local/cuda/bin:$PATH"
+        )
+    printed = subprocess.run(["nvcc", "--version"], capture_output=True, text=True, check=False).stdout
+    version = re.search(r"release ([\d.]+)", printed)
+    return Finding("CUDA", version[1]) if version else Finding("CUDA", "nvcc fails", "install the CUDA toolkit again")
+
+
+def _extension() -> Finding:
+    if _native.WITH_CUDA:
+        return Finding("Extension", "built with CUDA")
+    return Finding("Extension", "built for the CPU only", "put nvcc on PATH and install moetrack again")
+
+
+def _pycuda() -> Finding:
+    try:
+        return Finding("PyCUDA", importlib.metadata.version("pycuda"))
+    except importlib.metadata.PackageNotFoundError:
+        return Finding("PyCUDA", "not installed", "in moetrack's checkout, with nvcc on PATH: pip install '.[cuda]'")
+
+
+def _tensorrt(on_jetson: bool) -> Finding:
+    # TensorRT-RTX does not run on an Orin.
+    products = [product for product in installed_products() if product == "TensorRT" or not on_jetson]
+    if not products:
+        fix = SEE_JETPACK if on_jetson else "in moetrack's checkout: pip install '.[tensorrt]', or '.[tensorrt-rtx]'"
+        return Finding("TensorRT", "not installed", fix)
+    try:
+        return Finding("TensorRT", ", ".join(f"{product} {load_library(product).version}" for product in products))
+    except DeviceError as error:
+        return _from_error("TensorRT", error)
+
+
+def _gpu_and_engine() -> list[Finding]:
+    try:
+        gpu = find_gpu(0)
+    except DeviceError as error:
+        return [_from_error("GPU", error)]
+    engine = find_engine(ModelFolder.open(BUILTIN_FOLDER).identity, gpu)
+    missing = Finding("Engine", "none for the built-in model", "trt-build --precision fp16")
+    return [Finding("GPU", gpu.label), Finding("Engine", str(engine)) if engine else missing]
+
+
+def _opencv(on_jetson: bool) -> Finding:
+    numpy = importlib.import_module("numpy").__version__
+    try:
+        cv2 = importlib.import_module("cv2")
+    except ModuleNotFoundError:
+        return Finding("OpenCV", "not installed", SEE_JETPACK if on_jetson else "pip install opencv-python-headless")
+    except ImportError as error:
+        fix = "pip install 'numpy<2'" if "numpy" in str(error) else "install OpenCV again"
+        return Finding("OpenCV", f"cannot be imported beside NumPy {numpy} ({error})", fix)
+    has_gstreamer = re.search(r"GStreamer:\s+YES", cv2.getBuildInformation())
+    found = f"{cv2.__version__} {'with' if has_gstreamer else 'without'} GStreamer, on NumPy {numpy}"
+    hidden = "pip's build hides JetPack's: pip uninstall opencv-python opencv-python-headless opencv-contrib-python"
+    return Finding("OpenCV", found, hidden if on_jetson and not has_gstreamer else None)
+
+
+def _gstreamer() -> Finding:
+    if launcher := shutil.which("gst-launch-1.0"):
+        return Finding("GStreamer", launcher)
+    fix = "for gst: sources: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good"
+    return Finding("GStreamer", "no gst-launch-1.0 on PATH", fix)
+
+
+def _from_error(subject: str, error: DeviceError) -> Finding:
+    cause, _, remedy = str(error).rpartition("; ")
+    return Finding(subject, cause, remedy)
+
+
+def _text(path: Path) -> str:
+    return path.read_text().strip("\0\n") if path.is_file() else ""
