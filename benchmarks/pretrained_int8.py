@@ -20,7 +20,7 @@ from moetrack.calibration.clips import CLIP_FRAMES, Recording, choose_clips, ope
 from moetrack.calibration.quantiser import Quantiser
 from moetrack.calibration.samples import Sample, track_and_sample
 from moetrack.calibration.scales import STRENGTHS
-from moetrack.calibration.watching import RunPart, Tensor, runner, runners
+from moetrack.calibration.watching import Rig, RunPart, Tensor, runner, runners
 from moetrack.export.tracing import trace
 from moetrack.model.network import MoETrack
 from moetrack.model.presets import VIT_B_256
@@ -43,13 +43,13 @@ def pretrained_int8(
     data: Annotated[Path, typer.Argument(help="A folder of labelled sequences.")],
     clips: Annotated[int, typer.Option(min=3, help="A third to calibrate on, the rest to judge by; a crop each.")] = 48,
 ) -> None:
-    """Print the error of the backbone's features with every linear layer in INT8, with and without smoothing."""
+    """Print the error of the backbone's features with every block's layers in INT8, with and without smoothing."""
     network = with_pretrained_backbone(repository)
     graphs = {part: trace(network, part) for part in PARTS}
     exact = runners(graphs)
     recordings = [one for one in open_recordings([data], []) if isinstance(one, Recording)]
     calibrating, judging = (
-        track_and_sample(VIT_B_256, exact, [replace(clip, frames=clip.frames[:2]) for clip in chosen])[1]
+        track_and_sample(Rig(VIT_B_256), exact, [replace(clip, frames=clip.frames[:2]) for clip in chosen])[1]
         for chosen in choose_clips(recordings, clips * CLIP_FRAMES)
     )
     expected, rows = _tokens(exact["backbone"], judging), []

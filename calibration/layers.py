@@ -44,7 +44,7 @@ class Layer:
 
 
 def find_layers(model: onnx.ModelProto, target: Int8Target) -> list[Layer]:
-    """Every linear layer; and for the CPU the first convolution of each tower, which does most of a head's work."""
+    """The blocks' linear layers; and for the CPU each tower's first convolution, which does most of a head's work."""
     graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
     writer = {name: node for node in graph.node for name in node.output}
@@ -57,8 +57,10 @@ def find_layers(model: onnx.ModelProto, target: Int8Target) -> list[Layer]:
         found = readers[node.output[0]]
         return found[0] if len(found) == 1 and found[0].op_type == kind else None
 
+    # What precedes the first norm embeds the pixels, whose faint shades would not survive another rounding.
+    first_norm = next((index for index, node in enumerate(graph.node) if node.op_type == "LayerNormalization"), 0)
     layers = []
-    for node in graph.node:
+    for node in graph.node[first_norm:]:
         source = writer.get(node.input[0]) if node.input else None
         reads_features = source is None or source.op_type == "Add"
         if target == "cpu" and node.op_type == "Conv" and reads_features and only_reader(node, "Relu"):

@@ -8,12 +8,11 @@ from functools import partial
 import numpy as np
 
 from moetrack.calibration.clips import Clip
-from moetrack.calibration.watching import FunctionModel, Parts, Tensor
+from moetrack.calibration.watching import Parts, Rig, Tensor
 from moetrack.evaluation.measures import Floats
-from moetrack.runtime.config import ModelConfig
+from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
 from moetrack.runtime.store.probe import relative_errors
-from moetrack.runtime.tracker import Tracker
 
 MOST_SAMPLES = 96
 """Bounds the memory: ViT-B's crops take 2 MB a sample."""
@@ -40,7 +39,7 @@ class Sample:
         return {expert: parts[expert]({name: rows[name] for name in MODALITIES_OF[expert]})[0] for expert in self.maps}
 
 
-def track_and_sample(config: ModelConfig, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
+def track_and_sample(rig: Rig, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
     """The clips' overlaps; and an equal share of samples from each clip, half its hardest frames and half random."""
     seen: list[Sample] = []
 
@@ -58,13 +57,15 @@ def track_and_sample(config: ModelConfig, parts: Parts, clips: Sequence[Clip]) -
     chooser, overlaps = random.Random(0), []
     samples: list[Sample] = []
     half_share = max(1, MOST_SAMPLES // (2 * len(clips)))
-    with Tracker(FunctionModel(config, recording)) as tracker:
+    with rig.tracker(recording) as tracker:
         for clip in clips:
             overlaps.append(clip.overlaps(tracker))
             ranked = sorted((sample for sample in seen if sample.maps), key=lambda sample: -sample.hardness)
             hard, others = ranked[:half_share], ranked[half_share:]
             samples += [*hard, *chooser.sample(others, min(half_share, len(others)))][: MOST_SAMPLES - len(samples)]
             seen.clear()
+    if not samples:
+        raise InputError("the tracker found no working camera in the calibration data; give video with a scene in it")
     return np.concatenate(overlaps), chooser.sample(samples, len(samples))  # so that the first few are a fair draw
 
 

@@ -24,6 +24,9 @@ class Int8Settings:
     frames: int = FRAMES
     """The most to use of the data."""
     target: Int8Target = "cpu"
+    alignment: Path | None = None
+    black_hot: bool = False
+    """As for `Tracker`, as is `alignment`."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.budget <= 100:
@@ -39,5 +42,7 @@ class Int8Settings:
             *(("--calibration-box", ",".join(map(str, box))) for box in self.first_boxes),
             *([("--calibration-frames", self.frames)] if self.frames != FRAMES else []),
             *([("--budget", self.budget)] if self.budget != BUDGET else []),
+            *([("--alignment", self.alignment.resolve())] if self.alignment else []),
+            *([("--black-hot",)] if self.black_hot else []),
         ]
         return [str(word) for option in options for word in option]

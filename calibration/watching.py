@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,6 +14,7 @@ from moetrack.runtime.backends.interface import Buffer, Part, Step
 from moetrack.runtime.backends.onnx_runtime import open_session
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.loading import DeviceRequest, OpenModel
+from moetrack.runtime.tracker import Tracker
 
 Tensor = NDArray[np.float32]
 Graphs = Mapping[Part, onnx.ModelProto]
@@ -61,3 +63,15 @@ class FunctionModel:
 
     def close(self) -> None:
         pass
+
+
+@dataclass(frozen=True)
+class Rig:
+    """All of a tracker but its network."""
+
+    config: ModelConfig
+    alignment: Path | None = None
+    black_hot: bool = False
+
+    def tracker(self, parts: Parts) -> Tracker:
+        return Tracker(FunctionModel(self.config, parts), alignment=self.alignment, black_hot=self.black_hot)

@@ -24,6 +24,8 @@ def export(
     calibration_box: int8.BoxOption = None,
     calibration_frames: int8.FramesOption = FRAMES,
     budget: int8.BudgetOption = BUDGET,
+    alignment: int8.AlignmentOption = None,
+    black_hot: int8.BlackHotOption = False,
     target: Annotated[
         Int8Target, typer.Option(help="What will run the INT8 graphs.", rich_help_panel=int8.PANEL)
     ] = "cpu",
@@ -35,7 +37,9 @@ def export(
 
     from moetrack.export.exporter import export_model
 
-    settings = int8.int8_settings(calibration_data, calibration_box, calibration_frames, budget, target)
+    settings = int8.int8_settings(
+        calibration_data, calibration_box, calibration_frames, budget, target, alignment, black_hot
+    )
     with Console(stderr=True).status("Exporting") as status:
         done = export_model(model, out, precision, source, settings, status.update)
     if as_json:

@@ -27,14 +27,27 @@ BoxOption = Annotated[
 ]
 FramesOption = Annotated[int, typer.Option(help="The most frames of the data to use.", rich_help_panel=PANEL)]
 BudgetOption = Annotated[float, typer.Option(help="The points of success that INT8 may cost.", rich_help_panel=PANEL)]
+AlignmentOption = Annotated[
+    Path | None, typer.Option(help="For recordings whose two pictures do not coincide.", rich_help_panel=PANEL)
+]
+BlackHotOption = Annotated[
+    bool, typer.Option("--black-hot", help="The thermal recordings show hot things dark.", rich_help_panel=PANEL)
+]
 
 
 def int8_settings(
-    data: list[Path] | None, boxes: list[str] | None, frames: int, budget: float, target: Int8Target
+    data: list[Path] | None,
+    boxes: list[str] | None,
+    frames: int,
+    budget: float,
+    target: Int8Target,
+    alignment: Path | None,
+    black_hot: bool,
 ) -> Int8Settings | None:
     if data:
-        return Int8Settings(tuple(data), tuple(map(parse_box, boxes or ())), budget, frames, target)
-    if boxes or (frames, budget) != (FRAMES, BUDGET):
+        first_boxes = tuple(map(parse_box, boxes or ()))
+        return Int8Settings(tuple(data), first_boxes, budget, frames, target, alignment, black_hot)
+    if boxes or alignment or black_hot or (frames, budget) != (FRAMES, BUDGET):
         raise InputError("the INT8 options need recordings to calibrate on; add --calibration-data PATH")
     return None
 

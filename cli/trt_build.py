@@ -25,6 +25,8 @@ def trt_build(
     calibration_box: int8.BoxOption = None,
     calibration_frames: int8.FramesOption = FRAMES,
     budget: int8.BudgetOption = BUDGET,
+    alignment: int8.AlignmentOption = None,
+    black_hot: int8.BlackHotOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Build TensorRT engines for a model."""
@@ -34,7 +36,9 @@ def trt_build(
 
     from moetrack.export.build import BuildRequest, build_engines
 
-    settings = int8.int8_settings(calibration_data, calibration_box, calibration_frames, budget, "tensorrt")
+    settings = int8.int8_settings(
+        calibration_data, calibration_box, calibration_frames, budget, "tensorrt", alignment, black_hot
+    )
     console = Console(stderr=True)
     columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -10,6 +10,7 @@ HEADROOM = 64
 """Real pictures may drive a tensor far beyond what was measured, and above 1024 FP16 holds only whole numbers."""
 LARGEST_SAFE = float(np.finfo(np.float16).max) / HEADROOM
 HEAVY = {"Conv", "Gemm", "MatMul"}
+QUANTISING = {"QuantizeLinear", "DequantizeLinear"}
 
 
 def to_fp16(model: onnx.ModelProto, peaks: Peaks) -> onnx.ModelProto:
@@ -22,11 +23,18 @@ def to_fp16(model: onnx.ModelProto, peaks: Peaks) -> onnx.ModelProto:
         for node in source.node
         if node.op_type == "LayerNormalization" and peaks[node.input[0]] ** 2 > LARGEST_SAFE
     }
+    read_in_half: dict[str, bool] = {}
+    halves = []
+    for node in reversed(source.node):
+        name = node.output[0]
+        if node.op_type in QUANTISING:  # a cast between these and their product would cost it its INT8 kernel
+            half = read_in_half[name]
+        else:
+            half = name in worthwhile and _fits(node, peaks) and large_sums.isdisjoint([*node.input, *node.output])
+        read_in_half |= dict.fromkeys(node.input, half)
+        halves.append(half)
     writer = _TypedWriter(source, peaks)
-    for node in source.node:
-        half = (
-            node.output[0] in worthwhile and _fits(node, peaks) and large_sums.isdisjoint([*node.input, *node.output])
-        )
+    for node, half in zip(source.node, reversed(halves), strict=True):
         writer.add(node, TensorProto.FLOAT16 if half else TensorProto.FLOAT)
     graph = helper.make_graph(writer.nodes, source.name, source.input, source.output, writer.initializers)
     return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)

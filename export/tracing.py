@@ -6,9 +6,9 @@ import warnings
 from typing import Any
 
 import onnx
+import onnxscript
 import onnxsim
 import torch
-import onnxscript
 
 from moetrack.model.network import MoETrack
 from moetrack.runtime.backends.interface import Part, input_shapes, output_name

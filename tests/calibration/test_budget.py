@@ -16,9 +16,11 @@ from moetrack.calibration.layers import find_layers
 from moetrack.calibration.settings import Int8Settings
 from moetrack.export.build import BuildRequest, build_engines
 from moetrack.export.exporter import export_model, load_graphs
+from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.store.folder import ModelFolder
 from support.commands import refusal, succeed
 from support.scripted import write_rows
+from support.videos import write_folder
 
 STILL = (140.0, 100.0, 40.0, 40.0)
 
@@ -61,11 +63,21 @@ def test_a_model_that_cannot_track_is_judged_by_its_maps_and_says_so(tiny_folder
     assert ModelFolder.open(tmp_path / "int8").manifest.calibration.tracking is None
 
 
+def test_cameras_that_differ_are_calibrated_through_their_alignment(tiny_folder, scene, tmp_path):
+    write_folder(tmp_path / "data" / "rgb", (frame.rgb for frame in scene))
+    write_folder(tmp_path / "data" / "tir", (frame.tir[::2, ::2] for frame in scene))
+    halved = Alignment(rgb_size=(320, 240), tir_size=(160, 120), matrix=((0.5, 0, 0), (0, 0.5, 0)))
+    halved.save(tmp_path / "rig.json")
+    settings = Int8Settings((tmp_path / "data",), (STILL,), alignment=tmp_path / "rig.json", black_hot=True)
+    assert export_model(tiny_folder, tmp_path / "out", "int8", int8=settings).calibration.modalities == ("rgb", "tir")
+    assert settings.arguments[-3:] == ["--alignment", str(tmp_path / "rig.json"), "--black-hot"]
+
+
 def test_the_sensitive_layer_is_the_one_left_in_float(tiny_folder, moving):
     """Two hidden units are made twins, with huge weights that cancel. Eight bits cannot also hold the small ones."""
     folder = ModelFolder.open(tiny_folder)
     graphs = load_graphs(folder)
-    fc1, fc2 = find_layers(graphs["backbone"], "cpu")[4:6]
+    fc1, fc2 = find_layers(graphs["backbone"], "cpu")[2:4]
     for tensor in (fc1.stored_weights, fc1.bias, fc2.stored_weights):
         values = numpy_helper.to_array(tensor).copy()
         if tensor is fc2.stored_weights:
@@ -90,7 +102,7 @@ def test_int8_engines_build_and_name_the_command_that_rebuilds_them(tiny_folder,
     process = succeed("trt-build", *arguments, "--budget", "2.0", "--json")
     report, manifest = json.loads(process.stdout), ModelFolder.open(tmp_path / "out").manifest
     assert (process.stderr, manifest.precision, manifest.calibration.target) == ("", "int8", "tensorrt")
-    assert report["calibration"]["layers_in_int8"] == 10
+    assert report["calibration"]["layers_in_int8"] == 8
     assert shlex.split(manifest.engine.command) == ["trt-build", *map(str, arguments), "--budget", "2.0"]
 
 

@@ -13,13 +13,18 @@ from moetrack.calibration.clips import choose_clips, open_recordings
 from moetrack.calibration.quantiser import Quantiser
 from moetrack.calibration.samples import track_and_sample
 from moetrack.calibration.settings import Int8Settings
-from moetrack.calibration.watching import runner, runners
+from moetrack.calibration.watching import Rig, runner, runners
+from moetrack.export.activations import measure_peaks
+from moetrack.export.engine_builder import EngineBuilder
 from moetrack.export.exporter import export_model, load_graphs
+from moetrack.export.fp16 import to_fp16
 from moetrack.export.tracing import trace
+from moetrack.runtime.backends.tensorrt_library import load_library
 from moetrack.runtime.store.folder import ModelFolder
+from moetrack.runtime.store.probe import read_probe
 from support.networks import TINY, seeded_network
 
-LINEAR_LAYERS = 2 + 4 * TINY.depth
+LINEAR_LAYERS = 4 * TINY.depth
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +35,11 @@ def graphs(tiny_folder):
 @pytest.fixture(scope="module")
 def samples(graphs, moving):
     """To calibrate on, and one to test with."""
-    calibrating, judging = choose_clips(open_recordings([moving], []), 90)
-    return track_and_sample(TINY, runners(graphs), calibrating)[1], track_and_sample(TINY, runners(graphs), judging)[1][
-        0
-    ]
+    calibrating, judging = (
+        track_and_sample(Rig(TINY), runners(graphs), clips)[1]
+        for clips in choose_clips(open_recordings([moving], []), 90)
+    )
+    return calibrating, judging[0]
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +98,20 @@ def test_tensorrts_pairs_are_symmetric_and_only_around_linear_layers(exports):
     restored = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
     readers = Counter((node.op_type, len(used)) for node in graph.node if (used := restored.intersection(node.input)))
     assert readers == {("MatMul", 2): LINEAR_LAYERS}
+
+
+def test_a_product_too_large_for_fp16_still_reads_its_pairs_directly(graphs, samples, tiny_folder):
+    quantiser = Quantiser(graphs, samples[0], "tensorrt")
+    paired = {**graphs, **quantiser.graphs(quantiser.layers)}
+    peaks = measure_peaks(paired, TINY, [read_probe(ModelFolder.open(tiny_folder))[0]])["backbone"]
+    large = [node for node in paired["backbone"].graph.node if node.op_type == "MatMul"][-1].output[0]
+    model = to_fp16(paired["backbone"], peaks | {large: 5000.0})
+    onnx.checker.check_model(model, full_check=True)
+    writers = {node.output[0]: node for node in model.graph.node}
+    assert [writers[name].op_type for name in writers[large].input] == ["DequantizeLinear"] * 2
+    assert EngineBuilder(load_library("TensorRT-RTX"), None).build(
+        "mixed", model.SerializeToString(), 2, lambda _: None
+    )
 
 
 def test_smoothing_tames_outliers_after_norms_and_after_gelu(graphs, samples):
