@@ -21,7 +21,9 @@ MOST_MISFIT = 0.01
 MOST_LEVERAGE = 4
 """How many times a point's error may grow towards the shared view's corners."""
 
-Points = Mapping[int, list[float]]
+_COMMENT = re.compile(r"\s*#(?![A-Z])")  # not a spreadsheet's #REF! or #N/A
+
+Matches = Mapping[int, list[float]]
 """The `COLUMNS` of each line, by its number."""
 
 
@@ -57,7 +59,7 @@ def align_points(path: Path, rgb_size: Size, tir_size: Size) -> Fit:
     return Fit.of(matrix, rgb_size, tir_size, f"{len(points)} points agree within {misfits.max():.1f} visible px")
 
 
-def read_points(path: Path) -> Points:
+def read_points(path: Path) -> Matches:
     """Titles, comments and empty lines are passed over. A header that names the columns may reorder or add to them."""
     points: dict[int, list[float]] = {}
     names: list[str] = list(COLUMNS)
@@ -67,7 +69,7 @@ def read_points(path: Path) -> Points:
         spelled = [re.sub(r"^\W*(rgb|tir)[\W_]*([xy])\b.*", r"\1_\2", cell.lower()) for cell in cells]
         if set(COLUMNS) <= set(spelled):
             names = spelled
-        elif not cells or line.lstrip().startswith("#") or (not points and sum(map(math.isfinite, values)) < 2):
+        elif not cells or _COMMENT.match(line) or (not points and sum(map(math.isfinite, values)) < 2):
             continue
         elif len(values) == len(names) and all(math.isfinite(values[names.index(name)]) for name in COLUMNS):
             points[number] = [values[names.index(name)] for name in COLUMNS]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,8 +12,10 @@ from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.sources.frames import Picture
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating[Any]]
 """3x3 and affine, in coordinates whose origin is a picture's top-left corner."""
+Points = NDArray[np.floating[Any]]
+"""x and y along the last axis."""
 Edges = NDArray[np.float32]
 """[height, width, 2]"""
 
@@ -29,7 +32,7 @@ def turn(degrees: float) -> Matrix:
     return np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, 1), (0, 0, 1)])
 
 
-def mapped(matrix: Matrix, points: NDArray[np.float64]) -> NDArray[np.float64]:
+def mapped(matrix: Matrix, points: Points) -> Points:
     return np.asarray(points @ matrix[:2, :2].T + matrix[:2, 2])
 
 
@@ -37,11 +40,11 @@ def zoom_of(matrix: Matrix) -> float:
     return math.sqrt(abs(np.linalg.det(matrix)))
 
 
-def corners_of(size: Size) -> NDArray[np.float64]:
-    return np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * size
+def corners_of(size: Size) -> Points:
+    return np.array([(0, 0), (size[0], 0), size, (0, size[1])], float)
 
 
-def shared_area(matrix: Matrix, rgb_size: Size, tir_size: Size) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def shared_area(matrix: Matrix, rgb_size: Size, tir_size: Size) -> tuple[Points, Points]:
     """The top-left and bottom-right corners of what both cameras see, in visible pixels."""
     footprint = mapped(np.linalg.inv(matrix), corners_of(tir_size))
     return np.maximum(footprint.min(axis=0), 0), np.minimum(footprint.max(axis=0), rgb_size)

@@ -118,6 +118,7 @@ def test_points_are_read_however_they_were_saved(tmp_path, form):
         (POINTS[:3], "holds 3 points"),
         ([*POINTS, (420, 150, 215, 100)], "line 6 is 3. px from"),
         ([*POINTS, (420, 150, "1o5", 100)], "line 6: .* is not a point"),
+        ([("#REF!", 60, 15.5, 10), *POINTS], "line 1: .* is not a point"),
         ([("26o", 60, 15.5, 10), *POINTS], "line 1: .* is not a point"),
         ([(*row[2:], *row[:2]) for row in POINTS], "line 2: a point is outside"),
         ([(300 + step, 100 + step, 50 + step, 50 + step) for step in range(0, 200, 40)], "near one line"),
