@@ -125,7 +125,8 @@ def test_peaks_are_the_cpus(device, upload, cells, scores):
             maps[0, -1, index % cells] = np.nan
 
     def peaks(device, addresses):
-        crops = describe_crops(noise(4, 4), WINDOWS[:1], 16, device.allocate((1, 4, 16, 16)))
+        array = noise(4, 4)  # crops hold only its address
+        crops = describe_crops(array, WINDOWS[:1], 16, device.allocate((1, 4, 16, 16)))
         return np.array(device.run(crops, 16, Route([], addresses, cells)))
 
     expected = peaks(CpuDevice(), [maps.ctypes.data for maps in experts])
@@ -161,8 +162,8 @@ def test_a_capture_that_fails_leaves_the_device_usable(device):
         if failure := outcomes.pop(0):
             raise failure
 
-    out = device.allocate((2, 4, 16, 16))
-    crops, route = describe_crops(PICTURES["bgr"](), WINDOWS[:2], 16, out), Route([step], [out.address], 16)
+    array, out = PICTURES["bgr"](), device.allocate((2, 4, 16, 16))
+    crops, route = describe_crops(array, WINDOWS[:2], 16, out), Route([step], [out.address], 16)
     with pytest.raises(KeyboardInterrupt):
         device.run(crops, 16, route)
     assert device.run(crops, 16, route) == device.run(crops, 16, route)
