@@ -13,9 +13,10 @@ from moetrack.runtime.sources.feed import Feed
 from moetrack.runtime.sources.frames import Picture
 
 # Browsers need 4:2:0, and would assume BT.709 where OpenCV converts by BT.601.
-_ENCODING = {"preset": "superfast", "crf": "23", "colorspace": "smpte170m", "color_range": "tv"}
+# B-frames would make a fragmented file start late.
+_ENCODING = {"preset": "superfast", "crf": "23", "bf": "0", "colorspace": "smpte170m", "color_range": "tv"}
 # Self-contained fragments of half a second, which closing turns into an ordinary MP4 without moving them.
-_MUXING = {"movflags": "hybrid_fragmented+delay_moov", "frag_duration": "500000", "flush_packets": "1"}
+_MUXING = {"movflags": "hybrid_fragmented+empty_moov", "frag_duration": "500000", "flush_packets": "1"}
 _LIVE_TICK = Fraction(1, 1000)
 
 
@@ -26,6 +27,7 @@ class VideoWriter:
         self._overlay = overlay
         self._start: float | None = None
         self._pts = -1
+        self._has_failed = False
         self._container = av.open(str(path.absolute()), "w", format="mp4", options=_MUXING)
         # Frames that the encoder held back to look ahead would be lost with the power.
         encoding = _ENCODING | ({"tune": "zerolatency"} if feed.is_live else {})
@@ -45,8 +47,13 @@ class VideoWriter:
             self._start = time if self._start is None else self._start
             self._pts = max(self._pts, round((time - self._start) / _LIVE_TICK))
         frame.pts = self._pts
-        self._container.mux(self._stream.encode(frame))
+        try:
+            self._container.mux(self._stream.encode(frame))
+        except av.FFmpegError:
+            self._has_failed = True
+            raise
 
     def close(self) -> None:
         with closing(self._container):
-            self._container.mux(self._stream.encode(None))
+            if not self._has_failed:  # FFmpeg crashes on another packet after a header that it could not write.
+                self._container.mux(self._stream.encode(None))

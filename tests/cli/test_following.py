@@ -204,9 +204,10 @@ def test_a_stalled_disk_does_not_hold_up_live_tracking(tmp_path, caplog):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_ends_only_that_output_of_a_live_run_and_is_an_error_at_the_end(files, caplog):
+@pytest.mark.parametrize("output", ["log", "video"])
+def test_a_full_disk_ends_only_that_output_of_a_live_run_and_is_an_error_at_the_end(files, caplog, output):
     with pytest.raises(OSError, match="No space"):
-        run_live(cycle(SCRIPT), replace(files, log=Path("/dev/full"), video=None), range(500))
+        run_live(cycle(SCRIPT), Destinations(files.boxes, **{output: Path("/dev/full")}), range(500))
     assert len(files.boxes.read_text().splitlines()) == 500
     assert "/dev/full cannot be written" in caplog.text
 
