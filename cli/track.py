@@ -25,9 +25,17 @@ from moetrack.runtime.result import MODALITIES, Box
 _PREVIEW_ADDRESS = "127.0.0.1:8765"
 
 
+def _hold_stray_words(context: typer.Context, source: str | None) -> str | None:
+    """The parser's own complaint would repeat the rest of an unquoted pipeline, password and all."""
+    context.allow_extra_args = True
+    return source
+
+
 def _source(camera: str, variable: str) -> Any:
     kinds = "a video, a folder of frames, rtsp://..., /dev/videoN or gst:PIPELINE"
-    return typer.Option(metavar="SOURCE", envvar=variable, help=f"The {camera} camera: {kinds}.")
+    return typer.Option(
+        metavar="SOURCE", envvar=variable, callback=_hold_stray_words, help=f"The {camera} camera: {kinds}."
+    )
 
 
 def _region(camera: str) -> Any:
@@ -39,7 +47,7 @@ def _station(text: str, **settings: Any) -> Any:
 
 
 def track(
-    stray: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    context: typer.Context,
     *,
     rgb: Annotated[str | None, _source("visible", "MOETRACK_RGB")] = None,
     tir: Annotated[str | None, _source("thermal", "MOETRACK_TIR")] = None,
@@ -83,7 +91,7 @@ def track(
     from moetrack.runtime.station.desk import Desk
     from moetrack.runtime.station.follower import Follower
 
-    if stray:  # The parser's own complaint would repeat the words, and a password among them.
+    if context.args:
         raise InputError("some words belong to no option; quote a pipeline or a name that holds spaces")
     has_station = bool(preview or preview_at or mavlink)
     if box is None and not has_station:

@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box, Modality
@@ -21,7 +21,7 @@ class Desk:
     def __init__(self) -> None:
         self.view: View | None = None
         """The newest, which the loop replaces whether or not anyone has looked."""
-        self._orders: SimpleQueue[Order] = SimpleQueue()
+        self._orders: Queue[Order] = Queue()  # On Python 3.10, SimpleQueue can overlook a timeout and never return.
 
     def start(self, view: View, share: Box, modality: Modality) -> Future[None]:
         """Track what lies in `share` of that camera's picture. The view must have a picture."""

@@ -9,6 +9,7 @@ import hmac
 import json
 import logging
 import re
+import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import TimeoutError as NoAnswer
@@ -16,7 +17,9 @@ from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from importlib.resources import files
 from time import monotonic, sleep
+from typing import Any
 from urllib.parse import parse_qs, urlsplit
+from weakref import WeakSet
 
 import cv2
 from pydantic import BaseModel, ValidationError
@@ -58,12 +61,22 @@ def serve_preview(desk: Desk, address: str, token: str | None) -> Iterator[str]:
             "for example to the output of `openssl rand -hex 16`"
         )
     silent = logging.Logger("preview", logging.CRITICAL)  # It would report every stray connection, with a traceback.
+    sockets: WeakSet[socket.socket] = WeakSet()
+    lock = threading.Lock()
+
+    class Connection(ServerConnection):
+        def handshake(self, *arguments: Any, **options: Any) -> None:
+            with lock:
+                sockets.add(self.socket)
+            super().handshake(*arguments, **options)
+
     try:
         server = serve(
             lambda connection: _Viewer(desk).attend(connection),
             host,
             int(found[2]),
             process_request=lambda connection, request: _admit(connection, request, token),
+            create_connection=Connection,
             compression=None,
             max_size=1024,
             close_timeout=1,
@@ -73,7 +86,13 @@ def serve_preview(desk: Desk, address: str, token: str | None) -> Iterator[str]:
         raise InputError(f"the preview cannot listen on {address} ({error.strerror}); change --preview-at") from None
     with server:
         threading.Thread(target=server.serve_forever, name="preview", daemon=True).start()
-        yield f"http://{host}:{server.socket.getsockname()[1]}/"
+        try:
+            yield f"http://{host}:{server.socket.getsockname()[1]}/"
+        finally:  # Closing politely would wait for ever on a viewer that has stopped reading.
+            with lock:
+                for viewer in sockets:
+                    with suppress(OSError):
+                        viewer.shutdown(socket.SHUT_RDWR)
 
 
 def _admit(connection: ServerConnection, request: Request, token: str | None) -> Response | None:

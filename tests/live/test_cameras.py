@@ -42,14 +42,14 @@ def test_tracking_outlives_cameras_that_stall_die_and_return(scene, rtsp_camera,
     assert list(run.next_entry(having("tir"))["scores"]) == ["tir"]
     run.until_printed(r"the visible camera is away \(it has fallen silent")
     rgb.process.send_signal(signal.SIGCONT)
-    assert run.next_entry(having("rgb", "tir"))["cameras"]["rgb"]["reconnections"] >= 1
+    run.next_entry(lambda entry: having("rgb", "tir")(entry) and entry["cameras"]["rgb"]["reconnections"])
 
     tir.kill()
     assert list(run.next_entry(having("rgb"))["scores"]) == ["rgb"]
     rgb.kill()
     run.until_printed(r"the visible camera is away \(Connection refused")
     tir.start()
-    assert run.next_entry(having("tir"))["cameras"]["tir"]["reconnections"] >= 1
+    run.next_entry(lambda entry: having("tir")(entry) and entry["cameras"]["tir"]["reconnections"])
 
     assert run.terminate() == 0
     entries = run.entries()

@@ -32,14 +32,15 @@ def drag(page, camera, box, size):
 
 
 def play(page, video):
-    """To its end, as fast as the browser will. Returns the seconds played and the size of the picture."""
+    """As far as it goes. Returns the seconds played, the size of the picture, and the browser's complaint."""
     page.goto(video.as_uri())
     return page.evaluate("""async () => {
-        const video = Object.assign(document.querySelector("video"), {muted: true, playbackRate: 4, currentTime: 0});
-        await new Promise((resolve, reject) => {
-            Object.assign(video, {onended: resolve, onerror: () => reject(video.error.message)}).play().catch(reject);
+        const video = Object.assign(document.querySelector("video"), {muted: true, playbackRate: 4});
+        await new Promise(resolve => {
+            Object.assign(video, {onended: resolve, onerror: resolve}).play().catch(resolve);
         });
-        return [video.currentTime, video.videoWidth, video.videoHeight];
+        const seconds = video.played.length && video.played.end(0);
+        return [seconds, [video.videoWidth, video.videoHeight], video.error?.message];
     }""")
 
 
@@ -58,7 +59,7 @@ def test_a_recording_waits_for_a_box_drawn_on_an_unaligned_thermal_picture(scene
     assert len(run.entries()) == len(scene)
     assert run.entries()[0]["box"] == pytest.approx(scene[0].box, abs=1)
     expect(page.locator("#state")).to_have_text("offline")
-    assert play(page, tmp_path / "v.mp4") == pytest.approx([len(scene) / 30, 640 + 576, 480 + 96], abs=0.01)
+    assert play(page, tmp_path / "v.mp4") == [pytest.approx(len(scene) / 30, abs=0.01), [640 + 576, 480 + 96], None]
 
 
 def test_live_cameras_are_started_and_stopped_and_a_killed_recording_plays(
@@ -83,7 +84,6 @@ def test_live_cameras_are_started_and_stopped_and_a_killed_recording_plays(
         expect(page.locator("#experts")).to_contain_text("wins")
         expect(page.locator("#tir .box")).to_be_visible()
         expect(page.locator("#tir figcaption")).to_contain_text("ms old")
-        page.screenshot(path=tmp_path / "page.png")
         first = run.until(lambda: next((entry for entry in run.entries() if entry["box"]), None))
         assert first["box"] == pytest.approx(scene[3].box, abs=12)
 
@@ -91,14 +91,32 @@ def test_live_cameras_are_started_and_stopped_and_a_killed_recording_plays(
         expect(page.locator("#state")).to_have_text("idle")
         expect(page.locator("#rgb .box")).to_be_hidden()
 
-    run.until(lambda: (tmp_path / "v.mp4").read_bytes().count(b"moof") >= 3)
+    run.until(lambda: (tmp_path / "v.mp4").read_bytes().count(b"moof") >= 6 and len(run.entries()) >= 30)
     camera.kill()
     expect(page.locator("#rgb figcaption")).to_contain_text("no picture")
     run.kill()
     assert TOKEN not in run.printed()
-    seconds, *size = play(page, tmp_path / "v.mp4")
-    assert seconds >= 1
+    whole = (tmp_path / "v.mp4").read_bytes()
+    (tmp_path / "v.mp4").write_bytes(whole[:-1000])  # A power cut can fall within a write.
+    seconds, size, _ = play(page, tmp_path / "v.mp4")
+    assert seconds >= 1  # Of five whole half-seconds: the browser meets the torn end while decoding ahead.
     assert size == [1280, 576]
+
+
+def test_sigterm_is_not_held_up_by_a_viewer_that_reads_nothing(gstreamer, tracking):
+    run = tracking(
+        "--rgb=gst:videotestsrc is-live=true pattern=snow ! video/x-raw,width=960,height=960,framerate=2/1",
+        "--preview-at=0",
+    )
+    url = run.until_printed(r"http://127\.0\.0\.1:\d+/")[0]
+    run.next_entry()
+    with open_socket(url, max_queue=1, close_timeout=0, compression=None) as stuck:
+        for _ in range(1000):
+            stuck.send("next")
+        first = run.next_entry()["frame"]
+        run.next_entry(lambda entry: entry["frame"] > first + 4)  # Long enough to fill the socket's buffers.
+        assert run.terminate() == 0
+    assert "Traceback" not in run.printed()
 
 
 def open_socket(url, query="", host=None, origin=None, **options):
