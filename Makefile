@@ -4,13 +4,17 @@ VENV := .venv
 BIN := $(VENV)/bin
 GPU_PYTHON ?= $(BIN)/python
 BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard csrc/* */__init__.py */*/__init__.py)
+# The real peers that tests talk to: a browser, an RTSP server, an aarch64 processor and systemd's checker.
+SYSTEM_PACKAGES := chromium gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good \
+	gstreamer1.0-plugins-bad gir1.2-gst-rtsp-server-1.0 python3-gi g++-aarch64-linux-gnu qemu-user systemd
+APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
 
-.PHONY: demo test lint format gpu-check builtin
+.PHONY: demo test lint format gpu-check builtin system-packages
 
 demo: $(VENV)/base.ready
 	$(BIN)/moetrack demo
 
-test: lint $(VENV)/vot/ready
+test: lint $(VENV)/vot/ready system-packages
 	$(BIN)/pytest
 
 lint: $(VENV)/dev.ready
@@ -33,6 +37,14 @@ builtin: $(VENV)/dev.ready
 	$(BIN)/moetrack train "$(DATA)/train" --stills "$(DATA)/stills" --recipe builtin --out runs/builtin
 	$(BIN)/python -m moetrack.training.ship runs/builtin
 	$(BIN)/moetrack export model/builtin.safetensors --out runtime/builtin
+
+system-packages:
+ifeq ($(shell grep -sx ID=debian /etc/os-release),)
+	@echo "This is not Debian, so tests skip if they lack one of: $(SYSTEM_PACKAGES)"
+else
+	@dpkg -s $(SYSTEM_PACKAGES) >/dev/null 2>&1 || \
+		{ $(APT) update && $(APT) install -y --no-install-recommends $(SYSTEM_PACKAGES); }
+endif
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
