@@ -23,6 +23,8 @@ EXTRA_OF_MODULE = {
     "onnx": "onnx",
     "onnxscript": "torch",
     "onnxsim": "onnx",
+    "pymavlink": "mavlink",
+    "serial": "mavlink",
     "tensorboard": "train",
     "torch": "torch",
     "trax": "vot",
