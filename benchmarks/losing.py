@@ -16,7 +16,7 @@ import typer
 from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.evaluation.measures import centre_error, overlap, stretches
 from moetrack.runtime.geometry import centre_of, window_around
-from moetrack.runtime.policy.sweep import Sweep
+from moetrack.runtime.policy.pursuit import FieldPursuit
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.tracker import Tracker
@@ -79,13 +79,13 @@ class Tally:
     lost_in_time: list[bool] = field(default_factory=list)
     found_in_time: list[bool] = field(default_factory=list)
     visible_but_lost: list[bool] = field(default_factory=list)
-    sweep_frames: list[int] = field(default_factory=list)
+    sweep_tiles: list[int] = field(default_factory=list)
 
     def add(self, tracker: Tracker, frames: Iterator[Frame]) -> None:
         rgb, tir, first = next(frames)
         tracker.init(rgb, tir, first)
         factor = tracker.config.search_factor
-        self.sweep_frames.append(Sweep(centre_of(first), window_around(first, factor).side, _size(rgb, tir)).tiles)
+        self.sweep_tiles.append(FieldPursuit(first, _size(rgb, tir), tracker.config.driving, factor).plan_sweep().tiles)
         rows = [(first, first, "tracking")]
         for rgb, tir, box in frames:
             result = tracker.update(rgb, tir)
@@ -139,7 +139,7 @@ def measure(
     }
     recorded = kinds["as recorded"]
     figures["visible_frames_called_lost_percent"] = 100 * fmean(recorded.visible_but_lost)
-    figures["frames_for_a_full_sweep"] = {"median": median(recorded.sweep_frames), "most": max(recorded.sweep_frames)}
+    figures["tiles_in_a_full_sweep"] = {"median": median(recorded.sweep_tiles), "most": max(recorded.sweep_tiles)}
     print(json.dumps(figures, indent=2))
 
 

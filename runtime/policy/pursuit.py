@@ -20,8 +20,15 @@ COAST_FRAMES = 12
 CONFIRM_FRAMES = 2
 VELOCITY_RATE = 0.3
 COAST_DRAG = 0.9
-LEAD = 0.0
 MEMORY_RATE = 0.1
+HINT = 0.25
+"""Down to this share of the least confidence, a peak is more often the target than not, and steers the coasting."""
+RESUME = 0.5
+"""How far from least to trusted a confidence must be to end the coasting, so that clutter cannot keep a track alive."""
+CANDIDATE = 0.6
+"""A tile's peak earns a centred look at this share of it, because the Hann window dims what is off centre."""
+TILE_ZOOM = 1.25
+"""Tiles are wider than a search by about as much as the network tolerates, which saves a third of them."""
 
 
 class Pursuit(Protocol):
@@ -64,11 +71,12 @@ class FieldPursuit:
     def step(self, look: Look) -> Sighting:
         if self._sweep:
             return self._seek(look, self._sweep)
-        sighting = look(self._moved(LEAD if self.state == "tracking" else 1))
-        if sighting.confidence >= self._driving.least_confidence:
+        sighting = look(self.box if self.state == "tracking" else self._predicted())
+        least, trusted = self._driving.least_confidence, self._driving.trusted_confidence
+        if sighting.confidence >= (least if self.state == "tracking" else least + RESUME * (trusted - least)):
             self._follow(sighting)
         else:
-            self._coast()
+            self._coast(sighting)
         return sighting
 
     def _follow(self, sighting: Sighting) -> None:
@@ -82,14 +90,18 @@ class FieldPursuit:
             self._remembered = _towards(self._remembered, self.box[2:], MEMORY_RATE)
         self.state, self._frames_unseen = "tracking", 0
 
-    def _coast(self) -> None:
-        self.box = self._moved(1)
+    def _coast(self, sighting: Sighting) -> None:
+        hinted = sighting.confidence >= HINT * self._driving.least_confidence
+        self.box = self._centred_at(centre_of(_box_of(sighting))) if hinted else self._predicted()
         self._velocity = _towards((0, 0), self._velocity, COAST_DRAG)
         self._frames_unseen += 1
         self.state = "coasting"
         if self._frames_unseen > COAST_FRAMES:
-            side = self._search_factor * math.sqrt(math.prod(self._remembered))
-            self.state, self._sweep = "lost", Sweep(centre_of(self.box), side, self._size)
+            self.state, self._sweep = "lost", self.plan_sweep()
+
+    def plan_sweep(self) -> Sweep:
+        side = TILE_ZOOM * self._search_factor * math.sqrt(math.prod(self._remembered))
+        return Sweep(centre_of(self.box), side, self._size)
 
     def _seek(self, look: Look, sweep: Sweep) -> Sighting:
         """At most two searches a frame: a candidate or a tile nearby, then a tile of the whole picture."""
@@ -101,9 +113,9 @@ class FieldPursuit:
                 return sighting
         else:
             tiles.append(sweep.next_near)
-        sighting = max((look(box_about(*tile(), *self._remembered)) for tile in tiles), key=lambda one: one.confidence)
-        # The Hann window dims a target that is off a tile's centre, so even a weak peak earns a centred look.
-        promising = sighting.confidence >= self._driving.least_confidence
+        w, h = (TILE_ZOOM * length for length in self._remembered)
+        sighting = max((look(box_about(*tile(), w, h)) for tile in tiles), key=lambda one: one.confidence)
+        promising = sighting.confidence >= CANDIDATE * self._driving.least_confidence
         self._candidate, self._confirmations = self._remembered_at(sighting) if promising else None, 0
         return sighting
 
@@ -117,12 +129,13 @@ class FieldPursuit:
     def _remembered_at(self, sighting: Sighting) -> Box:
         return box_about(*centre_of(_box_of(sighting)), *self._remembered)
 
-    def _moved(self, frames: float) -> Box:
-        """Along the estimated motion, with the size frozen and the centre kept in the picture."""
-        x, y = (
-            min(max(centre + frames * speed, 0), limit)
-            for centre, speed, limit in zip(centre_of(self.box), self._velocity, self._size, strict=True)
-        )
+    def _predicted(self) -> Box:
+        x, y = centre_of(self.box)
+        return self._centred_at((x + self._velocity[0], y + self._velocity[1]))
+
+    def _centred_at(self, centre: tuple[float, float]) -> Box:
+        """With the size frozen, and the centre kept in the picture."""
+        x, y = (min(max(value, 0), limit) for value, limit in zip(centre, self._size, strict=True))
         return box_about(x, y, *self.box[2:])
 
 

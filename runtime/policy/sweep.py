@@ -11,11 +11,11 @@ Point = tuple[float, float]
 STRIDE = 0.55
 """Between tiles, in search widths. They overlap because the Hann window hides a window's edges."""
 NEAR_TILES = 21
-HOME_EVERY = 4
+HOME_EVERY = 6
 
 
 class Sweep:
-    """Two endless orders of tile centres: one stays near `home`, and one covers the picture outward from it."""
+    """Two endless orders of tile centres: one stays near `home`, and one covers the rest of the picture, outward."""
 
     def __init__(self, home: Point, search_side: float, size: Size) -> None:
         self._home, self._stride = home, STRIDE * search_side
@@ -27,7 +27,7 @@ class Sweep:
         for index, tile in enumerate(islice(self._outward(), 1, NEAR_TILES)):
             near += [tile] if index % (HOME_EVERY - 1) else [home, tile]  # most targets come back where they went
         self._near = cycle(near or [home])
-        self._far = self._outward()
+        self._far: Iterator[Point] = iter(())
 
     @property
     def tiles(self) -> int:
@@ -38,7 +38,7 @@ class Sweep:
 
     def next_far(self) -> Point:
         if (tile := next(self._far, None)) is None:
-            self._far = self._outward()
+            self._far = islice(self._outward(), NEAR_TILES if self.tiles > NEAR_TILES else 0, None)
             return next(self._far)
         return tile
 

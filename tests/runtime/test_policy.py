@@ -122,7 +122,7 @@ def test_one_good_frame_is_not_enough_to_end_a_loss():
 @given(st.floats(0, 640), st.floats(0, 480), st.floats(150, 3000), st.floats(0, 640), st.floats(0, 480))
 def test_the_sweep_comes_near_every_point(home_x, home_y, side, x, y):
     sweep = Sweep((home_x, home_y), side, (640, 480))
-    tiles = [sweep.next_far() for _ in range(80)]
+    tiles = [tile for _ in range(80) for tile in (sweep.next_near(), sweep.next_far())]
     assert tiles[0] == (home_x, home_y)
     assert min(max(abs(x - across), abs(y - down)) for across, down in tiles) <= STRIDE * side / 2 + 1e-6
 
