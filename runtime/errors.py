@@ -1,5 +1,9 @@
 """Failures that the user can mend. Each message is one line: the cause, then the remedy."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MoETrackError(Exception):
     """Base of every error that moetrack raises on purpose."""
@@ -15,3 +19,14 @@ class ModelError(MoETrackError):
 
 class DeviceError(MoETrackError, RuntimeError):
     """A device, or a library that drives it, is missing or has failed."""
+
+
+@contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Names the file that a full disk has stopped, which the system's own error does not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(f"the disk has no room for {name}; free some space, or write elsewhere") from error

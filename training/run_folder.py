@@ -1,5 +1,6 @@
 """What a training run keeps on disk: its settings, its state, its weights and its curves."""
 
+import io
 import json
 import pickle
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from torch.utils.tensorboard import SummaryWriter
 from moetrack.model.network import MoETrack
 from moetrack.model.weights import save_weights
 from moetrack.runtime.atomic import staged
-from moetrack.runtime.errors import InputError, ModelError
+from moetrack.runtime.errors import InputError, ModelError, writing
 from moetrack.runtime.record import require_known_format
 
 FORMAT_VERSION = 1
@@ -72,13 +73,15 @@ class RunFolder:
         }
         # Weights first: a run whose state says that it has finished is never entered again.
         save_weights(network, self.path / WEIGHTS)
-        with staged(self.path / STATE) as draft, draft.open("wb") as file:
-            torch.save(state, file)
+        torch.save(state, memory := io.BytesIO())  # On a full disk, PyTorch's writer hides the cause.
+        with staged(self.path / STATE) as draft:
+            draft.write_bytes(memory.getbuffer())
 
     def log(self, step: int, figures: Mapping[str, float]) -> None:
-        for name, value in figures.items():
-            self._curves.add_scalar(name, value, step)
-        self._curves.flush()
+        with writing(self.path / CURVES):
+            for name, value in figures.items():
+                self._curves.add_scalar(name, value, step)
+            self._curves.flush()
 
     @cached_property
     def _curves(self) -> Any:

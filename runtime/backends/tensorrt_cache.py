@@ -7,6 +7,7 @@ from typing import Any
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.backends.tensorrt_library import Library
+from moetrack.runtime.errors import InputError
 from moetrack.runtime.store.engine_cache import timing_cache_path
 
 
@@ -32,7 +33,7 @@ class KernelCache:
         try:
             with staged(self._path) as draft:
                 draft.write_bytes(content)
-        except OSError as error:
+        except (InputError, OSError) as error:
             self._writable = False
             logging.getLogger("moetrack").warning(
                 "kernels cannot be cached (%s), so next time will be as slow; set MOETRACK_CACHE to a writable folder",

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+from moetrack.runtime.errors import writing
 from moetrack.runtime.outputs.boxes import box_row
 from moetrack.runtime.outputs.destinations import Destinations
 from moetrack.runtime.outputs.log import log_line
@@ -44,11 +45,14 @@ def recording(
         texts = [lines(echo, _row)] if echo else []
         for name, line_of in ((destinations.boxes, _row), (destinations.log, log_line)):
             if name:
-                texts.append(lines(stack.enter_context(name.open("w", encoding="ascii")), line_of))
+                file = name.open("w", encoding="ascii")
+                stack.callback(writing(name)(file.close))
+                texts.append(lines(file, line_of))
         video = None
         if destinations.video:
             overlay = Overlay(first, feed.length, captions)
-            writer = stack.enter_context(closing(VideoWriter(destinations.video, overlay, feed)))
+            writer = VideoWriter(destinations.video, overlay, feed)
+            stack.callback(writing(destinations.video)(writer.close))
             video = Spool(str(destinations.video), writer.write, _VIEW_BACKLOG, live=feed.is_live)
             stack.callback(video.close)
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from queue import Queue
 from typing import Generic, TypeVar
 
+from moetrack.runtime.errors import writing
+
 logger = logging.getLogger("moetrack")
 
 T = TypeVar("T")
@@ -46,8 +48,9 @@ class Spool(Generic[T]):
         while (item := self._queue.get()) is not None:
             try:
                 if not self._failure:
-                    self._write(item)
+                    with writing(self._name):
+                        self._write(item)
             except Exception as error:
                 self._failure = error
                 if self._live:
-                    logger.warning("%s cannot be written (%s); tracking goes on without it", self._name, error)
+                    logger.warning("tracking goes on without %s: %s", self._name, error)

@@ -135,9 +135,10 @@ def test_what_was_tracked_before_a_failure_stays(files, failure):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_under_the_video_is_an_error():
-    with pytest.raises(OSError, match="No space"):
-        run(SCRIPT, Destinations(video=Path("/dev/full")))
+@pytest.mark.parametrize("output", ["boxes", "log", "video"])
+def test_a_full_disk_is_an_error_that_names_the_file(files, output):
+    with pytest.raises(InputError, match="no room for /dev/full; free some space"):
+        run(SCRIPT, replace(files, **{output: Path("/dev/full")}))
 
 
 def test_one_frame_is_a_clip(files):
@@ -206,10 +207,10 @@ def test_a_stalled_disk_does_not_hold_up_live_tracking(tmp_path, caplog):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @pytest.mark.parametrize("output", ["log", "video"])
 def test_a_full_disk_ends_only_that_output_of_a_live_run_and_is_an_error_at_the_end(files, caplog, output):
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(InputError, match="no room for /dev/full"):
         run_live(cycle(SCRIPT), Destinations(files.boxes, **{output: Path("/dev/full")}), range(500))
     assert len(files.boxes.read_text().splitlines()) == 500
-    assert "/dev/full cannot be written" in caplog.text
+    assert "tracking goes on without /dev/full" in caplog.text
 
 
 def test_a_live_track_waits_out_pictures_that_the_tracker_refuses(files, caplog):
