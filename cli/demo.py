@@ -10,7 +10,7 @@ from moetrack.cli.trackers import DeviceOption, ExpertOption, ModelOption, Polic
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("moetrack-demo"),
-    frames: Annotated[int, typer.Option(min=2, help="The length of the clip, at 30 frames a second.")] = 450,
+    frames: Annotated[int, typer.Option(min=2, max=108_000, help="The clip's length, at 30 a second.")] = 450,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     expert: ExpertOption = None,

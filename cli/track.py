@@ -93,6 +93,8 @@ def track(
 
     if context.args:
         raise InputError("some words belong to no option; quote a pipeline or a name that holds spaces")
+    if "" in (rgb, tir):  # Most often a shell variable that was not set.
+        raise InputError("--rgb or --tir is empty; name its source, or leave the option out to use one camera")
     has_station = bool(preview or preview_at or mavlink)
     if box is None and not has_station:
         raise InputError("there is no target; give --box x,y,w,h, or --preview to draw one")
@@ -115,7 +117,8 @@ def track(
 
         feed = stack.enter_context(open_feed(sources, regions))
         destinations = Destinations(boxes=out, log=log, video=video)
-        destinations.check([] if feed.is_live else [*map(Path, sources.values())], model)
+        recordings = [] if feed.is_live else [*map(Path, sources.values())]
+        destinations.check([*recordings, *filter(None, [alignment])], model)
         if feed.is_live and destinations.paths:  # A flight cannot be run again, and a service restarts by itself.
             destinations = destinations.beside_earlier_runs()
             print("recording to", ", ".join(map(str, destinations.paths)), file=sys.stderr)

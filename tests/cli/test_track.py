@@ -9,6 +9,7 @@ import pytest
 
 from moetrack import InputError, Tracker
 from moetrack.cli.track import parse_box
+from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import command_path, refusal, succeed
 from support.videos import read_with_opencv, write_folder, write_video
@@ -102,6 +103,17 @@ def test_bad_input_is_refused_before_any_file_changes(scene, options, tmp_path, 
     before = contents()
     assert cause in refusal("moetrack", *words(options | outputs | change))
     assert contents() == before
+
+
+def test_an_output_cannot_replace_the_alignment(options):
+    alignment = Alignment(rgb_size=(320, 240), tir_size=(320, 240), matrix=((1, 0, 0), (0, 1, 0)))
+    alignment.save("cameras.json")
+    assert "damage an input" in refusal("moetrack", *words(options), "--alignment=cameras.json", "--log=cameras.json")
+    assert Alignment.load("cameras.json") == alignment
+
+
+def test_an_empty_source_is_not_taken_for_a_missing_camera(options):
+    assert "is empty" in refusal("moetrack", *words(options), "--tir", "")
 
 
 def test_a_damaged_frame_is_named_and_the_boxes_before_it_stay(options, tmp_path):
