@@ -1,6 +1,6 @@
 """Reads folders of still pictures: with masks, with YOLO boxes or polygons, as aligned pairs, or bare."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.evaluation.box_files import read_text
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES, read_picture
 from moetrack.training.data.shots import Photograph
+from moetrack.training.data.yolo import read_labels
 
 PICTURES_KEPT = 5000
 LEAST_EXTENT = 7
@@ -31,12 +31,12 @@ class Still:
     polygons: Path | None
 
     def photograph(self) -> Photograph:
-        return Photograph(_read(self.picture), _read(self.thermal) if self.thermal else None)
+        return Photograph(_read(self.picture), self._beside(self.thermal) if self.thermal else None)
 
     def boxes(self) -> list[Box]:
         height, width = _read(self.picture).shape[:2]
         if self.labels:
-            scaled = [row * (width, height, width, height) for row in _yolo_rows(self.labels) if len(row) == 4]
+            scaled = [label.box * (width, height, width, height) for label in _labels(self.labels)]
             boxes = [(x - w / 2, y - h / 2, w, h) for x, y, w, h in scaled]
         else:
             boxes = [tuple(map(float, cv2.boundingRect(mask))) for mask in self.masks()]
@@ -45,17 +45,23 @@ class Still:
     def masks(self) -> Iterator[NDArray[np.uint8]]:
         """One for each object, 255 inside it."""
         height, width = _read(self.picture).shape[:2]
+        file = self.polygons or self.labels
+        polygons = [label.polygon for label in _labels(file) if label.polygon is not None] if file else []
         if self.mask:
-            mask = np.atleast_3d(_read(self.mask)).max(axis=2)
-            if mask.shape != (height, width):
-                raise InputError(f"{self.mask} is not the size of {self.picture}; resize one of them")
+            mask = np.atleast_3d(self._beside(self.mask)).max(axis=2)
             yield (mask > mask.max() // 2).astype(np.uint8) * 255
-        elif self.polygons:
-            for row in _yolo_rows(self.polygons):
-                corners = np.rint(row[: len(row) // 2 * 2].reshape(-1, 2) * (width, height)).astype(np.int32)
+        elif polygons:
+            for polygon in polygons:
+                corners = np.rint(polygon * (width, height)).astype(np.int32)
                 yield np.asarray(cv2.fillPoly(np.zeros((height, width), np.uint8), [corners], (255,)))
         elif self.thermal:
             yield from _warm_bodies(self.thermal)
+
+    def _beside(self, path: Path) -> NDArray[np.uint8]:
+        other = _read(path)
+        if other.shape[:2] != _read(self.picture).shape[:2]:
+            raise InputError(f"{path} is not the size of {self.picture}; align or resize one of them")
+        return other
 
 
 def find_stills(root: Path) -> list[list[Still]]:
@@ -68,12 +74,22 @@ def find_stills(root: Path) -> list[list[Still]]:
 
 
 def _stills_in(folder: Path) -> list[Still]:
-    def by_stem(name: str, suffixes: Any = PICTURE_SUFFIXES) -> dict[str, Path]:
-        return {path.stem: path for path in sorted((folder / name).glob("[!.]*")) if path.suffix.lower() in suffixes}
+    pictures = _files(folder / "images") or _files(folder / "visible")
 
-    beside = by_stem("infrared"), by_stem("masks"), by_stem("labels", {".txt"}), by_stem("polygons", {".txt"})
-    pictures = by_stem("images") or by_stem("visible")
-    return [Still(path, *(files.get(stem) for files in beside)) for stem, path in pictures.items()]
+    def matching(name: str, suffixes: Collection[str] = PICTURE_SUFFIXES) -> dict[Path, Path]:
+        files = _files(folder / name, suffixes)
+        if files and files.keys().isdisjoint(pictures):  # They would all pass for backgrounds.
+            raise InputError(f"no file in {folder / name} has the name of a picture; name each as its picture")
+        return files
+
+    beside = matching("infrared"), matching("masks"), matching("labels", {".txt"}), matching("polygons", {".txt"})
+    return [Still(path, *(files.get(name) for files in beside)) for name, path in pictures.items()]
+
+
+def _files(folder: Path, suffixes: Collection[str] = PICTURE_SUFFIXES) -> dict[Path, Path]:
+    """By their names without the suffix, which include any subfolder, such as YOLO's train/."""
+    paths = (path for path in sorted(folder.rglob("[!.]*")) if path.suffix.lower() in suffixes)
+    return {path.relative_to(folder).with_suffix(""): path for path in paths}
 
 
 @lru_cache(PICTURES_KEPT)
@@ -81,13 +97,7 @@ def _read(path: Path) -> NDArray[np.uint8]:
     return ThermalGain().to_8_bit(read_picture(path))
 
 
-@lru_cache(PICTURES_KEPT)
-def _yolo_rows(path: Path) -> list[NDArray[np.float64]]:
-    """Each line's fractions of the picture, without the class in front."""
-    try:
-        return [np.array(line.split()[1:], float) for line in read_text(path).splitlines() if line.strip()]
-    except ValueError:
-        raise InputError(f"{path} is not in YOLO's format; write a class and numbers, with spaces between") from None
+_labels = lru_cache(PICTURES_KEPT)(read_labels)
 
 
 def _warm_bodies(thermal: Path) -> Iterator[NDArray[np.uint8]]:
