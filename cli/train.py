@@ -29,10 +29,11 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1, show_default="the recipe's")] = None,
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Compress the schedule to end within this.")] = None,
     batch: Annotated[
-        int | None, typer.Option(min=1, help="Pairs in a step, over all processes.", show_default="the recipe's")
+        int | None,
+        typer.Option(min=1, max=65536, help="Pairs in a step, over all processes.", show_default="the recipe's"),
     ] = None,
-    rate: Annotated[float, typer.Option(min=0, help="Multiplies the recipe's learning rates.")] = 1.0,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    rate: Annotated[float, typer.Option(min=0.001, max=1000, help="Multiplies the recipe's learning rates.")] = 1.0,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     save_every: Annotated[int, typer.Option(min=1, help="Steps between saves.")] = 250,
     validate_every: Annotated[int, typer.Option(min=1, help="Steps between validations.")] = 2500,
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches, for each that trains.")] = 1,

@@ -78,6 +78,7 @@ def _split(data: Data, held_out: Sequence[str]) -> tuple[list[LabelledSequence],
     validation += open_datasets(data.validation, data.benchmark).sequences if data.validation else ()
     trained_on = {sequence.folder.resolve() for sequence in training}
     for sequence in validation:
+        sequence.cameras()  # Checks them now, and not thousands of steps later.
         if sequence.folder.resolve() in trained_on:
             raise InputError(
                 f"{sequence.folder} is in both the training and the validation data; use --hold-out for it"

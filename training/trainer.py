@@ -24,7 +24,7 @@ from moetrack.training.data.batches import Batch, Batches
 from moetrack.training.objective import Objective
 from moetrack.training.optimiser import make_optimiser, rate_factor
 from moetrack.training.recipes import Recipe
-from moetrack.training.run_folder import Position, RunFolder
+from moetrack.training.run_folder import WEIGHTS, Position, RunFolder
 
 LOG_EVERY = 50
 
@@ -91,9 +91,10 @@ class Trainer:
         norm = torch.nn.utils.clip_grad_norm_(self._network.parameters(), self._recipe.gradient_clip)
         # Gradients are shared, so every process sees the same norm and they all stop together.
         if not (norm.isfinite() and self._accelerator.reduce(loss.detach()).isfinite()):
+            saved = self._run.path / WEIGHTS
             raise ModelError(
-                f"the loss is not finite at step {self._position.step + 1}; "
-                f"{self._run.path} keeps the last good state, so start from its weights with a lower --rate"
+                f"the loss is not finite at step {self._position.step + 1}; start again with a new --out and a lower "
+                + (f"--rate, --from the last good weights in {saved}" if saved.exists() else "--rate")
             )
         factor = rate_factor(self._recipe, self._position.progress)
         for group in self._optimiser.param_groups:

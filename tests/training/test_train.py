@@ -1,6 +1,8 @@
 """Whole runs, of a tiny network."""
 
 import json
+import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,7 +21,7 @@ from moetrack.training.pretrained import from_classifier
 from moetrack.training.recipes import RECIPES
 from moetrack.training.run import Data, train
 from moetrack.training.trainer import Pace
-from support.commands import command_path
+from support.commands import command_path, refusal
 
 
 def recipe_of(name="finetune", steps=4, rate=1.0, held_out=None):
@@ -131,10 +133,39 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_last_good_state(r
         return loss * (torch.nan if next(calls) >= 3 * 4 else 1), iou
 
     monkeypatch.setattr(objective, "expert_loss", failing)
-    with pytest.raises(ModelError, match="not finite at step 5"):
+    with pytest.raises(ModelError, match=r"not finite at step 5.*weights\.safetensors$"):
         run(recipe_of(steps=9), save_every=2)
     assert torch.load(tmp_path / "run/state.pt")["position"]["step"] == 4
     assert all(tensor.isfinite().all() for tensor in state_of(tmp_path / "run").values())
+
+
+def test_a_run_that_diverges_before_its_first_save_promises_no_weights(run):
+    with pytest.raises(ModelError, match=r"a lower --rate$"):
+        run(recipe_of(rate=1e30))
+
+
+@pytest.mark.parametrize("option", ["--rate=inf", "--rate=0", f"--seed={10**23}", f"--batch={10**9}"])
+def test_absurd_options_are_refused_before_anything_is_written(data, tmp_path, option):
+    command = [command_path("moetrack"), "train", data / "sequences", "--steps=1", option, "--out", tmp_path / "run"]
+    assert subprocess.run(command, capture_output=True, check=False).returncode == 2
+    assert not (tmp_path / "run").exists()
+
+
+def test_damaged_validation_data_is_refused_before_the_first_step(run, data, tmp_path):
+    short = shutil.copytree(data / "sequences/pair", tmp_path / "short")
+    (short / "tir/0.png").unlink()
+    with pytest.raises(InputError, match="has 11 frames"):
+        run(recipe_of(), validation=[short])
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_state_that_does_not_fit_on_the_disk_ends_in_one_line(data, tiny_weights, tmp_path):
+    def limit():  # The weights fit, and the state, at three times their size, does not.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2 * tiny_weights.stat().st_size,) * 2)
+
+    options = ["--from", tiny_weights, "--steps=1", "--batch=2", "--workers=0", "--out", tmp_path / "run"]
+    line = refusal("moetrack", "train", data / "sequences/pair", *options, preexec_fn=limit)
+    assert "no room for" in line and "state.pt" in line
 
 
 def test_a_folder_is_never_taken_over(run, tmp_path):
