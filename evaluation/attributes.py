@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from moetrack.evaluation.box_files import read_numbers, read_text
@@ -11,6 +12,7 @@ from moetrack.runtime.errors import InputError
 Attributes = dict[str, set[str]]
 """The names of the sequences that have each attribute."""
 
+_FLAG = re.compile(r"[01](\.0*)?")
 _LASHER_ORDER = "NO PO TO HO MB LI HI AIV LR DEF BC SA CM TC FL OV FM SV ARC".split()  # noqa: SIM905
 
 
@@ -22,15 +24,16 @@ def find_attributes(dataset: Dataset) -> Attributes:
         places += [root] if (root / "SequencesName.txt").exists() else []
         if dataset.layout.name == "LasHeR":
             places += [folder / "AttriSeqsTxt" for folder in (root, *root.parents[:2])]
-        for attribute, names in next((read_attributes(place) for place in places if place.exists()), {}).items():
+        own = [sequence.name for sequence in dataset.sequences if sequence.folder.is_relative_to(root)]
+        for attribute, names in next((read_attributes(place, own) for place in places if place.exists()), {}).items():
             found.setdefault(attribute, set()).update(names)
     return found
 
 
-def read_attributes(path: Path) -> Attributes:
+def read_attributes(path: Path, sequences: Collection[str]) -> Attributes:
     """A table of 0 and 1 with a row for each sequence; or a folder in RGBT234's or LasHeR's form."""
     if not path.is_dir():
-        return _from_table(path)
+        return _from_table(path, sequences)
     listing = path / "SequencesName.txt"
     if listing.exists():  # A file for each attribute.
         names = read_text(listing).split()
@@ -47,16 +50,21 @@ def _flagged(file: Path, names: list[str]) -> set[str]:
     return {name for name, flag in zip(names, flags, strict=True) if flag}
 
 
-def _from_table(path: Path) -> Attributes:
+def _from_table(path: Path, sequences: Collection[str]) -> Attributes:
     lines = read_text(path).strip().splitlines() or [""]
-    header, *rows = (
-        [cell.strip() for cell in row] for row in csv.reader(lines, delimiter=max(",;\t", key=lines[0].count))
-    )
+    cells = csv.reader([line.rstrip(",; \t") for line in lines], delimiter=max(",;\t", key=lines[0].count))
+    header, *rows = ([cell.strip() for cell in row] for row in cells)
     attributes: Attributes = {attribute: set() for attribute in header[1:]}
+    if len(attributes) < len(header) - 1 or any(map(_FLAG.fullmatch, attributes)):
+        raise InputError(f"{path}, line 1: write a different heading over each column, as in sequence,night,fog")
     for number, row in enumerate(rows, 2):
-        if any(row) and (len(row) != len(header) or len(row) < 2 or not set(row[1:]) <= {"0", "1"}):
+        if row and (len(row) != len(header) or len(row) < 2 or not all(map(_FLAG.fullmatch, row[1:]))):
             raise InputError(f"{path}, line {number}: write a sequence's name, then 0 or 1 under each heading")
         for attribute, flag in zip(header[1:], row[1:], strict=False):
-            if flag == "1":
+            if float(flag):
                 attributes[attribute].add(row[0])
+    # Either is harmless alone. Together they are a misspelt name, whose sequence would drop out of its attributes.
+    listed = {row[0] for row in rows if row}
+    if (unlisted := set(sequences) - listed) and (unknown := listed - set(sequences)):
+        raise InputError(f"{path} has a row for {min(unknown)!a} and none for {min(unlisted)!a}; correct or add it")
     return attributes

@@ -42,7 +42,7 @@ class Study:
 def study_dataset(dataset: Dataset, attribute_file: Path | None = None) -> Study:
     layout, names = dataset.layout, [sequence.name for sequence in dataset.sequences]
     subsets = {key: [one.name for one in dataset.sequences if in_subset(one, key)] for key in layout.subsets}
-    labels = find_attributes(dataset) if attribute_file is None else read_attributes(attribute_file)
+    labels = find_attributes(dataset) if attribute_file is None else read_attributes(attribute_file, names)
     attributes = {key: members for key, having in labels.items() if (members := [n for n in names if n in having])}
     if attribute_file is not None and not attributes:
         raise InputError(f"{attribute_file} gives no attribute to a sequence of {dataset.name}; check its names")

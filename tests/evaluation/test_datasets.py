@@ -172,6 +172,22 @@ def test_attributes_are_read_in_each_benchmarks_form(tmp_path):
         study_dataset(rgbt234, write_rows(table, ["sequence,night", "a,yes"]))
 
 
+def test_an_attribute_table_may_be_partial_but_not_misspelt_or_headless(tmp_path):
+    for name in "ab":
+        lay_out(tmp_path / "RGBT234" / name, ["init.txt", "visible.txt", "infrared.txt"])
+    dataset, table = open_dataset(tmp_path / "RGBT234"), tmp_path / "RGBT234/attributes.csv"
+    write_rows(table, ["sequence,night,fog,", "a,1.0,0.0,"])
+    assert study_dataset(dataset).attributes == {"night": ["a"]}
+    for rows, fault in (
+        (["sequence,night", "a,1", "B,1"], "a row for 'B' and none for 'b'"),
+        (["a,1,0", "b,1,1"], "line 1"),
+        (["sequence,night,night", "a,1,0", "b,0,1"], "line 1"),
+    ):
+        write_rows(table, rows)
+        with pytest.raises(InputError, match=fault):
+            study_dataset(dataset)
+
+
 def test_real_sequences():
     roots = [shared(f"data/{name}") for name in ("rgbt/GTOT", "rgbt/RGBT234", "rgbt/VTUAV", "val/vot_car")]
     found = [(one.layout.name, len(one.rgb), one.present.sum()) for one in open_datasets(roots).sequences]
