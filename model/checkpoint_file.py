@@ -29,6 +29,8 @@ def _stand_in(name: str) -> tuple[Callable[..., object], str]:
 
 def read_checkpoint(path: Path) -> Mapping[str, Any]:
     """The saved dictionary. Foreign objects in it keep their attributes and nothing else."""
+    if not path.is_file():
+        raise ModelError(f"there is no file at {path}; give an OSTrack or CSTNet-small checkpoint")
     if not zipfile.is_zipfile(path):
         raise ModelError(f"{path} is not a whole PyTorch checkpoint; download it again, and do not unpack it")
     try:

@@ -41,7 +41,9 @@ def import_checkpoint(path: Path, source: Source | None = None) -> tuple[MoETrac
         raise ModelError(f"{path} says that it is {stored}, not {source}; leave --source out")
     source = source or stored
     if source is None:
-        raise ModelError(f"{path} does not say which tracker it is; give --source, one of {', '.join(SOURCES)}")
+        raise ModelError(
+            f"{path} does not say which tracker it is; run `moetrack import` on it with --source {' or '.join(SOURCES)}"
+        )
     config = _config(source, state["backbone.pos_embed_x"].shape[-2])
     return assemble(config, _three_experts(state, config), path), source
 

@@ -86,3 +86,8 @@ def test_a_truncated_checkpoint_is_refused(checkpoint, keep):
     checkpoint.write_bytes(checkpoint.read_bytes()[:keep])
     with pytest.raises(ModelError, match="download it again"):
         import_checkpoint(checkpoint)
+
+
+def test_a_mistyped_name_is_not_called_a_damaged_download(tmp_path):
+    with pytest.raises(ModelError, match="there is no file at"):
+        import_checkpoint(tmp_path / "absent.pth.tar")
