@@ -1,10 +1,11 @@
 """Calibrates a model, and puts as much of it in INT8 as an accuracy budget allows."""
 
 import math
-import time
+import timeit
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -24,7 +25,7 @@ LEAST_SUCCESS = 40.0
 """Below this, float32 is not tracking the clips, and a difference from it says nothing."""
 SHARES_IN_FLOAT = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 RANKING_SAMPLES = 8
-TIMED_SAMPLES = 8
+TIMED_SAMPLES = 3
 
 OnStage = Callable[[str], None]
 
@@ -116,8 +117,6 @@ def _retreats(
 
 def _speed_up(samples: Sequence[Sample], before: Parts, after: Parts) -> float:
     def seconds(sample: Sample, parts: Parts) -> float:
-        started = time.perf_counter()
-        sample.replay(parts)
-        return time.perf_counter() - started
+        return min(timeit.repeat(partial(sample.replay, parts), number=1, repeat=3))
 
     return median(seconds(sample, before) / seconds(sample, after) for sample in samples)

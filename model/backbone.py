@@ -103,7 +103,7 @@ class Backbone(nn.Module):
     def _embed(self, crops: Tensor, filters: Tensor) -> Tensor:
         """[batch, crops, planes, size, size] to tokens.
 
-        Patches do not overlap, so the convolution is one matrix product, which runs faster and can be quantised.
+        Patches do not overlap, so the convolution is one matrix product, which runs faster.
         """
         count, planes, size = crops.shape[1:4]
         side = size // PATCH
