@@ -40,23 +40,37 @@ def crops(repeats: Annotated[int, typer.Option(min=1)] = 300) -> None:
             ]
         )
 
-    def with_opencv(pictures: Sequence[Picture], window: Window) -> None:
+    def with_plain_opencv(pictures: Sequence[Picture], window: Window) -> None:
+        for modality, picture, row in zip(MODALITIES, pictures, out, strict=True):
+            levels, normalisation = crop(picture, window, config.search_size), config.normalisation(modality)
+            rgb = cv2.cvtColor(levels, cv2.COLOR_BGR2RGB if levels.ndim == 3 else cv2.COLOR_GRAY2RGB)
+            mean, deviation = np.array([normalisation.mean, normalisation.deviation], np.float32)[..., None, None]
+            row[:] = (rgb.transpose(2, 0, 1).astype(np.float32, order="C") / 255 - mean) / deviation
+
+    def with_tuned_opencv(pictures: Sequence[Picture], window: Window) -> None:
         for modality, picture, row in zip(MODALITIES, pictures, out, strict=True):
             normalise(crop(picture, window, config.search_size), config.normalisation(modality), row)
 
     rows = []
     for side in BOX_SIDES:
         window = window_around(box_about(WIDTH / 2, HEIGHT / 2, side, side), config.search_factor)
-        seconds: list[list[float]] = [[], []]
+        seconds: list[list[float]] = [[], [], []]
         for _ in range(repeats):
-            for method, times in zip((with_moetrack, with_opencv), seconds, strict=True):
+            for method, times in zip((with_moetrack, with_plain_opencv, with_tuned_opencv), seconds, strict=True):
                 started = perf_counter()
                 method(pictures, window)
                 times.append(perf_counter() - started)
-        ours, theirs = map(median, seconds)
-        rows.append([f"{side} px", f"{1e6 * ours:.0f}", f"{1e6 * theirs:.0f}", f"{ours / theirs:.2f}"])
+        ours, plain, tuned = (1e6 * median(times) for times in seconds)
+        rows.append(
+            [
+                f"{side} px",
+                *(f"{time:.0f}" for time in (ours, plain, tuned)),
+                f"{ours / plain:.2f}",
+                f"{ours / tuned:.2f}",
+            ]
+        )
     print(f"{Machine.describe()}\n")
-    print(markdown_table(["Box", "moetrack, µs", "OpenCV and NumPy, µs", "Ratio"], rows))
+    print(markdown_table(["Box", "moetrack, µs", "Plain, µs", "Tuned, µs", "Of plain", "Of tuned"], rows))
 
 
 if __name__ == "__main__":

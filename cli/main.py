@@ -1,5 +1,6 @@
 """The entry points. Commands import what is heavy inside their bodies, so that `--help` is instant."""
 
+import errno
 import sys
 
 import typer
@@ -19,6 +20,7 @@ from moetrack.runtime.errors import MoETrackError
 
 EXTRA_OF_MODULE = {
     "accelerate": "train",
+    "cachetools": "train",
     "huggingface_hub": "train",
     "onnx": "onnx",
     "onnxscript": "torch",
@@ -30,7 +32,12 @@ EXTRA_OF_MODULE = {
     "trax": "vot",
 }
 
-app = typer.Typer(help="Track a target through visible and thermal video.", no_args_is_help=True, add_completion=False)
+app = typer.Typer(
+    help="Track a target through visible and thermal video.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_show_locals=False,  # a camera's address may hold a password
+)
 app.command()(demo)
 app.command()(track)
 app.command("import")(import_checkpoint)
@@ -58,8 +65,13 @@ def run_commands(commands: typer.Typer) -> None:
     """Failures that the user can mend end in one line; anything else is our fault and keeps its traceback."""
     try:
         commands()
-    except (MoETrackError, OSError) as error:
+    except MoETrackError as error:
         sys.exit(f"error: {error}")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(
+            f"error: {cause}; {'free some space' if error.errno == errno.ENOSPC else 'check the path and its permissions'}"
+        )
     except ModuleNotFoundError as error:
         if error.name not in EXTRA_OF_MODULE:
             raise

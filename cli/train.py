@@ -39,6 +39,8 @@ def train(
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches, for each that trains.")] = 1,
 ) -> None:
     """Train or fine-tune a model."""
+    import accelerate  # noqa: F401 (first, so that a base install is told of the extra that holds all it needs)
+
     from moetrack.training import run
     from moetrack.training.recipes import RECIPES
     from moetrack.training.run_folder import WEIGHTS, Position

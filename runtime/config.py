@@ -35,7 +35,7 @@ class Driving(Record):
 
     size_rate: Fraction = 1.0
     """How far the box's size moves towards each frame's estimate."""
-    least_confidence: Fraction = 0.15
+    least_confidence: Fraction = 0.25
     """Below this, an expert does not see the target."""
     trusted_confidence: Fraction = 0.5
     """A box this good may give a template, end a search for a lost target, or let the other modality rest."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import get_args
 
 from moetrack.runtime.alignment import Alignment
@@ -62,8 +63,10 @@ class Tracker:
         _check_choice("expert", expert, (None, *EXPERTS))
         _check_choice("policy", policy, get_args(Policy))
         _check_choice("colour_order", colour_order, get_args(ColourOrder))
-        if threads is not None and threads < 1:
-            raise InputError(f"threads is {threads}; give at least 1, or None for every core")
+        if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
+            raise InputError(f"threads is {threads!r}; give a whole number from 1, or None for every core")
+        if not isinstance(alignment, str | os.PathLike | Alignment | None):
+            raise InputError(f"the alignment is a {type(alignment).__name__}; give an Alignment, or the path of one")
         if field_of_view is not None and not 0 < field_of_view < 180:
             raise InputError(f"the field of view is {field_of_view}; give the degrees across, between 0 and 180")
         self.alignment = Alignment.load(alignment) if isinstance(alignment, str | os.PathLike) else alignment

@@ -1,5 +1,6 @@
 """Puts a training run together from a recipe and the user's data."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +47,9 @@ def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace,
                 "recipe": recipe.model_dump(mode="json"),
                 "starting point": origin,
                 "number of processes": accelerator.num_processes,
-                "list of sequences": {sequence.name: int(sequence.present.sum()) for sequence in sequences},
+                "list of sequences": {
+                    sequence.name: hashlib.sha256(sequence.boxes.tobytes()).hexdigest()[:16] for sequence in sequences
+                },
                 "list of stills": [len(collection) for collection in stills],
             }
         )

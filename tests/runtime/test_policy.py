@@ -94,6 +94,14 @@ def test_a_hidden_target_is_coasted_after_at_its_size_and_picked_up():
         assert not (hidden and any(world.cuts))
 
 
+def test_a_faint_peak_steers_the_coasting_and_a_middling_one_does_not_end_it():
+    world, moved = World(), (305, 203, 30, 30)
+    for sureness in (0.15, 0.35):
+        result = world.frame(moved, rgb=sureness, tir=0, fused=0)
+        assert (result.state, result.box) == ("coasting", pytest.approx((310, 208, 20, 20)))
+    assert world.frame(moved, rgb=0.45, tir=0, fused=0).state == "tracking"
+
+
 def test_a_target_that_stays_away_is_lost_within_15_frames_at_a_bounded_cost():
     world = World()
     results = []

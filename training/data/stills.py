@@ -8,6 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from moetrack.runtime.errors import InputError
@@ -17,7 +18,7 @@ from moetrack.runtime.sources.folder import PICTURE_SUFFIXES, read_picture
 from moetrack.training.data.shots import Photograph
 from moetrack.training.data.yolo import read_labels
 
-PICTURES_KEPT = 5000
+BYTES_KEPT, LABELS_KEPT = 2 << 30, 5000
 LEAST_EXTENT = 7
 """Smaller objects have no look to learn."""
 
@@ -92,12 +93,12 @@ def _files(folder: Path, suffixes: Collection[str] = PICTURE_SUFFIXES) -> dict[P
     return {path.relative_to(folder).with_suffix(""): path for path in paths}
 
 
-@lru_cache(PICTURES_KEPT)
+@cached(LRUCache(BYTES_KEPT, getsizeof=lambda picture: picture.nbytes))
 def _read(path: Path) -> NDArray[np.uint8]:
     return ThermalGain().to_8_bit(read_picture(path))
 
 
-_labels = lru_cache(PICTURES_KEPT)(read_labels)
+_labels = lru_cache(LABELS_KEPT)(read_labels)
 
 
 def _warm_bodies(thermal: Path) -> Iterator[NDArray[np.uint8]]:
@@ -106,7 +107,7 @@ def _warm_bodies(thermal: Path) -> Iterator[NDArray[np.uint8]]:
     return ((regions == number).astype(np.uint8) * 255 for number in chosen)
 
 
-@lru_cache(PICTURES_KEPT)
+@cached(LRUCache(BYTES_KEPT // 4, getsizeof=lambda found: found[0].nbytes))
 def _warm_regions(thermal: Path) -> tuple[NDArray[Any], list[int]]:
     grey = cv2.GaussianBlur(np.atleast_3d(_read(thermal))[..., 0], (0, 0), 1)
     warmth = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((41, 41), np.uint8))
