@@ -69,9 +69,8 @@ def run_commands(commands: typer.Typer) -> None:
         sys.exit(f"error: {error}")
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
-        sys.exit(
-            f"error: {cause}; {'free some space' if error.errno == errno.ENOSPC else 'check the path and its permissions'}"
-        )
+        remedy = "free some space" if error.errno == errno.ENOSPC else "check the path and its permissions"
+        sys.exit(f"error: {cause}; {remedy}")
     except ModuleNotFoundError as error:
         if error.name not in EXTRA_OF_MODULE:
             raise
