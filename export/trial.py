@@ -30,9 +30,9 @@ class Trial:
 
 def try_engines(engines: ModelFolder, reference: ModelFolder, gpu: Gpu) -> Trial:
     clip = list(aerial_scene(FRAMES, blinding=False))
-    with Tracker(engines.path, device=f"cuda:{gpu.index}") as tracker:
+    with Tracker(engines.path, device=f"cuda:{gpu.index}", policy="paper") as tracker:
         boxes, seconds = _track(tracker, clip)
-    with Tracker(reference.path, device="cpu") as tracker:
+    with Tracker(reference.path, device="cpu", policy="paper") as tracker:
         expected, _ = _track(tracker, clip)
     agreement = float(overlap(np.array(boxes), np.array(expected)).mean())
     return Trial(gpu.name, FRAMES, reference.manifest.precision, agreement, 1 / median(seconds))

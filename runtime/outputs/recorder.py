@@ -34,20 +34,20 @@ def recording(
             path.parent.mkdir(parents=True, exist_ok=True)
         stack.enter_context(_syncing(destinations.paths))
 
-        def lines(file: TextIO, line_of: Callable[[Step], str]) -> Spool[Step]:
+        def lines(name: str, file: TextIO, line_of: Callable[[Step], str]) -> Spool[Step]:
             def write(step: Step) -> None:
                 # A line at a time, so that even a killed process leaves whole rows, and `tail -f` keeps up.
                 file.write(line_of(step))
                 file.flush()
 
-            return stack.enter_context(closing(Spool(file.name, write, _STEP_BACKLOG, live=feed.is_live)))
+            return stack.enter_context(closing(Spool(name, write, _STEP_BACKLOG, live=feed.is_live)))
 
-        texts = [lines(echo, _row)] if echo else []
+        texts = [lines("standard output", echo, _row)] if echo else []
         for name, line_of in ((destinations.boxes, _row), (destinations.log, log_line)):
             if name:
                 file = name.open("w", encoding="ascii")
                 stack.callback(writing(name)(file.close))
-                texts.append(lines(file, line_of))
+                texts.append(lines(str(name), file, line_of))
         video = None
         if destinations.video:
             overlay = Overlay(first, feed.length, captions)
