@@ -23,8 +23,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "stand_in_only: looks inside the stand-in for a GPU")
-    config.addinivalue_line("markers", "real_gpu_only: needs what the stand-in cannot imitate")
     if is_real(config):
         try:
             find_gpu(0)
