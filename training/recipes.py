@@ -38,6 +38,10 @@ class Sampling(Record):
     """The share of pairs in which one camera is impaired or blind."""
     absent: Share = 0.08
     """The share of searches without the target."""
+    spliced: Share = 0
+    """The share of augmented or empty searches that are spliced to mislead, as in data/splices.py."""
+    sunlit: Share = 0
+    """The share of pasted targets that cast a shadow."""
 
 
 class Recipe(Record):
@@ -75,6 +79,19 @@ class Recipe(Record):
 SAMPLES_PER_EPOCH = 60_000
 """OSTrack's. The paper's epochs are not passes over the data."""
 
+HELD_OUT = (
+    "dtb70_Gull1",
+    "misc_Biker",
+    "otb_Basketball",
+    "otb_Bird1",
+    "uav123_bike1",
+    "uav123_person12_1",
+    "uavdt_S1606",
+    "vot_ball1",
+    "vot_tiger",
+)
+"""The videos on which the built-in model is tuned."""
+
 RECIPES = {
     "paper": Recipe(
         sampling=Sampling(near_centre=0, augmented=0, invalid=0, absent=0),
@@ -93,16 +110,18 @@ RECIPES = {
         weight_decay=0.05,
         gradient_clip=5.0,
         steps=24_000,
-        held_out=(
-            "dtb70_Gull1",
-            "misc_Biker",
-            "otb_Basketball",
-            "otb_Bird1",
-            "uav123_bike1",
-            "uav123_person12_1",
-            "uavdt_S1606",
-            "vot_ball1",
-            "vot_tiger",
+        held_out=HELD_OUT,
+    ),
+    "builtin-2": Recipe(
+        rows=Rows(rgb=16, pairs=7, tir=2),
+        sampling=Sampling(
+            sequences=0.4, pasted=0.4, stills=0.2, max_gap=300, scale_jitter=0.2, absent=0.14, spliced=0.75, sunlit=0.3
         ),
+        backbone_rate=3e-4,
+        head_rate=1e-3,
+        weight_decay=0.05,
+        gradient_clip=5.0,
+        steps=34_000,
+        held_out=HELD_OUT,
     ),
 }

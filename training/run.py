@@ -12,14 +12,14 @@ from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.model.backend import TorchModel
 from moetrack.model.network import MoETrack
 from moetrack.model.presets import BUILTIN
-from moetrack.model.weights import BUILTIN_WEIGHTS
+from moetrack.model.weights import BUILTIN_WEIGHTS, load_weights
 from moetrack.runtime.errors import InputError
 from moetrack.training.data.batches import Batches
 from moetrack.training.data.samples import Sampler
 from moetrack.training.data.stills import find_stills
 from moetrack.training.pretrained import from_classifier
 from moetrack.training.recipes import Recipe
-from moetrack.training.run_folder import RunFolder
+from moetrack.training.run_folder import STATE, WEIGHTS, RunFolder
 from moetrack.training.trainer import Pace, Report, Trainer
 
 
@@ -37,10 +37,10 @@ def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace,
     sequences, validation = _split(data, recipe.held_out)
     stills = [collection for root in data.stills for collection in find_stills(root)]
     torch.manual_seed(recipe.seed)
-    network, origin = _starting_network(recipe, start)
+    run = RunFolder(out)
+    network, origin = _starting_network(recipe, start, run)
     sampler = Sampler(network.config, recipe.sampling, sequences, stills)
 
-    run = RunFolder(out)
     with accelerator.main_process_first():
         run.claim(
             {
@@ -89,7 +89,10 @@ def _split(data: Data, held_out: Sequence[str]) -> tuple[list[LabelledSequence],
     return training, validation
 
 
-def _starting_network(recipe: Recipe, start: Path | None) -> tuple[MoETrack, str]:
+def _starting_network(recipe: Recipe, start: Path | None, run: RunFolder) -> tuple[MoETrack, str]:
+    # The built-in model that a run began with may have been replaced by an upgrade since.
+    if start is None and (settings := run.settings()) and all((run.path / name).exists() for name in (STATE, WEIGHTS)):
+        return load_weights(run.path / WEIGHTS), settings["starting point"]
     if start is None and recipe.start:
         return from_classifier(recipe.start, BUILTIN), recipe.start
     model = TorchModel.load(start or BUILTIN_WEIGHTS)

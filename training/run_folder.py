@@ -18,6 +18,7 @@ from moetrack.model.weights import save_weights
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.errors import InputError, ModelError, writing
 from moetrack.runtime.record import require_known_format
+from moetrack.training.recipes import Recipe
 
 FORMAT_VERSION = 1
 SETTINGS, STATE, WEIGHTS, CURVES = "run.json", "state.pt", "weights.safetensors", "curves"
@@ -35,22 +36,27 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def claim(self, settings: Mapping[str, Any]) -> None:
-        """Start a run here, or check that the one already here is the same run."""
+    def settings(self) -> dict[str, Any] | None:
+        """Of the run that is here, if one is. Parts of a recipe that are newer than the run have their defaults."""
         file = self.path / SETTINGS
-        wanted = json.loads(json.dumps({"format_version": FORMAT_VERSION, **settings}))
         if not file.exists():
-            if self.path.exists() and (self.path.is_file() or any(self.path.glob("[!.]*"))):
-                raise InputError(f"{self.path} holds something other than a training run; give a new or empty folder")
-            with staged(file) as draft:
-                draft.write_text(json.dumps(wanted, indent=2) + "\n", encoding="utf-8")
-            return
+            return None
         try:
-            found = json.loads(file.read_bytes())
+            found: dict[str, Any] = json.loads(file.read_bytes())
             require_known_format(file, found["format_version"], FORMAT_VERSION)
+            return found | {"recipe": Recipe.model_validate(found["recipe"]).model_dump(mode="json")}
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{file} is damaged; start in a new folder, with --from this run's weights") from None
-        if changed := [name for name in wanted if found.get(name) != wanted[name]]:
+
+    def claim(self, settings: Mapping[str, Any]) -> None:
+        """Start a run here, or check that the one already here is the same run."""
+        found, wanted = self.settings(), json.loads(json.dumps({"format_version": FORMAT_VERSION, **settings}))
+        if found is None:
+            if self.path.exists() and (self.path.is_file() or any(self.path.glob("[!.]*"))):
+                raise InputError(f"{self.path} holds something other than a training run; give a new or empty folder")
+            with staged(self.path / SETTINGS) as draft:
+                draft.write_text(json.dumps(wanted, indent=2) + "\n", encoding="utf-8")
+        elif changed := [name for name in wanted if found.get(name) != wanted[name]]:
             raise InputError(f"{self.path} holds a run whose {changed[0]} differs; repeat its command, or change --out")
 
     def restore(self, network: MoETrack, optimiser: Optimizer) -> Position:

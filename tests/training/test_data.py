@@ -11,11 +11,12 @@ from moetrack import InputError
 from moetrack.evaluation.datasets import open_dataset
 from moetrack.evaluation.measures import overlap
 from moetrack.model.presets import BUILTIN, VIT_B_256
-from moetrack.training.data import faults
+from moetrack.training.data import faults, splices
 from moetrack.training.data.batches import Batches
 from moetrack.training.data.cutouts import Cutout
 from moetrack.training.data.samples import Sampler
-from moetrack.training.data.shots import Framing, Photograph, Pose, SimulatedThermal
+from moetrack.training.data.shadows import Sun
+from moetrack.training.data.shots import Framing, Moment, Photograph, Pose, Shot, SimulatedThermal
 from moetrack.training.data.stills import find_stills
 from moetrack.training.recipes import RECIPES, Rows, Sampling
 
@@ -62,8 +63,40 @@ def test_at_full_severity_a_fault_leaves_no_trace_of_the_target(fault):
     assert difference(1) == 0 and difference(0.4) > 30
 
 
-def test_the_shares_of_blind_cameras_and_absent_targets_are_as_asked(data):
-    sampler, random = sampler_for(data, Sampling(invalid=0.5, absent=0.2)), np.random.default_rng(0)
+def block(level, ground, box=(50, 40, 20, 36)):
+    x, y, w, h = box
+    pixels = np.full((128, 128, 4), ground, np.uint8)
+    pixels[y : y + h, x : x + w] = level
+    return Shot(pixels, box)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_splice_keeps_all_of_the_target_or_none_of_it(seed):
+    random, search, other = np.random.default_rng(seed), block(250, 100), block(0, 30, (20, 70, 30, 30))
+    assert np.abs(splices.painted_out(random, search).pixels - 100.0).max() <= 2
+    replaced = splices.replaced(search, other).pixels
+    assert replaced.max() == 100 and replaced[58, 60, 0] == 0
+    moved = splices.transplanted(search, other).pixels
+    assert (moved[40:76, 50:70] == 250).all() and moved[0, 0, 0] == 30
+    crowded = splices.accompanied(random, search, other).pixels
+    assert (crowded[42:74, 52:68] == 250).all() and crowded.min() == 0
+    x, y, w, h = splices.looking_away(random, Moment(Framing(128, 32), 0)).framing.box(random.uniform(0.4, 2.5))
+    assert overlap(np.array([[x, y, w, h]]), np.array([[0, 0, 128, 128]])) == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_shadow_starts_at_the_foot_and_is_not_seen_in_thermal(seed):
+    random, ground = np.random.default_rng(seed), np.full((128, 128, 4), 200, np.uint8)
+    post = Cutout(np.zeros((40, 10, 4), np.uint8), np.full((40, 10), 255, np.uint8), True)
+    Sun(random).shade(random, ground, post, (59, 28, 10, 40), 0)
+    distances = np.hypot(*(np.argwhere(ground[..., 0] < 150) - 64).T)
+    assert distances.min() < 3 and 15 < distances.max() < 55 and (ground[..., 3] == 200).all()
+
+
+@pytest.mark.parametrize("hard", [0, 0.8])
+def test_the_shares_of_blind_cameras_and_absent_targets_are_as_asked(data, hard):
+    sampler = sampler_for(data, Sampling(invalid=0.5, absent=0.2, spliced=hard, sunlit=hard))
+    random = np.random.default_rng(0)
     seen = [[view.visible for view in sampler.sample(random, ("rgb", "tir")).values()] for _ in range(500)]
     shares = np.bincount(np.sum(seen, 1)) / 500
     assert shares == pytest.approx([0.2, 0.8 * 0.5 * 0.6, 0.8 * 0.7], abs=0.05)

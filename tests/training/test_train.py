@@ -179,6 +179,23 @@ def test_a_folder_is_never_taken_over(run, tmp_path):
     assert (tmp_path / "run/weights.safetensors").read_bytes() == finished
 
 
+def test_a_run_from_the_built_in_model_resumes_after_that_model_is_replaced(data, tiny_weights, tmp_path, monkeypatch):
+    def stop(position, figures):
+        raise KeyboardInterrupt
+
+    def go(report):
+        given, pace = Data([data / "sequences/pair"]), Pace(save_every=20, workers=0)
+        train(recipe_of(steps=52), given, None, tmp_path / "run", pace, report)
+
+    with monkeypatch.context() as earlier_release, pytest.raises(KeyboardInterrupt):
+        earlier_release.setattr("moetrack.training.run.BUILTIN_WEIGHTS", tiny_weights)
+        go(stop)
+    steps = []
+    go(lambda position, figures: steps.append(position.step))
+    assert steps == [50, 52]
+    assert load_weights(tmp_path / "run/weights.safetensors").config.width == load_weights(tiny_weights).config.width
+
+
 def test_validation_data_cannot_also_be_trained_on(run, data):
     with pytest.raises(InputError, match="both the training and the validation"):
         run(recipe_of(), validation=[data / "sequences/lone"])

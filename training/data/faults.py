@@ -28,7 +28,7 @@ def fog(random: Random, picture: Picture, box: Box, severity: float) -> Picture:
 
 
 def glare(random: Random, picture: Picture, box: Box, severity: float) -> Picture:
-    return _cover(picture, np.full_like(picture, random.integers(235, 256)), box, random.uniform(1.5, 5), severity)
+    return cover(picture, np.full_like(picture, random.integers(235, 256)), box, random.uniform(1.5, 5), severity)
 
 
 def noise(random: Random, picture: Picture, box: Box, severity: float) -> Picture:
@@ -46,7 +46,7 @@ def hidden(random: Random, picture: Picture, box: Box, severity: float) -> Pictu
     """The scene is clear but the target is not in it, as behind glass, foliage or a wall."""
     size = picture.shape[0]
     shift = random.permutation([size // 2, int(random.integers(size))]).tolist()
-    return _cover(picture, np.roll(picture, shift, (0, 1)), box, 1.2, severity)
+    return cover(picture, np.roll(picture, shift, (0, 1)), box, 1.2, severity)
 
 
 FAULTS: dict[Modality, tuple[Fault, ...]] = {
@@ -67,12 +67,12 @@ def _grainy(random: Random, picture: Picture, deviation: float) -> Picture:
     return cv2.addWeighted(picture, 1, cv2.resize(grain, picture.shape[:2]), 1, -128)
 
 
-def _cover(picture: Picture, cover: Picture, box: Box, reach: float, opacity: float) -> Picture:
-    """`cover` over `reach` times the box, with a soft edge."""
+def cover(picture: Picture, layer: Picture, box: Box, reach: float, opacity: float) -> Picture:
+    """`layer` over `reach` times the box, with a soft edge."""
     positions = np.arange(picture.shape[0], dtype=np.float32)
     across, down = (
         np.clip(1 + (reach * length / 2 - np.abs(positions - centre)) / (0.2 * reach * length), 0, 1)
         for centre, length in zip(centre_of(box), box[2:], strict=True)
     )
     weight = (np.outer(down, across) * opacity).astype(np.float32)
-    return cv2.blendLinear(cover, picture, weight, 1 - weight)
+    return cv2.blendLinear(layer, picture, weight, 1 - weight)

@@ -9,14 +9,15 @@ from moetrack.runtime.geometry import Window, box_about, centre_of
 from moetrack.runtime.result import Box
 from moetrack.training.data.cameras import recolouring
 from moetrack.training.data.cutouts import Cutout
+from moetrack.training.data.shadows import Sun
 from moetrack.training.data.shots import Moment, Photograph, Pixels, Pose, Random, Shot, SimulatedThermal
 from moetrack.training.data.still_scenes import any_still
 from moetrack.training.data.stills import Still
 
 
 class PastedScenes:
-    def __init__(self, cutouts: list[Cutout], backgrounds: list[list[Still]]) -> None:
-        self._cutouts, self._backgrounds = cutouts, backgrounds
+    def __init__(self, cutouts: list[Cutout], backgrounds: list[list[Still]], sunlit: float) -> None:
+        self._cutouts, self._backgrounds, self._sunlit = cutouts, backgrounds, sunlit
 
     def shoot(self, random: Random, moments: list[Moment], *, augmented: bool) -> list[Shot]:
         number = int(random.integers(len(self._cutouts)))
@@ -31,6 +32,7 @@ class PastedScenes:
         # Coarse sensors and haze draw a distant object's colours towards its background's.
         opacity = min(random.uniform(0.65, 1.4), 1)
         restless = random.uniform(0.5, 1.5)
+        sun = Sun(random) if self._sunlit and random.random() < self._sunlit else None
 
         shots = []
         for moment in moments:
@@ -41,6 +43,8 @@ class PastedScenes:
             look = look.bent(random, pose.varied(random, amount), amount)
             look = look.with_pixels(cv2.transform(look.pixels, recolouring(random, 0.25 * amount)))
             box = moment.framing.box(look.aspect)
+            if sun:
+                sun.shade(random, canvas, look, box, moment.change)
             for other in crowd if moment.change == 0 else crowd[: random.integers(2)]:
                 _paste_near(random, canvas, other.bent(random, pose.varied(random, 1), 1), box, 0.7, 2.3, opacity)
             shots.append(Shot(canvas, look.paste(canvas, box, opacity)))

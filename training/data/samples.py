@@ -11,7 +11,7 @@ from moetrack.evaluation.datasets import LabelledSequence
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box, Modality
-from moetrack.training.data import faults
+from moetrack.training.data import faults, splices
 from moetrack.training.data.cameras import Cameras
 from moetrack.training.data.cutouts import cut_out
 from moetrack.training.data.pasted import PastedScenes
@@ -42,7 +42,7 @@ class Sampler:
         cutouts = [cutout for group in stills for still in group for cutout in cut_out(still, detail)]
         # Pictures made to show one large object are poor as scenery.
         scenery = [group for group in stills if not any(still.mask for still in group)] or stills
-        self._pasted = PastedScenes(cutouts, scenery) if cutouts else None
+        self._pasted = PastedScenes(cutouts, scenery, sampling.sunlit) if cutouts else None
         weighted: list[tuple[Scenes | None, float]] = [
             (SequenceScenes(sequences, sampling.max_gap, detail) if sequences else None, sampling.sequences),
             (self._pasted, sampling.pasted),
@@ -69,12 +69,7 @@ class Sampler:
         augmented = random.random() < self._sampling.augmented
         scenes = self._scenes[random.choice(len(self._scenes), p=self._weights)]
         moments = self._moments(random)
-        shots = scenes.shoot(random, moments, augmented=augmented)
-        present = random.random() >= self._sampling.absent
-        if not present and random.random() < 0.5:  # some other thing is where the target should be
-            shots[-1] = scenes.shoot(random, moments[-1:], augmented=augmented)[0]
-        elif not present:
-            shots[-1] = replace(shots[-1], pixels=faults.hidden(random, shots[-1].pixels, shots[-1].box, 1))
+        shots, present = self._staged(random, scenes, moments, augmented=augmented)
         if augmented and self._pasted:
             for shot, moment in zip(shots, moments, strict=True):
                 if random.random() < 0.3 * (1 - moment.change):
@@ -89,7 +84,25 @@ class Sampler:
             shots[index] = Shot(cameras.record(random, shot.pixels, moment.change), box)
         if self._config.recent_template and random.random() < 0.2:  # as before the first refresh, or with none
             shots[1] = shots[0]
-        return [_mirrored(shot) for shot in shots] if mirrored else shots, present
+        return [shot.mirrored() for shot in shots] if mirrored else shots, present
+
+    def _staged(
+        self, random: Random, scenes: Scenes, moments: list[Moment], *, augmented: bool
+    ) -> tuple[list[Shot], bool]:
+        """The scene's shots, and whether the target is in the search."""
+        shots, sampling = scenes.shoot(random, moments, augmented=augmented), self._sampling
+        present = random.random() >= sampling.absent
+        spliced = sampling.spliced and (augmented or not present) and random.random() < sampling.spliced
+        if present:
+            if spliced and scenes is not self._pasted:  # those have look-alikes already
+                shots[-1] = splices.confusing_search(random, scenes, moments, shots)
+        elif spliced:
+            shots = splices.deserted(random, scenes, moments, shots)
+        elif random.random() < 0.5:  # some other thing is where the target should be
+            shots[-1] = scenes.shoot(random, moments[-1:], augmented=augmented)[0]
+        else:
+            shots[-1] = replace(shots[-1], pixels=faults.hidden(random, shots[-1].pixels, shots[-1].box, 1))
+        return shots, present
 
     def _moments(self, random: Random) -> list[Moment]:
         config, sampling = self._config, self._sampling
@@ -115,11 +128,6 @@ class Sampler:
         aspect = shot.box[2] / shot.box[3] * math.exp(random.normal(0, 0.03 if exact else 0.25))
         size = self._config.template_size
         return Framing(size, size / self._config.template_factor).box(aspect)
-
-
-def _mirrored(shot: Shot) -> Shot:
-    x, y, w, h = shot.box
-    return Shot(cv2.flip(shot.pixels, 1), (shot.pixels.shape[1] - x - w, y, w, h))
 
 
 def _view(shots: list[Shot], modality: Modality, visible: bool) -> View:

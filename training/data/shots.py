@@ -43,6 +43,10 @@ class Shot:
     pixels: Pixels
     box: Box
 
+    def mirrored(self) -> "Shot":
+        x, y, w, h = self.box
+        return Shot(cv2.flip(self.pixels, 1), (self.pixels.shape[1] - x - w, y, w, h))
+
 
 @dataclass(frozen=True)
 class Pose:
