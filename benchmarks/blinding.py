@@ -6,17 +6,19 @@ homework.
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import cv2
 import numpy as np
 import typer
 
+from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import open_datasets
-from moetrack.evaluation.one_pass import success_by_sequence
+from moetrack.evaluation.measures import Floats
 from moetrack.evaluation.runner import Follower
+from moetrack.runtime.policy.health import OTHER
 from moetrack.runtime.result import MODALITIES, Box, Modality, Result
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.tracker import Tracker
@@ -69,20 +71,34 @@ class Failing:
 def compare(
     data: Annotated[list[Path], typer.Argument(help="Folders of labelled 8-bit RGB-T sequences.")],
     model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
+    starts: Starts = 5,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
-    """Print, as JSON, the one-pass success of each expert alone, and of fusing and selecting under each fault."""
-    sequences = open_datasets(data).sequences
-    ways = {"fused": Tracker(model, expert="fused", threads=threads), "selection": Tracker(model, threads=threads)}
+    """Print, as JSON, the success of selection under each fault, and its lead over each other way of tracking."""
+    sequences, opened = open_datasets(data).sequences, partial(Tracker, model, threads=threads)
+    ways = {"selection": opened(), "never resting": opened(resting=False), "fused": opened(expert="fused")}
 
-    def success(tracker: Follower) -> float:
-        return fmean(success_by_sequence(tracker, sequences).values())
+    def table(tracker: Follower) -> Floats:
+        runs = Runs()
+        for sequence in sequences:
+            runs.add(tracker, sequence, starts)
+        return runs.table
 
-    alone = {modality: Tracker(model, expert=modality, threads=threads) for modality in MODALITIES}
-    figures = {"no fault": {name: success(tracker) for name, tracker in [*alone.items(), *ways.items()]}}
-    for victim in MODALITIES:
-        for name, fault in FAULTS.items():
-            figures[f"{victim} {name}"] = {way: success(Failing(one, victim, fault)) for way, one in ways.items()}
+    alone: dict[str, Floats] = {modality: table(opened(expert=modality)) for modality in MODALITIES}
+    faulty = {
+        f"{victim} {name}": {way: table(Failing(one, victim, fault)) for way, one in ways.items()}
+        | {"healthy alone": alone[OTHER[victim]]}
+        for victim in MODALITIES
+        for name, fault in FAULTS.items()
+    }
+    together = {way: np.mean([case[way] for case in faulty.values()], 0) for way in [*ways, "healthy alone"]}
+    cases = {"no fault": {way: table(one) for way, one in ways.items()} | alone, **faulty, "all faults": together}
+    figures = {
+        name: {
+            way: {"success": one.mean(), "selection_leads": lead(case["selection"], one)} for way, one in case.items()
+        }
+        for name, case in cases.items()
+    }
     print(json.dumps(figures, indent=2))
 
 

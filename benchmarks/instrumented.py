@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import cycle
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Literal, cast
@@ -42,12 +43,14 @@ class InstrumentedTracker:
         self._thermal = thermal
 
     def init(self, frame: SceneFrame) -> None:
-        self._blank = np.full_like(frame.tir, 128) if self._thermal == "blind" else None
+        # A blank or unchanging picture would be dropped unseen, without the probes that resting pays for.
+        noise = np.random.default_rng(0).integers(112, 144, (3, *frame.tir.shape), np.uint8)
+        self._instead = cycle(noise if self._thermal == "blind" else [None])
         self._tracker.init(frame.rgb, None if self._thermal == "absent" else frame.tir, frame.box)
 
     def update(self, frame: SceneFrame) -> None:
         self._clock.start_frame()
-        self._tracker.update(frame.rgb, frame.tir if self._thermal == "seeing" else self._blank)
+        self._tracker.update(frame.rgb, frame.tir if self._thermal == "seeing" else next(self._instead))
 
     def stage_seconds(self) -> Mapping[Stage, float]:
         return self._clock.stage_seconds()

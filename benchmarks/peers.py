@@ -3,15 +3,15 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from time import perf_counter
 from typing import Annotated, Any
 
 import cv2
 import typer
 
+from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import open_datasets
-from moetrack.evaluation.one_pass import success_by_sequence
 from moetrack.evaluation.runner import Follower
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box, Result
@@ -43,7 +43,7 @@ def _in_colour(rgb: Picture | None, tir: Picture | None) -> Picture:
 class Timed:
     def __init__(self, tracker: Follower) -> None:
         self._tracker = tracker
-        self.success: dict[str, float] = {}
+        self.runs = Runs()
         self.milliseconds: dict[str, list[float]] = {"one camera": [], "two cameras": []}
 
     def init(self, rgb: Picture | None, tir: Picture | None, box: Box) -> None:
@@ -80,21 +80,23 @@ def compare(
     data: Annotated[list[Path], typer.Argument(help="Folders of labelled sequences.")],
     weights: Annotated[Path, typer.Option(help="The folder that holds TrackerNano's and TrackerVit's ONNX files.")],
     model: Annotated[Path | None, typer.Option(help="An exported folder.", show_default="the built-in model")] = None,
+    starts: Starts = 5,
     threads: Annotated[int, typer.Option(min=1)] = 1,
 ) -> None:
-    """Print each tracker's one-pass success and its median time for a frame, as JSON."""
+    """Print each tracker's success, moetrack's lead over it and its median time for a frame, as JSON."""
     cv2.setNumThreads(threads)
     peers = opencv_trackers(weights)
     trackers = {"moetrack": Timed(Tracker(model, device="cpu", threads=threads))}
     trackers |= {name: Timed(OpenCvTracker(create)) for name, create in peers.items() if create}
     for sequence in open_datasets(data).sequences:  # in turns, so that a busy spell slows them all alike
         for tracker in trackers.values():
-            tracker.success |= success_by_sequence(tracker, [sequence])
+            tracker.runs.add(tracker, sequence, starts)
     figures = {
         name: {
-            "success": fmean(tracker.success.values()),
+            **tracker.runs.figures(),
+            "our_lead": lead(trackers["moetrack"].runs.table, tracker.runs.table),
             "median_ms": {cameras: median(times) for cameras, times in tracker.milliseconds.items() if times},
-            "sequences": tracker.success,
+            "sequences": {sequence: runs[0] for sequence, runs in tracker.runs.success.items()},
         }
         for name, tracker in trackers.items()
     }

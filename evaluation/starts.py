@@ -26,6 +26,13 @@ def spread_in_time(sequence: LabelledSequence) -> list[Start]:
     return [Start(range(frame, length), as_box(sequence.boxes[frame])) for frame in frames]
 
 
+def spread_over_first_half(sequence: LabelledSequence, count: int) -> list[Start]:
+    """Always `count` of them, so that every sequence weighs the same. The first is the one-pass start."""
+    usable, length = _usable(sequence), len(sequence.boxes)
+    later = usable[np.linspace(0, len(usable) // 2, count).round().astype(int)[1:]]
+    return [*first_frame(sequence), *(Start(range(frame, length), as_box(sequence.boxes[frame])) for frame in later)]
+
+
 def twelve_perturbed(sequence: LabelledSequence) -> list[Start]:
     x, y, w, h = box = first_frame(sequence)[0].box
     corners = [(x - left * w / 10, y - up * h / 10, w * 11 / 10, h * 11 / 10) for up in (1, 0) for left in (1, 0)]

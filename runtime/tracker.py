@@ -42,6 +42,7 @@ class Tracker:
         alignment: from `moetrack align`, for cameras whose pictures do not coincide. Boxes are then in visible pixels.
         black_hot: the thermal camera shows hot things dark.
         field_of_view: in degrees across the picture that boxes are in. Results then carry `angles`.
+        resting: let a camera that has been useless for a while sit out most frames, which halves their cost.
 
     Any thread may call a tracker; calls take turns. Its memory is freed by `close`, at the end of a `with` block, or
     when it is garbage collected.
@@ -59,6 +60,7 @@ class Tracker:
         alignment: str | os.PathLike[str] | Alignment | None = None,
         black_hot: bool = False,
         field_of_view: float | None = None,
+        resting: bool = True,
     ) -> None:
         _check_choice("expert", expert, (None, *EXPERTS))
         _check_choice("policy", policy, get_args(Policy))
@@ -70,7 +72,7 @@ class Tracker:
         if field_of_view is not None and not 0 < field_of_view < 180:
             raise InputError(f"the field of view is {field_of_view}; give the degrees across, between 0 and 180")
         self.alignment = Alignment.load(alignment) if isinstance(alignment, str | os.PathLike) else alignment
-        self._pinned, self._policy, self._field_of_view = expert, policy, field_of_view
+        self._pinned, self._policy, self._field_of_view, self._resting = expert, policy, field_of_view, resting
         self._track: Track | None = None
         self._watch: Watch | None = None
         self._gain = ThermalGain()
@@ -85,6 +87,7 @@ class Tracker:
         """The back end, precision and device in use."""
         cameras = ("/black-hot" if black_hot else "") + (f"/{self.alignment.digest}" if self.alignment else "")
         self.fingerprint = f"{opened.fingerprint}/{policy}/{expert or 'selection'}{cameras}"
+        self.fingerprint += "" if resting else "/never-resting"
         """Differs between trackers whose model or settings may give different boxes."""
         logger.info("tracking with %s", self.description)
 
@@ -100,7 +103,7 @@ class Tracker:
             gain, watch = ThermalGain(), Watch(self._backend.device, size, self.alignment)
             self._intake.prepare(pictures, gain)
             health = self._examine(watch, pictures, box)
-            self._track = Track(box, size, pictures, self.config, self._policy, self._pinned, health)
+            self._track = Track(box, size, pictures, self.config, self._policy, self._pinned, health, self._resting)
             self._gain, self._watch = gain, watch
             self._backend.set_templates(pictures, box)
 

@@ -28,6 +28,7 @@ class Track:
         policy: Policy,
         pinned: Expert | None,
         health: Health = HEALTHY,
+        resting: bool = True,
     ) -> None:
         self.size, self._config, self._pinned, self._field = size, config, pinned, policy == "field"
         self._expert = self._required_experts(modalities)[0]
@@ -37,7 +38,7 @@ class Track:
         )
         seeing = [modality for modality in modalities if health.shows(modality, box, 0)]
         self._templates = Templates(seeing if self._experts(seeing) else modalities, config, refreshing=self._field)
-        self._resting = Resting(config.driving) if self._field else None
+        self._resting = Resting(config.driving) if self._field and resting else None
         self._freezing = Freezing(config.driving)
 
     @property

@@ -9,11 +9,13 @@ from itertools import count, groupby
 import cv2
 import pytest
 
-from moetrack.benchmarks import comparison, crops, fps, instrumented, latency
+from moetrack.benchmarks import comparison, crops, fps, instrumented, latency, seeded
 from moetrack.benchmarks.cold_start import ColdStart
 from moetrack.benchmarks.machine import PowerMeter
 from moetrack.benchmarks.timing import Run, Timing
 from moetrack.benchmarks.variants import Field, Variant
+from moetrack.model.weights import save_weights
+from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import refusal, succeed
 
@@ -45,6 +47,17 @@ def test_bad_requests_get_one_line(tiny_folder, tmp_path):
     assert "1920x1080" in refusal("moetrack", "bench", "--size", "4k")
     assert "no model at" in refusal("moetrack", "bench", tiny_folder, tmp_path / "absent")
     assert "is a file" in refusal("moetrack", "bench", "--out", tiny_folder / "manifest.json")
+
+
+def test_the_blind_row_of_seeded_weights_pays_for_its_probes(tmp_path, monkeypatch):
+    config = ModelConfig(width=64, depth=1, attention_heads=2, template_size=32, search_size=64, head_channels=(8,))
+    save_weights(seeded.seeded_network(config), tmp_path / "seeded.safetensors")
+    results, update = [], instrumented.Tracker.update
+    monkeypatch.setattr(instrumented.Tracker, "update", lambda *frame: results.append(update(*frame)))
+    blind = instrumented.InstrumentedTracker(tmp_path / "seeded.safetensors", "cpu", None, "field", "blind")
+    Run(blind, list(aerial_scene(4, (160, 120), blinding=False))).skip(40)
+    assert {result.state for result in results} == {"tracking"}
+    assert sum("tir" in result.scores for result in results[20:]) == 2
 
 
 def test_variants_take_turns(monkeypatch):

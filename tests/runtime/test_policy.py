@@ -22,8 +22,8 @@ START = (300, 200, 20, 20)
 class World:
     """Experts find a target in their window, less surely towards its edge. Otherwise they give a large box, weakly."""
 
-    def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START, health=HEALTHY):
-        self.track = Track(box, (640, 480), first, config, policy, pinned, health)
+    def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START, **options):
+        self.track = Track(box, (640, 480), first, config, policy, pinned, **options)
 
     def frame(self, target=START, available=BOTH, rgb=0.8, tir=0.7, fused=0.75, health=HEALTHY):
         self.searches = []
@@ -141,6 +141,11 @@ def test_a_blind_modality_rests_is_probed_and_returns_when_it_sees():
     assert all(ran[:10]) and sum(ran[10:]) == 5
     ran = ["tir" in world.frame().scores for _ in range(20)]
     assert all(ran[10:])
+
+
+def test_resting_can_be_turned_off():
+    world = World(resting=False)
+    assert all("tir" in world.frame(tir=0.02).scores for _ in range(30))
 
 
 def test_a_resting_modality_is_back_within_the_frame_on_which_the_other_fails():

@@ -1,0 +1,49 @@
+"""Small differences in success. One lost target moves a mean by points, so trackers share several starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from moetrack.evaluation.measures import Floats
+from moetrack.evaluation.one_pass import success_from
+from moetrack.evaluation.runner import Follower
+from moetrack.evaluation.sequences import LabelledSequence
+from moetrack.evaluation.starts import spread_over_first_half
+
+Starts = Annotated[int, typer.Option(min=2, help="Runs of each sequence: from its first frame, and from later ones.")]
+
+
+@dataclass
+class Runs:
+    """One tracker's success in percent, by sequence and start."""
+
+    success: dict[str, list[float]] = field(default_factory=dict)
+
+    def add(self, tracker: Follower, sequence: LabelledSequence, starts: int) -> None:
+        self.success[sequence.name] = [
+            success_from(tracker, sequence, start) for start in spread_over_first_half(sequence, starts)
+        ]
+
+    @property
+    def table(self) -> Floats:
+        return np.array(list(self.success.values()))
+
+    def figures(self) -> dict[str, float]:
+        return {"success": float(self.table[:, 0].mean()), "success_from_all_starts": float(self.table.mean())}
+
+
+def lead(ours: Floats, theirs: Floats) -> Mapping[str, float | None]:
+    """The mean difference of two [sequences, starts] tables, with margins of two standard errors.
+
+    The first margin is for these sequences from other starts, and the second for other sequences like them.
+    """
+    differences = ours - theirs
+    sequences = len(differences)
+    return {
+        "points": float(differences.mean()),
+        "margin_over_starts": 2 * float(np.sqrt(differences.var(1, ddof=1).mean() / differences.size)),
+        "margin_over_sequences": 2 * float(differences.mean(1).std(ddof=1)) / sequences**0.5 if sequences > 1 else None,
+    }

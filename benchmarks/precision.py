@@ -1,0 +1,32 @@
+"""What one export of a model costs in success beside another: python -m moetrack.benchmarks.precision --help."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moetrack.benchmarks.paired import Runs, Starts, lead
+from moetrack.evaluation.datasets import open_datasets
+from moetrack.runtime.tracker import Tracker
+
+
+def compare(
+    data: Annotated[list[Path], typer.Argument(help="Folders of labelled sequences.")],
+    model: Annotated[list[Path], typer.Option(help="A model folder. May be repeated; the first is the reference.")],
+    starts: Starts = 5,
+    threads: Annotated[int | None, typer.Option(min=1)] = None,
+) -> None:
+    """Print, as JSON, each model's success and its lead over the first."""
+    sequences, runs = open_datasets(data).sequences, {folder: Runs() for folder in model}
+    for folder, its_runs in runs.items():
+        with Tracker(folder, threads=threads) as tracker:
+            for sequence in sequences:
+                its_runs.add(tracker, sequence, starts)
+    reference = runs[model[0]].table
+    figures = {str(folder): {**one.figures(), "lead": lead(one.table, reference)} for folder, one in runs.items()}
+    print(json.dumps(figures, indent=2))
+
+
+if __name__ == "__main__":
+    typer.run(compare)
