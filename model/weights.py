@@ -50,7 +50,7 @@ def load_weights(path: Path) -> MoETrack:
         raise ModelError(
             f"{path} was not written by moetrack; make weights with `moetrack import` or `train`"
         ) from None
-    except (SafetensorError, ValueError) as error:
+    except (SafetensorError, TypeError, ValueError) as error:
         cause = first_fault(error) if isinstance(error, ValidationError) else error
         raise ModelError(f"{path} is damaged ({cause}); copy or import it again") from None
     return assemble(config, tensors, path)

@@ -93,9 +93,9 @@ def checked_box(box: Iterable[float], size: Size) -> Box:
     if w < 1 or h < 1:
         raise InputError(f"{named} is empty; give x, y, w, h in pixels, with w and h of at least 1")
     if x >= width or y >= height or x + w <= 0 or y + h <= 0:
-        raise InputError(f"{named} lies outside the {width}x{height} picture; give x, y, w, h in its pixels")
+        raise InputError(f"{named} lies outside the {named_size(size)} picture; give x, y, w, h in its pixels")
     if w > 2 * width or h > 2 * height:
         raise InputError(
-            f"{named} is over twice the size of the {width}x{height} picture; give it in that one's pixels"
+            f"{named} is over twice the size of the {named_size(size)} picture; give it in that one's pixels"
         )
     return x, y, w, h
