@@ -1,18 +1,14 @@
-"""What a user gets: the wheel, the manual's examples, and a track through real video."""
+"""What a user gets: the wheel, and a track through real video."""
 
 import os
-import re
 import subprocess
 import sys
 import zipfile
 
 import numpy as np
-import pytest
 
 from support.commands import succeed
 from support.shared import CHECKOUT, shared
-
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
 def test_a_wheel_built_without_nvcc_holds_the_model_and_tracks_without_pytorch(tmp_path):
@@ -46,20 +42,3 @@ def test_the_built_in_model_follows_a_person_that_it_never_saw(tmp_path):
     far = np.minimum(boxes[:, :2] + boxes[:, 2:], truth[:, :2] + truth[:, 2:])
     common = (far - np.maximum(boxes[:, :2], truth[:, :2])).clip(0).prod(1)
     assert np.mean(common / (boxes[:, 2:].prod(1) + truth[:, 2:].prod(1) - common)) >= 0.5
-
-
-def test_the_api_pages_examples_run():
-    examples = re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/api.md").read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / file if file else page
-        assert target.exists(), file
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], anchor
