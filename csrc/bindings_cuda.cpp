@@ -54,6 +54,7 @@ void bind_cuda(py::module_& module) {
   module.def("launch_glance", &launch_glance, "picture"_a, "window"_a, "samples"_a, "stream"_a);
   module.def("synchronise", &synchronise, "stream"_a, WithoutGil());
   module.def("device_can_read", &device_can_read, "address"_a);
+  module.def("run_relaxed", &cuda::run_relaxed, "work"_a);
   py::class_<cuda::Graph>(module, "Graph")
       .def(py::init([](Address stream, const std::function<void()>& enqueue) {
              return std::make_unique<cuda::Graph>(at<cudaStream_t>(stream), enqueue);

@@ -25,4 +25,13 @@ Graph::~Graph() { cudaGraphExecDestroy(executable_); }
 
 void Graph::launch(cudaStream_t stream) const { check(cudaGraphLaunch(executable_, stream), "launching a graph"); }
 
+void run_relaxed(const std::function<void()>& work) {
+  struct Relaxation {
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    Relaxation() { check(cudaThreadExchangeStreamCaptureMode(&mode), "relaxing a graph capture"); }
+    ~Relaxation() { cudaThreadExchangeStreamCaptureMode(&mode); }
+  } relaxation;
+  work();
+}
+
 }  // namespace moetrack::cuda

@@ -21,4 +21,7 @@ class Graph {
   cudaGraphExec_t executable_ = nullptr;
 };
 
+// Runs `work` with this thread free to make the calls that a capture otherwise forbids, such as querying an event.
+void run_relaxed(const std::function<void()>& work);
+
 }  // namespace moetrack::cuda

@@ -12,6 +12,8 @@ from moetrack.runtime.errors import ModelError
 OnProgress = Callable[[float], None]
 """Told the share of one engine that is built, possibly from TensorRT's own threads."""
 
+TURING = (7, 5)
+
 
 class EngineBuilder:
     """With a GPU, its context must be current throughout."""
@@ -19,6 +21,7 @@ class EngineBuilder:
     def __init__(self, library: Library, gpu: Gpu | None) -> None:
         self._library, self._trt = library, library.bindings
         self._timing_cache = KernelCache(library, gpu)
+        self._on_turing = gpu is not None and gpu.capability == TURING
         self.cancelled = threading.Event()
         """Set from any thread to abandon the build."""
 
@@ -42,8 +45,8 @@ class EngineBuilder:
         timings = None
         if self._library.product == "TensorRT":
             timings = self._attach_timings(config)
-        else:  # TensorRT-RTX times nothing. Without the flag it allocates as it runs, which a graph cannot capture.
-            config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
+        else:  # TensorRT-RTX times nothing
+            self._configure_rtx(config)
 
         engine = builder.build_serialized_network(network, config)
         if engine is None:
@@ -51,6 +54,14 @@ class EngineBuilder:
         if timings is not None:
             self._timing_cache.save(timings)
         return bytes(engine)
+
+    def _configure_rtx(self, config: Any) -> None:
+        # Without the flag an engine allocates as it runs, which a graph cannot capture.
+        config.set_flag(self._trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
+        if self._on_turing:  # Unless told otherwise, it builds for Ampere and later.
+            config.num_compute_capabilities = 1
+            if not config.set_compute_capability(self._trt.ComputeCapability.SM75, 0):
+                raise self._failure("build for a Turing GPU", self._library.explanation())
 
     def _attach_timings(self, config: Any) -> Any:
         """Kernel timings from earlier builds. They only save time, so ones that TensorRT rejects are started afresh."""
@@ -81,7 +92,7 @@ class EngineBuilder:
         return Monitor()
 
     def _failure(self, action: str, reason: str) -> ModelError:
-        return ModelError(
-            f"{self._library.product} {self._library.version} cannot {action} ({reason}); "
-            "free the GPU's memory if that ran out, or else use a version listed in docs/gpu.md"
-        )
+        remedy = "free the GPU's memory if that ran out, or else use a version listed in docs/gpu.md"
+        if "Turing" in reason:  # on which TensorRT-RTX has no float32 matrix product
+            remedy = "on this GPU, build with --precision fp16, or with TensorRT"
+        return ModelError(f"{self._library.product} {self._library.version} cannot {action} ({reason}); {remedy}")

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime import _native, gain
 from moetrack.runtime.backends.gpu import Gpu, GpuResources, undisturbed
-from moetrack.runtime.backends.interface import Buffer, Route
+from moetrack.runtime.backends.interface import Buffer, Route, Step
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Peak, Window
 from moetrack.runtime.pictures import Picture
@@ -22,7 +23,7 @@ FIRST_STAGING_BYTES = 8 << 20
 class CudaDevice:
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
-        self._graphs: dict[Route, _native.Graph] = {}
+        self._launches: dict[Route, Step] = {}
         self._uses_graphs = True
         with gpu.current(), ExitStack() as on_failure:
             self._resources = GpuResources()
@@ -77,13 +78,18 @@ class CudaDevice:
 
     def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]:
         with self._uploaded(crops):
-            if self._uses_graphs and route not in self._graphs:
-                self._capture(len(crops), size, route)
-            if route in self._graphs:
-                self._graphs[route].launch(self.stream)
-            else:
-                self._enqueue(len(crops), size, route)
+            if route not in self._launches:
+                self._launches[route] = self.capture(partial(self._enqueue, len(crops), size, route))
+            self._launches[route]()
         return [Peak(*values) for values in self._peaks[: len(route.maps)].tolist()]
+
+    def capture(self, enqueue: Step) -> Step:
+        """Runs `enqueue`, and returns what repeats its work: a graph's launch, unless graphs have been forgone."""
+        with undisturbed():
+            # On a first run libraries allocate, pick their kernels, and learn whether they can be captured at all.
+            enqueue()
+            self._resources.synchronise()
+            return partial(_native.Graph(self.stream, enqueue).launch, self.stream) if self._uses_graphs else enqueue
 
     def forgo_graphs(self, reason: str) -> None:
         """Launch one by one all that has not been captured yet."""
@@ -94,20 +100,12 @@ class CudaDevice:
     def release_graphs(self) -> None:
         """Graphs hold bare addresses, so they must go before any memory or engine that they captured."""
         self._resources.drain()
-        self._graphs.clear()
+        self._launches.clear()
 
     def close(self) -> None:
         with self.gpu.current(), undisturbed():
             self.release_graphs()
             self._resources.close()
-
-    def _capture(self, crop_count: int, size: int, route: Route) -> None:
-        with undisturbed():
-            # On a first run libraries allocate, pick their kernels, and learn whether they can be captured at all.
-            self._enqueue(crop_count, size, route)
-            self._resources.synchronise()
-            if self._uses_graphs:
-                self._graphs[route] = _native.Graph(self.stream, lambda: self._enqueue(crop_count, size, route))
 
     def _enqueue(self, crop_count: int, size: int, route: Route) -> None:
         _native.launch_crop(self._packet, crop_count, size, self.stream)

@@ -65,11 +65,17 @@ class Gpu:
             finally:
                 driver.Context.pop()
         except driver.MemoryError as error:
-            raise DeviceError(f"the {self.name} is out of memory; free some, or use a smaller model") from error
+            raise self.out_of_memory() from error
         except driver.Error as error:
-            raise DeviceError(f"{self.name}: {error}; run `make gpu-check` to find what fails") from error
+            raise self.failure(str(error)) from error
         except _native.CudaError as error:
             raise DeviceError(f"{self.name}: {error}") from error
+
+    def out_of_memory(self) -> DeviceError:
+        return DeviceError(f"the {self.name} is out of memory; free some, or use a smaller model")
+
+    def failure(self, cause: str) -> DeviceError:
+        return DeviceError(f"{self.name}: {cause}; run `make gpu-check` to find what fails")
 
 
 @cache

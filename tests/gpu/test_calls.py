@@ -1,4 +1,4 @@
-"""What moetrack asks of CUDA, TensorRT and PyTorch, which only the stand-in can count and make fail."""
+"""What moetrack asks of CUDA and TensorRT, which only the stand-in can count and make fail."""
 
 import os
 import subprocess
@@ -14,7 +14,6 @@ from gpu.stand_in import driver
 
 from moetrack import DeviceError, Tracker
 from moetrack.runtime.alignment import Alignment
-from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import GpuResources
 from moetrack.runtime.backends.tensorrt_library import load_library
 from moetrack.runtime.store.engine_cache import timing_cache_path
@@ -140,39 +139,6 @@ def test_a_tracker_left_open_is_freed_in_order_at_exit(extension, engines):
     assert (process.returncode, process.stdout, process.stderr) == (0, "0 []\n", "")
 
 
-def test_pytorch_runs_on_the_devices_stream_in_its_own_pool_without_tf32(gpu):
-    """torch.cuda is replaced by mocks with the real signatures, and the tensors are the CPU's."""
-    import torch
-
-    from moetrack.model import cuda_backend
-    from support.networks import TINY, seeded_network
-
-    def as_tensor(array, device):
-        interface = array.__cuda_array_interface__
-        memory = driver.view(interface["data"][0], 4 * np.prod(interface["shape"]))
-        return torch.from_numpy(memory.view(interface["typestr"]).reshape(interface["shape"]))
-
-    cuda = mock.create_autospec(torch.cuda)
-    cuda.stream.return_value, cuda.use_mem_pool.return_value = mock.MagicMock(), mock.MagicMock()
-    cuda.current_stream.return_value = mock.Mock()
-    on_cpu = mock.Mock(wraps=torch, cuda=cuda, backends=torch.backends, as_tensor=as_tensor, device=lambda *_: "cpu")
-    network, precisions = seeded_network(TINY), []
-    expected = network.part("rgb")(torch.zeros(1, *TINY.features_shape)).detach()
-    network.part("rgb").register_forward_hook(lambda *_: precisions.append(torch.backends.cudnn.conv.fp32_precision))
-
-    with mock.patch.object(cuda_backend, "torch", on_cpu), closing(CudaDevice(gpu)) as device, device.active():
-        features, maps = device.allocate((1, *TINY.features_shape)), device.allocate((1, *TINY.maps_shape))
-        with closing(cuda_backend.TorchOnCuda(network, device)) as on_cuda:
-            on_cuda.bind("rgb", {"rgb": features}, maps)()
-        np.testing.assert_array_equal(device.read(maps), expected)
-
-    cuda.ExternalStream.assert_called_once_with(device.stream, "cpu")
-    cuda.stream.assert_called_once_with(cuda.ExternalStream.return_value)
-    cuda.use_mem_pool.assert_called_once_with(cuda.MemPool.return_value, "cpu")
-    cuda.synchronize.assert_not_called()
-    assert (precisions, torch.backends.cudnn.conv.fp32_precision) == (["ieee"], "tf32")
-
-
 def test_the_stand_in_itself_catches_misuse(gpu):
     from gpu.stand_in.engines import IBuilderConfig
 
@@ -183,11 +149,13 @@ def test_the_stand_in_itself_catches_misuse(gpu):
     with gpu.current(), closing(GpuResources()) as resources:
         with pytest.raises(driver.Error, match="allocate during a capture"):
             _native.Graph(resources.stream, lambda: resources.device_memory(4))
+        with pytest.raises(driver.Error, match="event query during a capture"):
+            _native.Graph(resources.stream, lambda: (_native.run_relaxed(driver.query_event), driver.query_event()))
         (memory := driver.mem_alloc(4)).free()
         with pytest.raises(driver.Error, match="a second free"):
             memory.free()
     for misuse in (lambda config: config.set_flag(1), lambda config: config.create_timing_cache(blob=b"")):
         with pytest.raises(TypeError, match="the real bindings refuse"):
             misuse(IBuilderConfig())
-    assert len(driver.faults) == 3
+    assert len(driver.faults) == 4
     driver.faults.clear()

@@ -4,15 +4,19 @@ import json
 import re
 import shutil
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from gpu.helpers import EACH_PRODUCT
+from gpu.stand_in import driver
 
 from moetrack import DeviceError, ModelError, Tracker
 from moetrack.cli.main import main, trt_build_main
-from moetrack.runtime.store.folder import PROBE, ModelFolder
+from moetrack.runtime.backends.gpu import Gpu, find_gpu
+from moetrack.runtime.backends.tensorrt_library import load_library
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder
 from moetrack.runtime.store.manifest import MANIFEST
 
 
@@ -68,6 +72,27 @@ def test_the_engine_for_a_weights_file_is_found_by_its_content(gpu, command, tra
     with Tracker(moved) as tracker:
         assert tracker.description.startswith("TensorRT-RTX") and tracker.description.endswith(gpu.name)
     assert track("--model", moved) == tracker.description
+
+
+@pytest.mark.stand_in_only
+def test_a_turing_gpu_refuses_engines_built_elsewhere_and_runs_its_own(engines, command, monkeypatch):
+    monkeypatch.setattr(driver, "capability", (7, 5))
+    find_gpu.cache_clear()
+    with pytest.raises(ModelError, match="rebuild it: trt-build"):
+        Tracker(engines)
+    assert "On the Stand-in GPU" in command(trt_build_main, "--precision", "fp16").out
+
+
+@pytest.mark.stand_in_only
+def test_the_real_tensorrt_rtx_refuses_float32_on_turing_with_a_remedy():
+    from gpu.stand_in.engines import real
+
+    from moetrack.export.engine_builder import EngineBuilder
+
+    library = replace(load_library("TensorRT-RTX"), bindings=real)
+    builder, graph = EngineBuilder(library, Gpu(0, "RTX 2080", (7, 5), None)), BUILTIN_FOLDER / "backbone.onnx"
+    with pytest.raises(ModelError, match=r"Turing .*; on this GPU, build with --precision fp16"):
+        builder.build("backbone", graph.read_bytes(), 2, lambda share: None)
 
 
 def reseal(path, **changes):

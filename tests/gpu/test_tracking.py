@@ -47,7 +47,7 @@ def test_graphs_give_what_plain_launches_give(model, clip, monkeypatch):
             return both, tracker.update(clip[4].rgb, None), tracker.update(None, clip[5].tir)
 
     replayed = track()
-    monkeypatch.setattr(CudaDevice, "_capture", lambda *_: None)
+    monkeypatch.setattr(CudaDevice, "capture", lambda device, enqueue: enqueue)
     assert track() == replayed
 
 

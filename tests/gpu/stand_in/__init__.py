@@ -1,6 +1,7 @@
 """A stand-in for a GPU, on which moetrack's real CUDA and TensorRT code runs. It says nothing about speed or rounding.
 
-cuda_runtime.h    the CUDA runtime, for csrc/ to compile against
+cuda_runtime.h    kernels as loops, for csrc/ to compile against
+module.cpp        the CUDA runtime, and with it the extension's CUDA half
 driver.py         pycuda.driver, and the rules of contexts, streams, captures and memory
 engines.py        TensorRT or TensorRT-RTX, with ONNX Runtime doing the arithmetic
 """

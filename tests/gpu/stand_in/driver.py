@@ -1,4 +1,4 @@
-"""A stand-in for pycuda.driver, on host memory, and the state behind cuda_runtime.h.
+"""A stand-in for pycuda.driver, on host memory, and the state behind module.cpp.
 
 Work runs only when its stream is synchronised, so a result that is read too early is wrong. Memory starts and ends
 filled with NaN.
@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 
 LEGACY_STREAM = 1
+GLOBAL_CAPTURE_MODE, RELAXED_CAPTURE_MODE = 0, 2
 ALIGNMENT = 256
 TOTAL_MEMORY = 1 << 30
 host_alloc_flags = SimpleNamespace(DEVICEMAP=2)
@@ -24,6 +25,7 @@ faults = []
 live = {}
 """Streams, graphs, memory and TensorRT's objects, by handle."""
 allocations_left = float("inf")
+capability = 8, 6
 
 _handles = itertools.count(LEGACY_STREAM + 1)
 
@@ -39,6 +41,7 @@ class MemoryError(Error):
 class _ThisThread(threading.local):
     contexts = 0
     capturing = None
+    capture_mode = GLOBAL_CAPTURE_MODE
 
 
 _thread = _ThisThread()
@@ -113,6 +116,16 @@ def end_capture(stream):
     return hold(capture.work)
 
 
+def exchange_capture_mode(mode):
+    previous, _thread.capture_mode = _thread.capture_mode, mode
+    return previous
+
+
+def query_event():
+    """One of the calls that a capturing thread may make only in the relaxed mode."""
+    enter("event query", capturable=_thread.capture_mode == RELAXED_CAPTURE_MODE)
+
+
 def instantiate_graph(graph):
     return hold(list(live[graph]))
 
@@ -160,7 +173,7 @@ class Device:
         return "Stand-in GPU"
 
     def compute_capability(self):
-        return 8, 7
+        return capability
 
     def retain_primary_context(self):
         return Context()

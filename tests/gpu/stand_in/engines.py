@@ -20,6 +20,7 @@ from gpu.stand_in.signatures import like_the_real_one
 from moetrack.runtime.backends.onnx_runtime import open_session
 
 VERSIONS = {"TensorRT": "10.3.0", "TensorRT-RTX": real.__version__}
+RTX_ONLY = ["BuilderFlag", "ComputeCapability", "DynamicShapesKernelSpecializationStrategy"]
 CACHE_MAGIC = b"cache"
 capturable = True
 product = "TensorRT-RTX"
@@ -34,7 +35,7 @@ def bindings(name):
     module = ModuleType(f"stand-in for {name}")
     module.__spec__, module.__version__ = ModuleSpec(module.__name__, None), VERSIONS[name]
     module.Builder, module.OnnxParser, module.Runtime = Builder, OnnxParser, Runtime
-    rtx_only = ["BuilderFlag", "DynamicShapesKernelSpecializationStrategy"] if name == "TensorRT-RTX" else []
+    rtx_only = RTX_ONLY if name == "TensorRT-RTX" else []
     for shared in ["ILogger", "IProgressMonitor", "NetworkDefinitionCreationFlag", *rtx_only]:
         setattr(module, shared, getattr(real, shared))
     return module
@@ -90,7 +91,7 @@ class OnnxParser(_Subclass, real.OnnxParser):
 @like_the_real_one
 class IBuilderConfig:
     def __init__(self):
-        self._flags, self._timings = [], None
+        self._flags, self._timings, self._targets = [], None, []
 
     def add_optimization_profile(self, profile):
         self._profile = profile
@@ -98,6 +99,10 @@ class IBuilderConfig:
 
     def set_flag(self, flag):
         self._flags.append(flag.name)
+
+    def set_compute_capability(self, compute_capability, index):
+        self._targets.append(compute_capability.name)
+        return index < getattr(self, "num_compute_capabilities", 0)
 
     def create_timing_cache(self, serialized_timing_cache):
         cache = ITimingCache()
@@ -125,6 +130,7 @@ class Builder(_Subclass, real.Builder):
         names = [network.get_input(index).name for index in range(network.num_inputs)]
         profile = {name: [list(shape) for shape in config._profile.get_shape(name)] for name in names}
         header = {"version": VERSIONS[product], "size": len(graph), "flags": config._flags, "profile": profile}
+        header["targets"] = config._targets
         return json.dumps(header).encode() + b"\n" + graph if goes_on else None
 
 
@@ -150,6 +156,10 @@ class Runtime(_OnGpu):
         header = json.loads(line)
         if (header["version"], header["size"]) != (VERSIONS[product], len(graph)):
             return self._logger.log(real.ILogger.ERROR, "Serialization assertion failed")
+        # TensorRT-RTX builds for Ampere and later unless it is given its targets.
+        targets, this_gpu = header["targets"], "SM{}{}".format(*driver.capability)
+        if product == "TensorRT-RTX" and not (this_gpu in targets if targets else driver.capability >= (8, 0)):
+            return self._logger.log(real.ILogger.ERROR, "The engine is not for this compute capability")
         return ICudaEngine(self, header, graph)
 
 
