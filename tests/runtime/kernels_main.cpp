@@ -1,37 +1,96 @@
-// Runs the CPU kernels without Python, so that they can be built for another processor or with sanitizers.
-// Usage: kernels PIXELS < cases > floats, as test_portability.py writes and reads them.
+// Runs the kernels without Python, so that they can be built for another processor or with sanitizers.
+// It reads cases and writes floats for test_portability.py. Every buffer has exactly the size that is
+// promised for it, so that a sanitizer sees any access beyond.
 #include <cstdio>
-#include <fstream>
 #include <iostream>
 #include <vector>
 
 #include "cpu.h"
 #include "cpu_gather.h"
+#include "kernels.cu"
+#include "staging.h"
 
 using namespace moetrack;
 
-int main(int, char** arguments) {
-  const auto emit = [](const auto& values) { std::fwrite(values.data(), sizeof values[0], values.size(), stdout); };
-  int width, height, channels, depth, size, warped;
-  Window window;
-  while (std::cin >> width >> height >> channels >> depth >> window.left >> window.top >> window.side >> size >>
-         warped) {
-    // Exactly the picture's bytes, so that a sanitizer sees any read beyond them.
-    const int sample = bytes_per_sample(Depth{depth}), pixel = channels * sample;
-    std::vector<uint8_t> bytes(width * height * pixel);
-    std::ifstream(arguments[1], std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), bytes.size());
-    const int step = channels == 1 ? 0 : -sample;
-    Picture picture{bytes.data() - 2 * step, width * pixel, pixel, step, width, height, Depth{depth}, false};
-    if (sample > 1) picture.gain = 1.f / 256;
-    picture.warped = warped;
-    for (auto& row : picture.warp) std::cin >> row[0] >> row[1] >> row[2];
+cudaError_t stand_in::enqueue(cudaStream_t, const std::function<void()>& kernel) { return kernel(), cudaSuccess; }
+const char* cudaGetErrorString(cudaError_t) { return ""; }
 
-    std::vector<float> out(4 * size * size), glance(kGlanceSamples), survey(kSurveySamples);
-    const Crop crop{picture,    window, size,        {0.017f, 0.018f, 0.019f}, {-2.1f, -2, -1.8f},
-                    out.data(), true,   {3, 4, 9, 8}};
-    (warped ? cpu::crop_warped : cpu::crop)(crop);
-    cpu::glance(picture, window, glance.data());
-    cpu::survey(picture, survey.data());
-    emit(out), emit(glance), emit(survey), emit(std::vector{cpu::decode(out.data(), size / 2)});
+namespace {
+
+struct Case {
+  std::vector<uint8_t> memory;
+  Crop crop{};
+  int cells;
+};
+
+bool read(Case& one) {
+  Picture& picture = one.crop.picture;
+  Window& window = one.crop.window;
+  int64_t whole[17];
+  float real[8];
+  std::cin.read(reinterpret_cast<char*>(whole), sizeof whole).read(reinterpret_cast<char*>(real), sizeof real);
+  if (!std::cin) return false;
+  const int64_t* next = whole;
+  const auto take = [&](auto&... fields) { ((fields = static_cast<std::decay_t<decltype(fields)>>(*next++)), ...); };
+  size_t misalignment, length, red;
+  one.crop = {{}, {}, 0, {0.017f, 0.018f, 0.019f}, {-2.1f, -2, -1.8f}, nullptr, false, {3, 4, 9, 8}};
+  take(misalignment, length, red, picture.row_stride, picture.pixel_stride, picture.channel_stride);
+  take(picture.width, picture.height, picture.depth, picture.on_device, picture.warped);
+  take(window.left, window.top, window.side, one.crop.size, one.crop.marked, one.cells);
+  picture.black = real[0], picture.gain = real[1];
+  std::memcpy(picture.warp, real + 2, sizeof picture.warp);
+
+  one.memory = std::vector<uint8_t>(misalignment + length);
+  picture.red = one.memory.data() + misalignment + red;
+  return bool(std::cin.read(reinterpret_cast<char*>(one.memory.data() + misalignment), length));
+}
+
+struct Results {
+  explicit Results(const Crop& crop) : out((3 + crop.marked) * crop.size * crop.size) {}
+
+  // The start of the crop serves as an expert's maps.
+  std::vector<float> maps(int cells) const { return {out.begin(), out.begin() + 5 * cells * cells}; }
+
+  void write() const {
+    for (const auto* values : {&out, &glance, &survey}) std::fwrite(values->data(), 4, values->size(), stdout);
+    std::fwrite(&peak, sizeof peak, 1, stdout);
+  }
+
+  std::vector<float> out, glance = std::vector<float>(kGlanceSamples), survey = std::vector<float>(kSurveySamples);
+  Peak peak{};
+};
+
+Results on_the_cpu(Crop crop, int cells) {
+  Results results(crop);
+  crop.out = results.out.data();
+  (crop.picture.warped ? cpu::crop_warped : cpu::crop)(crop);
+  cpu::glance(crop.picture, crop.window, results.glance.data());
+  cpu::survey(crop.picture, results.survey.data());
+  results.peak = cpu::decode(results.maps(cells).data(), cells);
+  return results;
+}
+
+Results as_on_a_gpu(Crop crop, int cells) {
+  Results results(crop);
+  crop.out = results.out.data();
+  // The first packing only learns the length, so that the device holds no more than is uploaded.
+  std::vector<uint8_t> pinned(staging_capacity({crop}));
+  std::vector<uint8_t> device(stage({crop}, pinned.data(), pinned.data()));
+  std::memcpy(device.data(), pinned.data(), stage({crop}, pinned.data(), device.data()));
+  cuda::launch_crop(reinterpret_cast<const Crop*>(device.data()), 1, crop.size, nullptr);
+  cuda::launch_glance(crop.picture, crop.window, results.glance.data(), nullptr);
+  cuda::launch_survey(crop.picture, results.survey.data(), nullptr);
+  cuda::launch_decode({{results.maps(cells).data()}, 1}, cells, &results.peak, nullptr);
+  return results;
+}
+
+}  // namespace
+
+int main() {
+  std::ios::sync_with_stdio(false);
+  for (Case one; read(one);) {
+    on_the_cpu(one.crop, one.cells).write();
+    as_on_a_gpu(one.crop, one.cells).write();
+    std::fflush(stdout);  // so that a fault is laid to its own case
   }
 }
