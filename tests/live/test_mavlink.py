@@ -1,22 +1,33 @@
 """The MAVLink camera, against a ground station made of pymavlink. Numbers are those of MAVLink's common.xml."""
 
+import itertools
 import math
 import os
 import socket
+import termios
+import threading
+import time
 from contextlib import closing
+from functools import partial
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 from pymavlink.dialects.v20 import common
 
+from moetrack import Tracker
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.outputs.step import Step
 from moetrack.runtime.outputs.view import View
+from moetrack.runtime.sources.feed import Capture
 from moetrack.runtime.station.desk import Desk
+from moetrack.runtime.station.follower import Follower
 from moetrack.runtime.station.mavlink import open_mavlink
-from support.live import PATIENCE, until
+from moetrack.runtime.station.mavlink_link import link_opener
+from support.live import PATIENCE, free_port, until
 
-POINT, RECTANGLE, STOP, SET_INTERVAL, REQUEST, ARM = 2004, 2005, 2010, 511, 512, 400
+POINT, RECTANGLE, STOP, GET_INTERVAL, SET_INTERVAL, REQUEST, ARM = 2004, 2005, 2010, 510, 511, 512, 400
 ACCEPTED, NOT_NOW, DENIED, UNSUPPORTED = range(4)
 STATUS = "CAMERA_TRACKING_IMAGE_STATUS"
 
@@ -149,6 +160,32 @@ def test_each_state_is_reported(linked):
     assert station.next(STATUS).tracking_status == 2
 
 
+def test_the_camera_can_be_discovered_by_setting_an_interval(linked):
+    station, _ = linked
+
+    def interval_of(message):
+        assert station.result_of(GET_INTERVAL, message) == ACCEPTED
+        return station.next("MESSAGE_INTERVAL", lambda answer: answer.message_id == message).interval_us
+
+    assert (interval_of(259), interval_of(275)) == (-1, 200_000)
+    assert station.result_of(SET_INTERVAL, 259, 30_000_000) == ACCEPTED
+    assert station.next("CAMERA_INFORMATION").flags == 512 | 1024
+    assert interval_of(259) == 30_000_000
+    for asked, given in ((1, 10_000), (3e38, 2**31 - 1), (-1, -1), (0, 200_000)):
+        assert station.result_of(SET_INTERVAL, 275, asked) == ACCEPTED
+        assert interval_of(275) == given
+    assert station.result_of(SET_INTERVAL, 262, 1000) == station.result_of(GET_INTERVAL, 262) == DENIED
+
+
+def test_unused_parameters_may_be_marked_as_mavsdk_marks_them(linked):
+    station, desk = linked
+    desk.view = view_of("idle")
+    station.send(RECTANGLE, 0.1, 0.2, 0.5, 0.3, *[math.nan] * 3, to=(1, 0))
+    station.mav.command_int_send(1, 0, 0, RECTANGLE, 0, 0, 0.1, 0.2, 0.5, 0.3, 2**31 - 1, 2**31 - 1, math.nan)
+    for _ in range(2):
+        assert desk.next_order(PATIENCE).target[1] == pytest.approx((20, 20, 80, 10), abs=1e-4)
+
+
 def test_older_requests_are_answered(linked):
     station, _ = linked
     assert station.result_of(521, 1) == ACCEPTED
@@ -167,6 +204,7 @@ def test_what_cannot_be_done_is_refused_and_what_is_for_others_is_ignored(linked
     station.send(STOP, to=(2, 100))
     station.send(STOP, to=(1, 101))
     station.send(STOP, 101, to=(1, 0))
+    station.mav.command_int_send(1, 0, 0, RECTANGLE, 0, 0, 0.1, 0.1, 0.2, 0.2, 101, 0, 0)
     assert station.result_of(POINT, math.nan, 0.5, 0.1) == DENIED
     assert station.result_of(RECTANGLE, 10, 10, 50, 50) == DENIED
     assert station.result_of(REQUEST, 262) == DENIED
@@ -186,17 +224,105 @@ def test_tcp_is_connected_again_without_a_word_among_the_boxes(capsys):
     assert capsys.readouterr().out == ""
 
 
-def test_a_serial_port_works():
+def test_udpin_answers_everyone_that_it_has_heard():
+    address = "127.0.0.1", free_port(socket.SOCK_DGRAM)
+    with (
+        closing(open_mavlink(Desk(), "udpin:{}:{}".format(*address), 1, 100)) as link,
+        socket.socket(type=socket.SOCK_DGRAM) as first,
+        socket.socket(type=socket.SOCK_DGRAM) as second,
+    ):
+        until(lambda: link.has_tried)
+        stations = []
+        for channel in (first, second):
+            channel.connect(address)
+            channel.settimeout(PATIENCE)
+            stations.append(GroundStation(partial(channel.recv, 4096), channel.send))
+            assert stations[-1].result_of(REQUEST, 260) == ACCEPTED
+        assert stations[0].next("COMMAND_ACK").command == REQUEST
+
+
+def test_a_host_that_cannot_be_found_is_reported(monkeypatch, caplog):
+    monkeypatch.setattr(socket, "gethostbyname", mock.Mock(side_effect=socket.gaierror("no such name")))
+    with closing(open_mavlink(Desk(), "udpout:localhost:14550", 1, 100)):
+        until(lambda: "the MAVLink link is away (no such name)" in caplog.text)
+
+
+@pytest.fixture
+def serial_port():
+    """A station, the endpoint of the port that it is wired to, and that port."""
     ours, theirs = os.openpty()
-    with closing(open_mavlink(Desk(), f"{os.ttyname(theirs)},115200", 1, 100)):
-        station = GroundStation(lambda: os.read(ours, 4096), lambda data: os.write(ours, data))
-        station.next("HEARTBEAT")
-        assert station.result_of(REQUEST, 259) == ACCEPTED
+    station = GroundStation(lambda: os.read(ours, 4096), lambda data: os.write(ours, data))
+    yield station, f"{os.ttyname(theirs)},115200", theirs
     os.close(ours)
     os.close(theirs)
 
 
-@pytest.mark.parametrize("endpoint", ["14550", "udpin:127.0.0.1", "udpout:127.0.0.1:70000", "flight.tlog"])
+def test_a_serial_port_works(serial_port):
+    station, endpoint, _ = serial_port
+    with closing(open_mavlink(Desk(), endpoint, 1, 100)):
+        station.next("HEARTBEAT")
+        assert station.result_of(REQUEST, 259) == ACCEPTED
+
+
+def test_an_unplugged_serial_port_is_reported_without_a_word_among_the_boxes(capsys, caplog):
+    ours, theirs = os.openpty()
+    with closing(open_mavlink(Desk(), f"{os.ttyname(theirs)},115200", 1, 100)) as link:
+        os.close(theirs)
+        until(lambda: link.has_tried)
+        os.close(ours)
+        until(lambda: "the MAVLink link is away" in caplog.text)
+        link.check()
+    assert capsys.readouterr().out == ""
+
+
+def test_a_blocked_link_holds_up_neither_tracking_nor_orders_nor_the_exit(scene, serial_port):
+    (station, endpoint, port), desk = serial_port, Desk()
+    captures = (Capture((frame.rgb, frame.tir)) for frame in itertools.cycle(scene))
+    feed = SimpleNamespace(captures=captures, modalities=("rgb", "tir"), is_live=True)
+    with Tracker(device="cpu", threads=1) as tracker, closing(open_mavlink(desk, endpoint, 1, 100)) as link:
+        station.next("HEARTBEAT")
+        assert station.result_of(SET_INTERVAL, 275, 1) == ACCEPTED
+        termios.tcflow(port, termios.TCOOFF)
+        views = Follower(tracker, feed, scene[0].box, desk).views(lambda: False)
+        (thread,) = (thread for thread in threading.enumerate() if thread.name == link.name)
+        link_clock = time.pthread_getcpuclockid(thread.ident)
+        started, link_started = time.monotonic(), time.clock_gettime(link_clock)
+        states = [next(views).step.state for _ in range(len(scene))]
+        time.sleep(0.5)
+        assert states == ["tracking"] * len(scene)
+        # A thread that retried its writes would take the interpreter from the tracker.
+        assert time.clock_gettime(link_clock) - link_started < 0.1 * (time.monotonic() - started)
+
+        station.send(STOP)
+        until(lambda: next(views).step.state == "idle")
+        station.heard.clear()
+        termios.tcflow(port, termios.TCOON)
+        station.next(STATUS, lambda status: status.tracking_status == 0)
+        assert sum(message.get_type() == STATUS for message in station.heard) < 20, "stale boxes were queued"
+
+        termios.tcflow(port, termios.TCOOFF)
+        time.sleep(0.05)
+    assert not thread.is_alive()
+
+
+def test_a_peer_that_reads_slowly_gets_whole_messages(serial_port):
+    station, endpoint, _ = serial_port
+    message = common.MAVLink_camera_settings_message(1, 1, math.nan, math.nan).pack(station.mav)
+    with link_opener(endpoint)() as link:
+        until(lambda: [link.write(message) for _ in range(1000)] and link.is_busy)
+        for _ in range(1000):
+            link.write(message)
+        while link.is_busy:
+            station.next("CAMERA_SETTINGS")
+            link.read(0)
+        link.write(common.MAVLink_heartbeat_message(30, 8, 0, 0, 4, 3).pack(station.mav))
+        station.next("HEARTBEAT")
+    assert station.mav.total_receive_errors == 0
+
+
+@pytest.mark.parametrize(
+    "endpoint", ["14550", "udpin:127.0.0.1", "udpout:127.0.0.1:70000", "flight.tlog", "/dev/ttyTHS1,0"]
+)
 def test_an_endpoint_is_not_guessed_at(endpoint):
     with pytest.raises(InputError, match="not an endpoint"):
         open_mavlink(Desk(), endpoint, 1, 100)
