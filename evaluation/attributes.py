@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from moetrack.runtime.errors import InputError
 Attributes = dict[str, set[str]]
 """The names of the sequences that have each attribute."""
 
-_FLAG = re.compile(r"[01](\.0*)?")
+_FLAG = re.compile(r"(?P<yes>1(\.0*)?|true)|0(\.0*)?|false", re.IGNORECASE)
+_NAME_HEADINGS = ("sequence", "name")
 _LASHER_ORDER = "NO PO TO HO MB LI HI AIV LR DEF BC SA CM TC FL OV FM SV ARC".split()  # noqa: SIM905
 
 
@@ -51,20 +53,40 @@ def _flagged(file: Path, names: list[str]) -> set[str]:
 
 
 def _from_table(path: Path, sequences: Collection[str]) -> Attributes:
-    lines = read_text(path).strip().splitlines() or [""]
-    cells = csv.reader([line.rstrip(",; \t") for line in lines], delimiter=max(",;\t", key=lines[0].count))
-    header, *rows = ([cell.strip() for cell in row] for row in cells)
-    attributes: Attributes = {attribute: set() for attribute in header[1:]}
-    if len(attributes) < len(header) - 1 or any(map(_FLAG.fullmatch, attributes)):
-        raise InputError(f"{path}, line 1: write a different heading over each column, as in sequence,night,fog")
-    for number, row in enumerate(rows, 2):
-        if row and (len(row) != len(header) or len(row) < 2 or not all(map(_FLAG.fullmatch, row[1:]))):
-            raise InputError(f"{path}, line {number}: write a sequence's name, then 0 or 1 under each heading")
-        for attribute, flag in zip(header[1:], row[1:], strict=False):
-            if float(flag):
-                attributes[attribute].add(row[0])
+    header, rows = _read_rows(path)
+    named = next((column for column, heading in enumerate(header) if heading.lower() in _NAME_HEADINGS), 0)
+    attributes: Attributes = {heading: set() for column, heading in enumerate(header) if column != named}
+    known = {_spelling(name): name for name in sequences}
+    listed = set()
+    for number, row in rows.items():
+        if len(row) != len(header):
+            raise InputError(f"{path}, line {number}: write a sequence's name, and 0 or 1 under each other heading")
+        cells = dict(zip(header, row, strict=True))
+        listed.add(name := row[named] if row[named] in sequences else known.get(_spelling(row[named]), row[named]))
+        for attribute, having in attributes.items():
+            if not (flag := _FLAG.fullmatch(cells[attribute])):
+                raise InputError(f"{path}, line {number}: {cells[attribute]!r} is under {attribute!r}; write 0 or 1")
+            if flag["yes"]:
+                having.add(name)
     # Either is harmless alone. Together they are a misspelt name, whose sequence would drop out of its attributes.
-    listed = {row[0] for row in rows if row}
     if (unlisted := set(sequences) - listed) and (unknown := listed - set(sequences)):
-        raise InputError(f"{path} has a row for {min(unknown)!a} and none for {min(unlisted)!a}; correct or add it")
+        raise InputError(f"{path} has a row for {min(unknown)!r} and none for {min(unlisted)!r}; correct or add it")
     return attributes
+
+
+def _read_rows(path: Path) -> tuple[list[str], dict[int, list[str]]]:
+    """The headings, and the rows under them by line number. Titles above the headings are passed over."""
+    lines = {number: line.rstrip(",; \t") for number, line in enumerate(read_text(path).splitlines(), 1)}
+    lines = {number: line for number, line in lines.items() if line}
+    delimiter = max(",;\t", key="".join(lines.values()).count)
+    rows = {number: [*map(str.strip, next(csv.reader([line], delimiter=delimiter)))] for number, line in lines.items()}
+    start = next((number for number, row in rows.items() if len(row) > 1), 1)
+    header = rows.get(start, [])
+    if not header[1:] or len(set(header)) < len(header) or any(map(_FLAG.fullmatch, header[1:])):
+        raise InputError(f"{path}, line {start}: write a different heading over each column, as in sequence,night,fog")
+    return header, {number: row for number, row in rows.items() if number > start}
+
+
+def _spelling(name: str) -> str:
+    """macOS keeps a folder's accents apart from their letters, and keyboards do not."""
+    return unicodedata.normalize("NFKC", name)

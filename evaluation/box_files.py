@@ -27,6 +27,8 @@ _NAMED_COLUMNS: dict[tuple[str, ...], NDArray[Any]] = {
     ("cx", "cy", "width", "height"): _FROM_CENTRE,
     ("xcenter", "ycenter", "width", "height"): _FROM_CENTRE,
 }
+_TITLE_LINES = 10
+_DECIMAL_POINT = re.compile(r"\d\.\d")
 
 
 def read_text(path: Path) -> str:
@@ -46,6 +48,7 @@ def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = Fals
     With `points`, x,y rows are accepted too and come back as [frames, 2].
     """
     header, rows = _read_table(path)
+    rows = np.where(np.isinf(rows), np.nan, rows)  # Multiplied by zero, it would be one with a warning.
     columns = rows.shape[1]
     named = _box_columns(header)
     if points and columns == 2:
@@ -78,7 +81,7 @@ def _read_table(path: Path) -> tuple[list[str], Floats]:
     if first == len(lines):
         raise InputError(f"{path} holds no numbers; it needs one row for each frame")
     names = re.sub("^[#%],?", "", lines[first - 1]).split(",") if first else []
-    header = [re.sub(r"[\W_]", "", name).lower() for name in names]
+    header = _names(names)
     if named := _box_columns(header):  # Other columns may then hold anything.
         if (columns := lines[first].count(",") + 1) != len(header):
             remedy = "give each column a name, and write decimals with a point"
@@ -97,6 +100,10 @@ def _read_table(path: Path) -> tuple[list[str], Floats]:
     return header, rows
 
 
+def _names(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+
+
 def _box_columns(header: list[str]) -> tuple[str, ...] | None:
     """The header's names for a box's four numbers. A polygon's header has none, though it starts like corners."""
     return next((names for names in _NAMED_COLUMNS if set(names) <= set(header) and "x3" not in header), None)
@@ -104,9 +111,14 @@ def _box_columns(header: list[str]) -> tuple[str, ...] | None:
 
 def _lines(path: Path) -> list[str]:
     """The file's lines, comma-separated, without the empty cells and rows that trail them."""
+    typed = read_text(path).splitlines()
+    # Without names for the columns, 1,5;2,5;3,5;4,5 could as well be a polygon's four corners.
+    is_semicolon_table = any(";" in line and _box_columns(_names(line.split(";"))) for line in typed[:_TITLE_LINES])
+    if is_semicolon_table and not any(_DECIMAL_POINT.search(line) for line in typed if ";" in line):
+        typed = [line.replace(",", ".") if ";" in line else line for line in typed]
     lines = [
         line.rstrip(",; \t") if "," in line else ",".join(line.split(";") if ";" in line else line.split()).rstrip(", ")
-        for line in read_text(path).splitlines()
+        for line in typed
     ]
     while lines and not lines[-1]:
         lines.pop()
@@ -136,7 +148,7 @@ def _locate_fault(path: Path, lines: list[str], first: int) -> InputError:
         if not line:
             fault = "it is empty; delete it, or write 0,0,0,0 for a frame without a box"
         elif wrong is not None and re.search(r"\d[;\s]+-?\d", wrong):
-            fault = "commas are mixed with another separator; use one separator, and a point for decimals"
+            fault = "commas are mixed with another separator; write decimals with a point, or a header x;y;w;h"
         elif wrong is not None:
             fault = f"{wrong!r} is not a number; correct it, or write 0,0,0,0 for a frame without a box"
         elif len(cells) != columns:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from moetrack.evaluation.layouts import BENCHMARKS, LAYOUTS, OWN, Layout
+from moetrack.evaluation.picture_paths import find_pictures
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.result import MODALITIES
 
 __all__ = ["Dataset", "LabelledSequence", "open_dataset", "open_datasets"]
 
@@ -38,6 +40,17 @@ class Dataset:
         if unknown := set(names) - {sequence.name for sequence in self.sequences}:
             raise InputError(f"{self.name} has no sequence called {min(unknown)}; check its spelling and case")
         return replace(self, sequences=tuple(one for one in self.sequences if not names or one.name in names))
+
+    def missing_cameras(self) -> Iterator[str]:
+        """One camera is allowed, so a second one under a name that is not looked for would otherwise go unnoticed."""
+        for modality in MODALITIES:
+            lacking = [one for one in self.sequences if one.layout.cameras(modality) and not one.picture_path(modality)]
+            if lacking:
+                names = ", ".join(name for name in lacking[0].layout.cameras(modality) if name != ".")
+                yield (
+                    f"{len(lacking)} of {len(self.sequences)} sequences, such as {lacking[0].name}, have no {modality} "
+                    f"pictures; those are looked for in a video or folder called {names}"
+                )
 
 
 def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
@@ -128,8 +141,7 @@ def _sequences_under(root: Path, layout: Layout) -> list[LabelledSequence]:
     # A sequence that has lost its truth would otherwise just be left out of the mean.
     for parent in sorted({folder.parent for folder in folders if folder != root}):
         for other in sorted(set(_subfolders(parent)) - set(folders)):
-            unlabelled = LabelledSequence(other.name, layout, other, other)
-            if unlabelled.picture_path("rgb") or unlabelled.picture_path("tir"):
+            if any(find_pictures(other, layout, modality, other.name) for modality in MODALITIES):
                 truth = layout.truth[0].format(folder=other.name)
                 raise InputError(f"{other} has pictures but no {truth}; add it, or move the folder elsewhere")
     return _sequences_in(folders, layout)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from moetrack.runtime.result import Modality
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -38,6 +40,9 @@ class Layout:
     """Patterns for `parent/sequence`."""
     splits: tuple[str, ...] = ()
     """Patterns for the parent folders that must not be mixed."""
+
+    def cameras(self, modality: Modality) -> tuple[str, ...]:
+        return self.rgb if modality == "rgb" else self.tir
 
 
 OWN = Layout(

@@ -11,13 +11,12 @@ import numpy as np
 from moetrack.evaluation.box_files import read_boxes, read_numbers, read_text
 from moetrack.evaluation.layouts import Layout
 from moetrack.evaluation.measures import Flags, Floats, Indices, has_area
+from moetrack.evaluation.picture_paths import find_pictures
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import MODALITIES, Expert, Modality
 from moetrack.runtime.sources.files import Frames, Picture, open_frames
-from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 from moetrack.runtime.sources.pairs import PairedFrames
 
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".ts", ".wmv")
 _BACKWARD_CHUNK = 32
 
 
@@ -122,19 +121,7 @@ class LabelledSequence:
         return PairedFrames(rgb, tir)
 
     def picture_path(self, modality: Modality) -> Path | None:
-        names = self.layout.rgb if modality == "rgb" else self.layout.tir
-        flag = self.layout.view_flag
-        if flag and (self.folder / flag).exists() and (view := read_text(self.folder / flag).strip()) != modality:
-            names = (f"{view}_ref", *names)
-        video = re.sub(r"_\d+$", "", self.name)
-        for name in names:
-            path = self.folder / name.format(video=video)
-            if path.is_dir() and (name != "." or _holds_frames(path)):
-                return path
-            for file in sorted(self.folder.glob(f"{name}.*")) if name.isalpha() else ():
-                if file.suffix.lower() in VIDEO_SUFFIXES:
-                    return file
-        return None
+        return find_pictures(self.folder, self.layout, modality, self.name)
 
     def _checked(self, modality: Modality) -> Frames | None:
         path = self.picture_path(modality)
@@ -151,10 +138,6 @@ class LabelledSequence:
                 " copy the sequence again, or write 0,0,0,0 for each frame without the target"
             )
         return frames
-
-
-def _holds_frames(folder: Path) -> bool:
-    return any(file.suffix.lower() in PICTURE_SUFFIXES and file.stem[-1].isdigit() for file in folder.iterdir())
 
 
 class _Excerpt:

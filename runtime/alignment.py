@@ -1,6 +1,7 @@
 """Where each point of the visible picture lies in the thermal one, and the file that keeps this."""
 
 import hashlib
+import json
 import math
 import os
 from pathlib import Path
@@ -46,11 +47,12 @@ class Alignment(Record):
     def load(cls, path: str | os.PathLike[str]) -> "Alignment":
         try:
             with Path(path).open("rb") as file:
-                return cls.model_validate_json(file.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace"))
+                raw = file.read(MAX_FILE_BYTES)
+            return cls.model_validate_json(raw.decode(json.detect_encoding(raw), "replace"))
         except OSError as error:
             raise InputError(f"{path} cannot be read ({error.strerror}); make it with `moetrack align`") from None
         except ValidationError as error:
-            if any(fault["loc"] == ("format",) for fault in error.errors()):
+            if any(fault["loc"] == ("format",) and isinstance(fault["input"], int) for fault in error.errors()):
                 raise InputError(f"{path} has a format that this release does not read; upgrade moetrack") from None
             fault = first_fault(error)
             raise InputError(f"{path} is not an alignment ({fault}); make one with `moetrack align`") from None

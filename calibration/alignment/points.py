@@ -22,6 +22,7 @@ MOST_LEVERAGE = 4
 """How many times a point's error may grow towards the shared view's corners."""
 
 _COMMENT = re.compile(r"\s*#(?![A-Z])")  # not a spreadsheet's #REF! or #N/A
+_THOUSANDS = re.compile(r"(?<![^\s;\"])[1-9]\d?\.\d{3}(?![\d.])")
 
 Matches = Mapping[int, list[float]]
 """The `COLUMNS` of each line, by its number."""
@@ -63,7 +64,10 @@ def read_points(path: Path) -> Matches:
     """Titles, comments and empty lines are passed over. A header that names the columns may reorder or add to them."""
     points: dict[int, list[float]] = {}
     names: list[str] = list(COLUMNS)
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    text = read_text(path)
+    if re.search(r"\d,\d+[;\t]|[;\t]\d+,\d", text) and (grouped := _THOUSANDS.search(text)):
+        raise InputError(f"{path} has decimal commas and also {grouped[0]}; write numbers with no mark for thousands")
+    for number, line in enumerate(text.splitlines(), 1):
         cells = _cells(line)
         values = [_number(cell) for cell in cells]
         spelled = [re.sub(r"^\W*(rgb|tir)[\W_]*([xy])\b.*", r"\1_\2", cell.lower()) for cell in cells]

@@ -1,5 +1,6 @@
 """A folder with one picture file for each frame."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -65,4 +66,11 @@ def _in_numeric_order(folder: Path) -> list[Path]:
         numbered[numbers] = file
     if not numbered:
         raise InputError(f"{folder} holds no pictures; give the folder with the frames themselves (JPEG, PNG, TIFF)")
-    return [numbered[numbers] for numbers in sorted(numbered)]
+    files = [numbered[numbers] for numbers in sorted(numbered)]
+    # Names such as 1700000000.25 may be decimal seconds, or seconds and a count, and the two can sort differently.
+    times = [float(time[0]) for file in files if (time := re.search(r"(?<!\d)\d{10}\.\d+", file.stem))]
+    if times != sorted(times):
+        logging.getLogger("moetrack").warning(
+            "%s is read with .5 before .25; if its names are decimal times, give them all as many decimals", folder
+        )
+    return files

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from moetrack.evaluation.attributes import read_attributes
 from moetrack.evaluation.datasets import open_dataset, open_datasets
 from moetrack.evaluation.study import study_dataset
 from moetrack.runtime.errors import InputError
@@ -181,11 +182,35 @@ def test_an_attribute_table_may_be_partial_but_not_misspelt_or_headless(tmp_path
     for rows, fault in (
         (["sequence,night", "a,1", "B,1"], "a row for 'B' and none for 'b'"),
         (["a,1,0", "b,1,1"], "line 1"),
+        ([], "line 1"),
+        (["sequence,night,notes", "a,1,windy"], "line 2: 'windy' is under 'notes'"),
         (["sequence,night,night", "a,1,0", "b,0,1"], "line 1"),
     ):
         write_rows(table, rows)
         with pytest.raises(InputError, match=fault):
             study_dataset(dataset)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "sequence,NO\ne\u0301te\u0301 1,1\nb,0\n",
+        "sep=;\nsequence;NO\nété\xa01;TRUE\nb;FALSE\n",
+        "Flights of May\n\nNO\tSequence\n1\tété 1\n0\tb\n",
+    ],
+)
+def test_an_attribute_table_is_read_as_spreadsheets_save_it(tmp_path, table):
+    (tmp_path / "table.csv").write_text(table, "utf-8")
+    assert read_attributes(tmp_path / "table.csv", ["été 1", "b"]) == {"NO": {"été 1"}}
+
+
+@pytest.mark.parametrize(("rgb", "tir"), [("RGB.MP4", "Thermal"), ("Visible", "IR.MTS")])
+def test_cameras_are_found_whatever_their_case(tmp_path, rgb, tir):
+    write_rows(tmp_path / "groundtruth.txt", [(1, 2, 3, 4)])
+    for name in (rgb, tir):
+        (tmp_path / name).touch() if "." in name else (tmp_path / name).mkdir()
+    (sequence,) = open_dataset(tmp_path).sequences
+    assert (sequence.picture_path("rgb"), sequence.picture_path("tir")) == (tmp_path / rgb, tmp_path / tir)
 
 
 def test_real_sequences():

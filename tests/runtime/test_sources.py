@@ -200,3 +200,11 @@ def test_prefetch_reads_ahead_within_its_bound_and_stops_when_closed():
     items.close()
     assert len(makers) == 4
     assert not any(maker.is_alive() for maker in makers)
+
+
+@pytest.mark.parametrize(("later", "warned"), [("1700000000.5", True), ("1700000000.50", False)])
+def test_times_that_would_sort_otherwise_as_decimals_are_pointed_out(tmp_path, caplog, later, warned):
+    for name in ("1700000000.25", later):
+        (tmp_path / f"{name}.png").touch()
+    assert len(open_frames(tmp_path)) == 2
+    assert ("decimal times" in caplog.text) == warned

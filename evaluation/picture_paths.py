@@ -1,0 +1,42 @@
+"""Finds each camera's video, or its folder of frames, in a sequence's folder."""
+
+import re
+from pathlib import Path
+
+from moetrack.evaluation.box_files import read_text
+from moetrack.evaluation.layouts import Layout
+from moetrack.runtime.result import Modality
+from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".mxf", ".ogv"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
+)
+
+
+def find_pictures(folder: Path, layout: Layout, modality: Modality, sequence: str = "") -> Path | None:
+    """Letter case is ignored, as it is on the systems that most recordings are sorted on."""
+    names = layout.cameras(modality)
+    flag = layout.view_flag
+    if flag and (folder / flag).exists() and (view := read_text(folder / flag).strip()) != modality:
+        names = (f"{view}_ref", *names)
+    entries = sorted(folder.iterdir())
+    for name in names:
+        path = folder / name.format(video=re.sub(r"_\d+$", "", sequence))
+        if path.is_dir() and (name != "." or any(map(_is_frame, entries))):
+            return path
+        # rgb.mp4 outranks RGB.mp4.
+        for entry in sorted(entries, key=lambda entry: not entry.name.startswith(name)):
+            if _is_called(entry, name):
+                return entry
+    return None
+
+
+def _is_called(entry: Path, name: str) -> bool:
+    if entry.suffix.lower() in VIDEO_SUFFIXES:
+        return entry.name.lower().partition(".")[0] == name
+    return entry.name.lower() == name and entry.is_dir()
+
+
+def _is_frame(file: Path) -> bool:
+    return file.suffix.lower() in PICTURE_SUFFIXES and file.stem[-1].isdigit()
