@@ -10,6 +10,8 @@ from moetrack.runtime.sources.frames import Picture
 LONGER_SIDE = 1600
 EDGE_COLOUR, BORDER_COLOUR = (0, 170, 255), (255, 200, 0)
 EDGE_PERCENTILES = (80, 93)
+ABOVE_NOISE = (3, 6)
+"""Times the median slope. In a picture that is mostly even, the percentiles alone would draw its noise."""
 
 
 def draw_overlay(alignment: Alignment, rgb: Picture, tir: Picture) -> Picture:
@@ -18,10 +20,14 @@ def draw_overlay(alignment: Alignment, rgb: Picture, tir: Picture) -> Picture:
     from_thermal = scaling(scale) @ np.linalg.inv([*alignment.matrix, (0, 0, 1)])
     overlay = cv2.cvtColor(resampled(grey_of(rgb), scaling(scale), size, cv2.BORDER_REPLICATE), cv2.COLOR_GRAY2BGR)
 
-    thermal = cv2.GaussianBlur(resampled(grey_of(tir), from_thermal, size, cv2.BORDER_REPLICATE), (0, 0), 2)
+    # In floating point, or each step of a faint picture's few grey levels would be an edge.
+    levels = cv2.GaussianBlur(grey_of(tir).astype(np.float32), (0, 0), 1)
+    thermal = cv2.GaussianBlur(resampled(levels, from_thermal, size, cv2.BORDER_REPLICATE), (0, 0), 2)
     inside = resampled(np.ones(tir.shape[:2], np.uint8), from_thermal, size) > 0
-    across, down = cv2.Scharr(thermal, cv2.CV_16S, 1, 0), cv2.Scharr(thermal, cv2.CV_16S, 0, 1)
-    weak, strong = np.percentile(np.hypot(across, down)[inside], EDGE_PERCENTILES)
+    slopes = np.stack([cv2.Scharr(thermal, cv2.CV_32F, 1, 0), cv2.Scharr(thermal, cv2.CV_32F, 0, 1)])
+    across, down = (slopes * 10_000 / max(np.abs(slopes).max(), 1)).astype(np.int16)  # As Canny takes them.
+    steepness = np.hypot(across, down)[inside]
+    weak, strong = np.maximum(np.percentile(steepness, EDGE_PERCENTILES), np.median(steepness) * np.array(ABOVE_NOISE))
     overlay[inside & (cv2.Canny(across, down, weak, strong, L2gradient=True) > 0)] = EDGE_COLOUR
 
     border = mapped(from_thermal, corners_of(alignment.tir_size)).round().astype(np.int32)

@@ -9,6 +9,7 @@ import pytest
 from moetrack import InputError
 from moetrack.benchmarks.alignment import error_of, random_warp
 from moetrack.calibration.alignment.fit import Unsure
+from moetrack.calibration.alignment.overlay import EDGE_COLOUR, draw_overlay
 from moetrack.calibration.alignment.pictures import align_pictures
 from moetrack.calibration.alignment.points import align_points
 from moetrack.runtime.alignment import Alignment
@@ -158,3 +159,23 @@ def test_the_command_keeps_the_last_alignment_when_unsure_and_takes_points_and_r
     assert "--points" in refusal("moetrack", "align", *arguments, cwd=tmp_path)
     assert "damage an input" in refusal("moetrack", "align", *arguments, "--out", "both.png", cwd=tmp_path)
     assert Alignment.load(tmp_path / "alignment.json") == saved
+
+
+def test_the_overlay_of_a_faint_noisy_picture_shows_its_one_object():
+    tir = np.random.default_rng(0).normal(100, 1, (256, 320)).round().astype(np.uint8)
+    tir[100:140, 200:220] += 8
+    alignment = Alignment(rgb_size=TIR_SIZE, tir_size=TIR_SIZE, matrix=((1, 0, 0), (0, 1, 0)))
+    edges = (draw_overlay(alignment, np.zeros_like(tir), tir) == EDGE_COLOUR).all(axis=2)
+    assert cv2.boundingRect(edges.astype(np.uint8)) == pytest.approx(5 * np.array([200, 100, 20, 40]), abs=10)
+
+
+def test_a_mark_for_thousands_is_not_taken_for_a_decimal_point(tmp_path):
+    with pytest.raises(InputError, match=r"decimal commas and also 1\.247"):
+        align_points(written(tmp_path / "points.csv", [("1.247", 60, "15,5", 10)], ";"), (1920, 1080), TIR_SIZE)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_alignment_that_windows_saved_again_opens(tmp_path, encoding):
+    alignment = Alignment(rgb_size=RGB_SIZE, tir_size=TIR_SIZE, matrix=((0.5, 0, 1), (0, 0.5, 2)))
+    (tmp_path / "alignment.json").write_text(alignment.model_dump_json(), encoding)
+    assert Alignment.load(tmp_path / "alignment.json") == alignment
