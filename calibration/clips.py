@@ -15,7 +15,8 @@ from moetrack.calibration.settings import FEWEST_FRAMES
 from moetrack.evaluation.datasets import LabelledSequence, open_dataset
 from moetrack.evaluation.layouts import LAYOUTS, OWN
 from moetrack.evaluation.measures import Floats, has_area, overlap
-from moetrack.runtime.errors import InputError
+from moetrack.evaluation.picture_paths import find_pictures
+from moetrack.runtime.errors import InputError, concerning
 from moetrack.runtime.result import MODALITIES, Box
 from moetrack.runtime.sources.files import open_frames
 from moetrack.runtime.sources.pairs import Pair, PairedFrames
@@ -41,6 +42,13 @@ class Recording:
         rgb, tir = (camera.at(frames) if camera else repeat(None) for camera in (self.cameras.rgb, self.cameras.tir))
         return zip(rgb, tir, strict=False)
 
+    def follow(self, tracker: Tracker, pairs: Iterator[Pair], first_box: Iterable[float]) -> Floats:
+        """A box for each of the pairs, the first included."""
+        first = tuple(first_box)
+        with concerning(next(camera.path for camera in (self.cameras.rgb, self.cameras.tir) if camera)):
+            tracker.init(*next(pairs), first)
+            return np.array([first, *(tracker.update(*pair).box or NO_BOX for pair in pairs)])
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -50,16 +58,9 @@ class Clip:
     def overlaps(self, tracker: Tracker) -> Floats:
         """Track the clip from its first box; return the IoU on each later frame that has a reliable box."""
         truth = self.recording.boxes[self.frames]
-        found = follow(tracker, self.recording.pairs(self.frames), truth[0])
+        found = self.recording.follow(tracker, self.recording.pairs(self.frames), truth[0])
         judged = has_area(truth[1:]) & self.recording.reliable
         return overlap(found[1:], truth[1:])[judged]
-
-
-def follow(tracker: Tracker, pairs: Iterator[Pair], first_box: Iterable[float]) -> Floats:
-    """A box for each frame, the first included."""
-    first = tuple(first_box)
-    tracker.init(*next(pairs), first)
-    return np.array([first, *(tracker.update(*pair).box or NO_BOX for pair in pairs)])
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,10 @@ class Unlabelled:
         frames = range(min(len(self.cameras), most_frames))
         still = Recording(self.cameras, np.tile(self.first_box, (len(frames), 1)), reliable=False)
         away = list(still.pairs(frames[:CLIP_FRAMES]))
-        returned = follow(tracker, iter(away + away[-2::-1]), self.first_box)[-1:]
+        returned = still.follow(tracker, iter(away + away[-2::-1]), self.first_box)[-1:]
         if overlap(returned, still.boxes[:1])[0] < 0.5:
             return still
-        return Recording(self.cameras, follow(tracker, still.pairs(frames), self.first_box))
+        return Recording(self.cameras, still.follow(tracker, still.pairs(frames), self.first_box))
 
 
 def open_recordings(paths: Sequence[Path], first_boxes: Sequence[Box]) -> list[Recording | Unlabelled]:
@@ -138,7 +139,7 @@ def _unlabelled_cameras(path: Path) -> PairedFrames | None:
         raise InputError(f"{path} is a file; give a data set's folder, or a folder with video named {names}")
     if not path.is_dir():
         return None
-    found = [LabelledSequence(path.name, OWN, path, path).picture_path(modality) for modality in MODALITIES]
+    found = [find_pictures(path, OWN, modality) for modality in MODALITIES]
     truth_names = (name.format(folder=glob.escape(path.name)) for layout in LAYOUTS for name in layout.truth)
     if not any(found) or any(any(path.glob(name)) for name in truth_names):
         return None

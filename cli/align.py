@@ -1,31 +1,31 @@
 """`moetrack align`."""
 
-import json
 import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from moetrack.runtime.result import MODALITIES
+from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.printing import print_json
+from moetrack.cli.sources import SourceOptions
+from moetrack.runtime.errors import InputError
 
-_KINDS = "a picture, a video, a folder of frames, or a live camera as for `moetrack track`"
-_PARTS = "left, right, top, bottom or x,y,w,h"
 
-
+@with_option_groups
 def align(
     *,
-    rgb: Annotated[str, typer.Option(metavar="SOURCE", envvar="MOETRACK_RGB", help=f"Visible: {_KINDS}.")],
-    tir: Annotated[str, typer.Option(metavar="SOURCE", envvar="MOETRACK_TIR", help="Thermal, of the same kind.")],
-    rgb_region: Annotated[str | None, typer.Option(metavar="REGION", help=f"The visible part: {_PARTS}.")] = None,
-    tir_region: Annotated[str | None, typer.Option(metavar="REGION", help=f"The thermal part: {_PARTS}.")] = None,
+    cameras: SourceOptions,
     points: Annotated[
         Path | None, typer.Option(help="Fit these rgb_x,rgb_y,tir_x,tir_y lines instead of the pictures.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The alignment, for --alignment.")] = Path("alignment.json"),
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Find where the visible picture lies in the thermal one, and draw an overlay to check it by."""
+    """Find where the visible picture lies in the thermal one, and draw an overlay to check it by.
+
+    The two sources may also be single pictures.
+    """
     import cv2
 
     from moetrack.calibration.alignment.overlay import draw_overlay
@@ -33,13 +33,13 @@ def align(
     from moetrack.calibration.alignment.points import align_points
     from moetrack.calibration.alignment.sampling import PAIRS, sample_pairs
     from moetrack.runtime.atomic import staged
-    from moetrack.runtime.outputs.destinations import Destinations
-    from moetrack.runtime.sources.regions import Region
+    from moetrack.runtime.outputs.destinations import check_outputs
 
-    overlay = out.parent / f"{out.stem}-overlay.png"
-    regions = {name: Region(text) for name, text in zip(MODALITIES, (rgb_region, tir_region), strict=True) if text}
-    pairs = sample_pairs({"rgb": rgb, "tir": tir}, regions, 1 if points else PAIRS)
-    Destinations(out, overlay).check([Path(rgb), Path(tir), *([points] if points else [])], None)
+    sources, overlay = cameras.sources, out.parent / f"{out.stem}-overlay.png"
+    if not (cameras.rgb and cameras.tir):
+        raise InputError("aligning needs both cameras; give --rgb and --tir")
+    pairs = sample_pairs(sources, cameras.regions, 1 if points else PAIRS)
+    check_outputs([out, overlay], [*map(Path, sources.values()), *filter(None, [points])])
 
     sizes = [(picture.shape[1], picture.shape[0]) for picture in pairs[0]]
     fit = align_points(points, *sizes) if points else align_pictures(pairs)
@@ -49,7 +49,7 @@ def align(
         alignment.save(out)
 
     if as_json:
-        print(json.dumps(alignment.model_dump() | {"evidence": fit.evidence, "overlay": str(overlay)}))
+        print_json(vars(alignment) | {"evidence": fit.evidence, "overlay": overlay})
         return
     roll = math.degrees(math.atan2(alignment.matrix[1][0], alignment.matrix[0][0]))
     print(f"{fit.evidence}: {alignment.zoom:.3f} thermal px for each visible one, turned by {roll:.1f} degrees")

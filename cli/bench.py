@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from moetrack.cli.trackers import DeviceOption
+from moetrack.cli.trackers import DeviceOption, ThreadsOption
 from moetrack.runtime.errors import InputError
 
 SMALLEST_SIDE, LARGEST_SIDE = 64, 4096
@@ -19,7 +19,7 @@ def bench(
     ] = None,
     *,
     device: DeviceOption = "auto",
-    threads: Annotated[int | None, typer.Option(min=1, help="On the CPU.", show_default="one for each core")] = None,
+    threads: ThreadsOption = None,
     frames: Annotated[int, typer.Option(min=1, help="To time for each row.")] = 200,
     size: Annotated[str, typer.Option(metavar="WxH", help="Of the generated pictures.")] = "640x480",
     one_camera: Annotated[bool, typer.Option("--one-camera", help="Also time each model without thermal.")] = False,

@@ -1,10 +1,10 @@
 """`moetrack doctor`."""
 
-import json
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
+
+from moetrack.cli.printing import print_json
 
 
 def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False) -> None:
@@ -13,7 +13,7 @@ def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print the findi
 
     findings = diagnose()
     if as_json:
-        print(json.dumps([asdict(finding) for finding in findings]))
+        print_json(findings)
         return
     for finding in findings:
         print(f"{'fix' if finding.fix else 'ok':<5}{finding.subject:<12}{finding.found}")

@@ -10,13 +10,23 @@ from typing import Annotated
 
 import typer
 
-from moetrack.cli import reporting
-from moetrack.cli.trackers import ExpertOption, ModelOption, PolicyOption, open_tracker
-from moetrack.evaluation.rules import EAO_FRAMES
+from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.printing import logged_progress
+from moetrack.cli.reporting import ReportOptions
+from moetrack.cli.trackers import (
+    AlignmentOption,
+    BlackHotOption,
+    ExpertOption,
+    ModelOption,
+    PolicyOption,
+    ThreadsOption,
+    open_tracker,
+)
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import EXPERTS, Expert
 
 
+@with_option_groups
 def evaluate(
     datasets: Annotated[list[Path], typer.Argument(help="A data set or one sequence. Several are scored as one.")],
     *,
@@ -24,6 +34,9 @@ def evaluate(
     model: ModelOption = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N; or several, as in cuda:0,cuda:1.")] = "auto",
     workers: Annotated[int, typer.Option(min=1, help="Processes on each device.")] = 1,
+    threads: ThreadsOption = None,
+    alignment: AlignmentOption = None,
+    black_hot: BlackHotOption = False,
     expert: ExpertOption = None,
     each_expert: Annotated[bool, typer.Option("--each-expert", help="Also run each expert alone.")] = False,
     policy: PolicyOption = "field",
@@ -35,28 +48,16 @@ def evaluate(
     failure_overlap: Annotated[
         float | None, typer.Option(help="OPER, SRER: restart below this mean overlap.", show_default="0.5")
     ] = None,
-    benchmark: reporting.BenchmarkOption = None,
-    sequence: reporting.SequenceOption = None,
-    attributes: reporting.AttributesOption = None,
-    rules: reporting.RulesOption = None,
-    allowed_delay: reporting.DelayOption = 0,
-    eao_frames: reporting.EaoFramesOption = EAO_FRAMES,
-    as_json: reporting.JsonOption = False,
-    html: reporting.HtmlOption = None,
-    pictures: reporting.PicturesOption = None,
+    report: ReportOptions,
 ) -> None:
     """Run a model on a data set and score it. After an interruption, the same command carries on."""
-    from moetrack.evaluation.datasets import open_datasets
     from moetrack.evaluation.protocols import Protocol
     from moetrack.evaluation.report.terminal import printable
     from moetrack.evaluation.run_folder import RunFolder, describe_run
-    from moetrack.evaluation.study import study_dataset
     from moetrack.evaluation.workers import do_jobs, remaining_jobs
 
-    output = reporting.Output(as_json, html, pictures)
-    dataset = open_datasets(datasets, benchmark).only(sequence or [])
-    method = reporting.choose_method(dataset, rules, allowed_delay, eao_frames)
-    study = study_dataset(dataset, attributes)
+    study, method = report.prepare(datasets)
+    dataset = study.dataset
     how = Protocol((protocol or dataset.layout.protocol).lower(), fps, failure_overlap)
     devices = [name.strip() for name in device.split(",")] * workers
     if each_expert and expert:
@@ -66,12 +67,16 @@ def evaluate(
     experts: list[Expert | None] = [None, *EXPERTS] if each_expert else [expert]
     for one in dataset.sequences:
         one.require_cameras_of(experts[-1])
+    for note in dataset.missing_cameras():
+        print(f"note: {printable(note)}", file=sys.stderr)
 
-    threads = max(1, (os.cpu_count() or 1) // len(devices)) if len(devices) > 1 else None
+    if threads is None and len(devices) > 1:
+        threads = max(1, (os.cpu_count() or 1) // len(devices))
+    open_on_rig = partial(open_tracker, alignment=alignment, black_hot=black_hot)
     results = []
     for pinned in experts:
         name = pinned or ("selection" if each_expert else "moetrack")
-        openers = [partial(open_tracker, model, each, pinned, policy, threads) for each in devices]
+        openers = [partial(open_on_rig, model, each, pinned, policy, threads) for each in devices]
         with openers[0]() as tracker:
             manifest = describe_run(tracker.description, tracker.fingerprint, pinned, how, dataset.sequences)
         if out is None:
@@ -83,7 +88,7 @@ def evaluate(
         jobs = remaining_jobs(folder, dataset.sequences)
         runs = sum(record.runs for record in manifest.sequences.values())
         print(printable(f"{path}: {len(jobs)} of {runs} runs to do, with {manifest.description}"), file=sys.stderr)
-        with reporting.progress(f"Tracking ({name})", sum(job.length for job in jobs)) as advance:
+        with logged_progress(f"Tracking ({name})", sum(job.length for job in jobs)) as advance:
             do_jobs(folder, jobs, openers, advance)
         results.append(replace(folder.read(dataset.sequences), name=name))
-    output.show(study, results, method)
+    report.show(study, results, method)

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from moetrack.calibration.settings import BUDGET, FRAMES
-from moetrack.cli import int8
 from moetrack.cli.import_ import SourceOption
+from moetrack.cli.int8 import Int8Options, int8_option, print_cost
+from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.printing import print_json
 from moetrack.runtime.result import Int8Target, Precision
 
 ModelArgument = Annotated[
@@ -15,40 +16,32 @@ ModelArgument = Annotated[
 ]
 
 
+@with_option_groups
 def export(
+    *,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     model: ModelArgument = None,
     precision: Annotated[Precision, typer.Option(help="fp16 is for GPUs; on a CPU it is the slowest.")] = "fp32",
     source: SourceOption = None,
-    calibration_data: int8.DataOption = None,
-    calibration_box: int8.BoxOption = None,
-    calibration_frames: int8.FramesOption = FRAMES,
-    budget: int8.BudgetOption = BUDGET,
-    alignment: int8.AlignmentOption = None,
-    black_hot: int8.BlackHotOption = False,
-    target: Annotated[
-        Int8Target, typer.Option(help="What will run the INT8 graphs.", rich_help_panel=int8.PANEL)
-    ] = "cpu",
+    int8: Int8Options,
+    target: Annotated[Int8Target, int8_option("What will run the INT8 graphs.")] = "cpu",
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Export a model as ONNX graphs, which run and build without PyTorch."""
-    from pydantic_core import to_json
     from rich.console import Console
 
     from moetrack.export.exporter import export_model
 
-    settings = int8.int8_settings(
-        calibration_data, calibration_box, calibration_frames, budget, target, alignment, black_hot
-    )
+    settings = int8.settings(target)
     with Console(stderr=True).status("Exporting") as status:
         done = export_model(model, out, precision, source, settings, status.update)
     if as_json:
-        typer.echo(to_json({"path": out, "precision": precision, **vars(done)}))
+        print_json({"path": out, "precision": precision, **vars(done)})
     elif done.calibration:
         typer.echo(
             f"Exported int8 graphs for {'TensorRT' if done.calibration.target == 'tensorrt' else 'the CPU'} to {out}"
         )
-        int8.print_cost(done.calibration)
+        print_cost(done.calibration)
         if done.speed_up:
             typer.echo(
                 f"Gain: the network runs {done.speed_up:.1f} times as fast as in float32 on this CPU, "

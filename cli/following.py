@@ -8,9 +8,8 @@ from time import perf_counter
 from typing import TextIO
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
+from moetrack.cli.printing import progress_bar
 from moetrack.runtime.outputs.destinations import Destinations
 from moetrack.runtime.outputs.recorder import recording
 from moetrack.runtime.outputs.step import Step
@@ -33,11 +32,7 @@ def follow(
     print(description, file=sys.stderr)
     tally, record, started = Tally(), None, perf_counter()
     with _catching_stops() as caught, closing(feed.captures), ExitStack() as stack:
-        console = Console(stderr=True)
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        hidden = echo is not None or feed.is_live or not console.is_terminal
-        progress = stack.enter_context(Progress(*columns, console=console, transient=True, disable=hidden))
-        task = progress.add_task("Tracking", total=feed.length)
+        advance = stack.enter_context(progress_bar("Tracking", feed.length, shown=not (echo or feed.is_live)))
         for view in follower.views(stopped=lambda: bool(caught)):
             if record is None:  # The tracker accepts the first box and pictures before any file is emptied.
                 started = perf_counter()
@@ -45,7 +40,7 @@ def follow(
             record(view)
             tally.add(view.step)
             on_step(view.step)
-            progress.advance(task)
+            advance()
     if caught and not feed.is_live:  # Cameras have no other end, but a recording is left unfinished.
         raise typer.Exit(128 + caught[0])
     return tally.summary(description, perf_counter() - started)

@@ -1,55 +1,46 @@
 """The options and the output that `export` and `trt-build` share for INT8."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from moetrack.calibration.settings import BUDGET, FRAMES, MAP_ERROR_PER_POINT, Int8Settings
-from moetrack.cli.track import parse_box
+from moetrack.cli.box import parse_box
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Int8Target
 
 if TYPE_CHECKING:
     from moetrack.runtime.store.manifest import Calibration
 
-PANEL = "INT8"
 
-DataOption = Annotated[
-    list[Path] | None,
-    typer.Option(
-        help="A data set, a sequence, or a folder of unlabelled video. May be repeated.", rich_help_panel=PANEL
-    ),
-]
-BoxOption = Annotated[
-    list[str] | None,
-    typer.Option(metavar="x,y,w,h", help="The first box of each unlabelled folder, in order.", rich_help_panel=PANEL),
-]
-FramesOption = Annotated[int, typer.Option(help="The most frames of the data to use.", rich_help_panel=PANEL)]
-BudgetOption = Annotated[float, typer.Option(help="The points of success that INT8 may cost.", rich_help_panel=PANEL)]
-AlignmentOption = Annotated[
-    Path | None, typer.Option(help="For recordings whose two pictures do not coincide.", rich_help_panel=PANEL)
-]
-BlackHotOption = Annotated[
-    bool, typer.Option("--black-hot", help="The thermal recordings show hot things dark.", rich_help_panel=PANEL)
-]
+def int8_option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="INT8")
 
 
-def int8_settings(
-    data: list[Path] | None,
-    boxes: list[str] | None,
-    frames: int,
-    budget: float,
-    target: Int8Target,
-    alignment: Path | None,
-    black_hot: bool,
-) -> Int8Settings | None:
-    if data:
-        first_boxes = tuple(map(parse_box, boxes or ()))
-        return Int8Settings(tuple(data), first_boxes, budget, frames, target, alignment, black_hot)
-    if boxes or alignment or black_hot or (frames, budget) != (FRAMES, BUDGET):
-        raise InputError("the INT8 options need recordings to calibrate on; add --calibration-data PATH")
-    return None
+@dataclass(frozen=True, kw_only=True)
+class Int8Options:
+    calibration_data: Annotated[
+        list[Path] | None, int8_option("A data set, a sequence, or a folder of unlabelled video. May be repeated.")
+    ] = None
+    calibration_box: Annotated[
+        list[str] | None, int8_option("The first box of each unlabelled folder, in order.", metavar="x,y,w,h")
+    ] = None
+    calibration_frames: Annotated[int, int8_option("The most frames of the data to use.")] = FRAMES
+    budget: Annotated[float, int8_option("The points of success that INT8 may cost.")] = BUDGET
+    alignment: Annotated[Path | None, int8_option("For recordings whose two pictures do not coincide.")] = None
+    black_hot: Annotated[bool, int8_option("The thermal recordings show hot things dark.", "--black-hot")] = False
+
+    def settings(self, target: Int8Target) -> Int8Settings | None:
+        if data := tuple(self.calibration_data or ()):
+            boxes = tuple(map(parse_box, self.calibration_box or ()))
+            return Int8Settings(
+                data, boxes, self.budget, self.calibration_frames, target, self.alignment, self.black_hot
+            )
+        if self != Int8Options():
+            raise InputError("the INT8 options need recordings to calibrate on; add --calibration-data PATH")
+        return None
 
 
 def print_cost(calibration: "Calibration") -> None:

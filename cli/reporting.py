@@ -1,77 +1,63 @@
 """The options and the output that `score` and `eval` share."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from moetrack.cli.printing import logged_progress
 from moetrack.evaluation.layouts import BENCHMARKS
-from moetrack.evaluation.rules import GENERAL, RULES, rules_named
+from moetrack.evaluation.rules import EAO_FRAMES, GENERAL, RULES, rules_named
 
 if TYPE_CHECKING:
-    from moetrack.evaluation.datasets import Dataset
     from moetrack.evaluation.result_files import Results
     from moetrack.evaluation.scoring import Method
     from moetrack.evaluation.study import Study
 
-_DATA, _SCORING, _REPORT = "Data", "Scoring", "Report"
 
-BenchmarkOption = Annotated[
-    str | None, typer.Option(help=f"{', '.join(BENCHMARKS)}.", show_default="recognised", rich_help_panel=_DATA)
-]
-SequenceOption = Annotated[
-    list[str] | None, typer.Option(help="Only this one; may be repeated.", show_default="all", rich_help_panel=_DATA)
-]
-AttributesOption = Annotated[
-    Path | None,
-    typer.Option(help="A CSV of 0 and 1, a row per sequence.", show_default="the data set's", rich_help_panel=_DATA),
-]
-RulesOption = Annotated[
-    str | None, typer.Option(help=f"{', '.join(RULES)}.", show_default="the benchmark's", rich_help_panel=_SCORING)
-]
-DelayOption = Annotated[
-    float, typer.Option(help="Latency: how late an answer may be, from 0 to 1 frame.", rich_help_panel=_SCORING)
-]
-EaoFramesOption = Annotated[
-    tuple[int, int], typer.Option(help="Anchors: the run lengths that EAO averages over.", rich_help_panel=_SCORING)
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.", rich_help_panel=_REPORT)]
-HtmlOption = Annotated[Path | None, typer.Option(help="Write a self-contained page.", rich_help_panel=_REPORT)]
-PicturesOption = Annotated[
-    bool | None,
-    typer.Option(
-        "--pictures/--no-pictures",
-        help="Read every frame, for the challenge plot and pictures of failures.",
-        show_default="with --html or R-OPE, if they are there",
-        rich_help_panel=_REPORT,
-    ),
-]
+def _option(panel: str, text: str, *names: str, default: str | bool = True) -> Any:
+    return typer.Option(*names, help=text, show_default=default, rich_help_panel=panel)
 
 
-def choose_method(dataset: "Dataset", rules: str | None, allowed_delay: float, eao_frames: tuple[int, int]) -> "Method":
-    from moetrack.evaluation.scoring import Method
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions:
+    benchmark: Annotated[str | None, _option("Data", f"{', '.join(BENCHMARKS)}.", default="recognised")] = None
+    sequence: Annotated[list[str] | None, _option("Data", "Only this one; may be repeated.", default="all")] = None
+    attributes: Annotated[
+        Path | None, _option("Data", "A CSV of 0 and 1, a row per sequence.", default="the data set's")
+    ] = None
+    rules: Annotated[str | None, _option("Scoring", f"{', '.join(RULES)}.", default="the benchmark's")] = None
+    allowed_delay: Annotated[float, _option("Scoring", "Latency: how late an answer may be, from 0 to 1 frame.")] = 0
+    eao_frames: Annotated[tuple[int, int], _option("Scoring", "Anchors: the run lengths that EAO averages over.")] = (
+        EAO_FRAMES
+    )
+    as_json: Annotated[bool, _option("Report", "Print JSON instead of tables.", "--json")] = False
+    html: Annotated[Path | None, _option("Report", "Write a self-contained page.")] = None
+    pictures: Annotated[
+        bool | None,
+        _option(
+            "Report",
+            "Read every frame, for the challenge plot and pictures of failures.",
+            "--pictures/--no-pictures",
+            default="with --html or R-OPE, if they are there",
+        ),
+    ] = None
 
-    return Method(rules_named(rules) if rules else RULES.get(dataset.layout.name, GENERAL), allowed_delay, eao_frames)
+    def prepare(self, datasets: Sequence[Path]) -> tuple["Study", "Method"]:
+        """Checks every option before the work starts, so that a bad one does not waste it."""
+        from moetrack.evaluation.datasets import open_datasets
+        from moetrack.evaluation.scoring import Method
+        from moetrack.evaluation.study import study_dataset
 
-
-@dataclass(frozen=True)
-class Output:
-    """Made before the work starts, so that a bad destination does not waste it."""
-
-    as_json: bool
-    html: Path | None
-    pictures: bool | None
-
-    def __post_init__(self) -> None:
         if self.html is not None:
             from moetrack.evaluation.report.page import check_destination
 
             check_destination(self.html)
+        dataset = open_datasets(datasets, self.benchmark).only(self.sequence or [])
+        rules = rules_named(self.rules) if self.rules else RULES.get(dataset.layout.name, GENERAL)
+        return study_dataset(dataset, self.attributes), Method(rules, self.allowed_delay, self.eao_frames)
 
     def show(self, study: "Study", results: Sequence["Results"], method: "Method") -> None:
         from moetrack.evaluation.report.build import build_report
@@ -82,7 +68,7 @@ class Output:
         if pictures is None and (self.html or results[0].protocol.name == "r-ope"):
             pictures = all(one.picture_path("rgb") or one.picture_path("tir") for one in sequences)
         if pictures:
-            with progress("Reading pictures", len(sequences)) as advance:
+            with logged_progress("Reading pictures", len(sequences)) as advance:
                 study = study.with_pictures(advance)
         report = build_report(study, results, method)
         if self.as_json:
@@ -94,24 +80,3 @@ class Output:
             from moetrack.evaluation.report.page import write_page
 
             write_page(self.html, report)
-
-
-@contextmanager
-def progress(activity: str, total: int) -> Iterator[Callable[[], None]]:
-    """A bar on standard error, or in a log a line for each tenth. Yields the function that moves it on by one."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        done = count(1)
-
-        def log() -> None:
-            if (steps := next(done)) * 10 % total < 10 <= total:
-                print(f"{activity}: {steps} of {total}", file=sys.stderr)
-
-        yield log
-        return
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
-        task = bar.add_task(activity, total=total)
-        yield lambda: bar.advance(task)

@@ -1,14 +1,16 @@
 """`moetrack track`."""
 
-import json
 import sys
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from moetrack.cli.box import parse_box
+from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.printing import print_json
+from moetrack.cli.sources import SourceOptions
 from moetrack.cli.trackers import (
     AlignmentOption,
     BlackHotOption,
@@ -17,42 +19,22 @@ from moetrack.cli.trackers import (
     FieldOfViewOption,
     ModelOption,
     PolicyOption,
+    ThreadsOption,
     open_tracker,
 )
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.result import MODALITIES, Box
 
 _PREVIEW_ADDRESS = "127.0.0.1:8765"
-
-
-def _hold_stray_words(context: typer.Context, source: str | None) -> str | None:
-    """The parser's own complaint would repeat the rest of an unquoted pipeline, password and all."""
-    context.allow_extra_args = True
-    return source
-
-
-def _source(camera: str, variable: str) -> Any:
-    kinds = "a video, a folder of frames, rtsp://..., /dev/videoN or gst:PIPELINE"
-    return typer.Option(
-        metavar="SOURCE", envvar=variable, callback=_hold_stray_words, help=f"The {camera} camera: {kinds}."
-    )
-
-
-def _region(camera: str) -> Any:
-    return typer.Option(metavar="REGION", help=f"The {camera} part of its source: left, right, top, bottom or x,y,w,h.")
 
 
 def _station(text: str, **settings: Any) -> Any:
     return typer.Option(help=text, rich_help_panel="Ground station", **settings)
 
 
+@with_option_groups
 def track(
-    context: typer.Context,
     *,
-    rgb: Annotated[str | None, _source("visible", "MOETRACK_RGB")] = None,
-    tir: Annotated[str | None, _source("thermal", "MOETRACK_TIR")] = None,
-    rgb_region: Annotated[str | None, _region("visible")] = None,
-    tir_region: Annotated[str | None, _region("thermal")] = None,
+    cameras: SourceOptions,
     box: Annotated[
         str | None, typer.Option(metavar="x,y,w,h", help="The target in the first frame, in pixels.")
     ] = None,
@@ -79,6 +61,7 @@ def track(
     field_of_view: FieldOfViewOption = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
+    threads: ThreadsOption = None,
     expert: ExpertOption = None,
     policy: PolicyOption = "field",
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
@@ -87,20 +70,14 @@ def track(
     from moetrack.cli.following import follow
     from moetrack.runtime.outputs.destinations import Destinations
     from moetrack.runtime.sources.opening import open_feed
-    from moetrack.runtime.sources.regions import Region
     from moetrack.runtime.station.desk import Desk
     from moetrack.runtime.station.follower import Follower
 
-    if context.args:
-        raise InputError("some words belong to no option; quote a pipeline or a name that holds spaces")
-    if "" in (rgb, tir):  # Most often a shell variable that was not set.
-        raise InputError("--rgb or --tir is empty; name its source, or leave the option out to use one camera")
     has_station = bool(preview or preview_at or mavlink)
     if box is None and not has_station:
         raise InputError("there is no target; give --box x,y,w,h, or --preview to draw one")
     first_box = None if box is None else parse_box(box)
-    sources = {name: text for name, text in zip(MODALITIES, (rgb, tir), strict=True) if text}
-    regions = {name: Region(text) for name, text in zip(MODALITIES, (rgb_region, tir_region), strict=True) if text}
+    sources, regions = cameras.sources, cameras.regions
 
     desk = Desk()
     with ExitStack() as stack:
@@ -124,25 +101,20 @@ def track(
             print("recording to", ", ".join(map(str, destinations.paths)), file=sys.stderr)
 
         tracker = open_tracker(
-            model, device, expert, policy, alignment=alignment, black_hot=black_hot, field_of_view=field_of_view
+            model,
+            device,
+            expert,
+            policy,
+            threads,
+            alignment=alignment,
+            black_hot=black_hot,
+            field_of_view=field_of_view,
         )
         has_output = destinations.paths or as_json or (has_station and feed.is_live)
         follower = Follower(stack.enter_context(tracker), feed, first_box, desk)
         echo = None if has_output else sys.stdout
         summary = follow(follower, destinations, echo=echo, on_step=lambda step: link.check() if link else None)
     if as_json:
-        print(json.dumps(asdict(summary)))
+        print_json(summary)
     else:
         print(summary, file=sys.stderr)
-
-
-def parse_box(text: str) -> Box:
-    """Four numbers, as typed or as pasted from a ground-truth file or from Python. The tracker judges their values."""
-    inner = text.strip().strip("()[]")
-    # One kind of separator at a time, so that the decimal commas of "1,5 2,5" are not taken for four numbers.
-    fields = inner.split(",") if "," in inner else inner.replace(";", " ").split()
-    try:
-        x, y, w, h = map(float, fields)
-    except ValueError:
-        raise InputError(f"--box {text!r} is not four numbers; give x,y,w,h in pixels, as in 199,108,17.5,45") from None
-    return x, y, w, h

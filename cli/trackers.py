@@ -14,6 +14,9 @@ ModelOption = Annotated[
     Path | None, typer.Option(help="A model folder, weights or a checkpoint.", show_default="the built-in model")
 ]
 DeviceOption = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+ThreadsOption = Annotated[
+    int | None, typer.Option(min=1, help="For the network on the CPU.", show_default="one for each core")
+]
 ExpertOption = Annotated[Expert | None, typer.Option(help="Use only this expert.", show_default="the most confident")]
 PolicyOption = Annotated[Policy, typer.Option(help="'paper' is the published algorithm and nothing else.")]
 AlignmentOption = Annotated[

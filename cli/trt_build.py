@@ -6,14 +6,17 @@ from typing import Annotated
 
 import typer
 
-from moetrack.calibration.settings import BUDGET, FRAMES
-from moetrack.cli import int8
 from moetrack.cli.export import ModelArgument
 from moetrack.cli.import_ import SourceOption
+from moetrack.cli.int8 import Int8Options, print_cost
+from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.printing import print_json
 from moetrack.runtime.result import Precision
 
 
+@with_option_groups
 def trt_build(
+    *,
     model: ModelArgument = None,
     precision: Annotated[Precision, typer.Option(help="Of the engines.")] = "fp16",
     out: Annotated[
@@ -21,24 +24,19 @@ def trt_build(
     ] = None,
     source: SourceOption = None,
     device: Annotated[str, typer.Option(help="The GPU to build for and try: auto, cuda or cuda:N.")] = "auto",
-    calibration_data: int8.DataOption = None,
-    calibration_box: int8.BoxOption = None,
-    calibration_frames: int8.FramesOption = FRAMES,
-    budget: int8.BudgetOption = BUDGET,
-    alignment: int8.AlignmentOption = None,
-    black_hot: int8.BlackHotOption = False,
+    int8: Int8Options,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Build TensorRT engines for a model."""
-    from pydantic_core import to_json
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+    from moetrack.runtime.diagnosis import require_tensorrt
+
+    require_tensorrt()  # Before onnx is missed, which the same install brings.
     from moetrack.export.build import BuildRequest, build_engines
 
-    settings = int8.int8_settings(
-        calibration_data, calibration_box, calibration_frames, budget, "tensorrt", alignment, black_hot
-    )
+    settings = int8.settings("tensorrt")
     console = Console(stderr=True)
     columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -50,11 +48,11 @@ def trt_build(
         )
 
     if as_json:
-        typer.echo(to_json({"precision": precision, **vars(built)}))
+        print_json({"precision": precision, **vars(built)})
         return
     typer.echo(f"Built {precision} engines with {built.library} in {built.path} ({built.size / 1e6:.1f} MB)")
     if built.calibration:
-        int8.print_cost(built.calibration)
+        print_cost(built.calibration)
     if trial := built.trial:
         typer.echo(
             f"On the {trial.gpu}, over {trial.frames} generated frames: mean IoU {trial.agreement:.3f} with the "

@@ -101,8 +101,13 @@ class RunFolder:
             wanted = wanted.model_copy(update={"sequences": earlier.sequences | wanted.sequences})
         elif path.exists() and (path.is_file() or any(path.glob("[!.]*"))):
             raise InputError(f"{path} is in use, and not by moetrack eval; give a new or empty folder as --out")
-        _save(path / MANIFEST, wanted)
+        _save(path / MANIFEST, json.dumps(wanted.model_dump()))  # pydantic would garble a name that is not UTF-8.
         return cls(path, wanted)
+
+    def release_if_unused(self) -> None:
+        """So that a run which ended before its first result does not bar the corrected command."""
+        if list(self.path.glob("[!.]*")) == [self.path / MANIFEST]:
+            (self.path / MANIFEST).unlink()
 
     def has(self, name: str, number: int) -> bool:
         return all(file.exists() for file in self._files(name, number))
@@ -117,7 +122,7 @@ class RunFolder:
             expert=[None if expert == NO_EXPERT else EXPERTS[expert] for expert in track.experts],
             seconds=track.seconds.tolist(),
         )
-        _save(details_file, details)
+        _save(details_file, details.model_dump_json())
         write_boxes(boxes_file, map(as_box, track.boxes))
 
     def read(self, sequences: Sequence[LabelledSequence]) -> Results:
@@ -175,9 +180,9 @@ def _difference(earlier: Manifest, wanted: Manifest) -> str | None:
     return next((text for text, differs in differences.items() if differs), None)
 
 
-def _save(path: Path, record: BaseModel) -> None:
+def _save(path: Path, text: str) -> None:
     with staged(path) as draft:
-        draft.write_text(record.model_dump_json(), encoding="utf-8")
+        draft.write_text(text, encoding="utf-8")
 
 
 def _load(path: Path, kind: type[Record]) -> Record:

@@ -11,7 +11,7 @@ import numpy as np
 from moetrack.evaluation.measures import Floats
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.evaluation.tracks import NO_EXPERT, Track
-from moetrack.runtime.errors import InputError
+from moetrack.runtime.errors import concerning
 from moetrack.runtime.result import EXPERTS, Box, Result
 from moetrack.runtime.sources.frames import Picture
 
@@ -65,7 +65,7 @@ def run(
         for row, (rgb, tir) in enumerate(pairs, start.row):
             frame = start.frames[row]
             step = supervisor.step(frame) if given else "restart"
-            try:
+            with concerning(f"{sequence.name}, frame {frame + 1}"):
                 if step == "restart":
                     boxes[row] = sequence.boxes[frame] if given else start.box
                     tracker.init(rgb, tir, as_box(boxes[row]))
@@ -79,7 +79,5 @@ def run(
                     boxes[row], confidence[row] = result.box or 0, result.confidence
                     experts[row] = EXPERTS.index(result.expert) if result.box else NO_EXPERT
                     supervisor.observe(frame, boxes[row], seconds[row])
-            except InputError as error:
-                raise InputError(f"{sequence.name}, frame {frame + 1}: {error}") from error
             on_frame()
     return Track(start.frames, boxes, tuple(given), confidence, experts, seconds)

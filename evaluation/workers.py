@@ -57,14 +57,17 @@ def remaining_jobs(folder: RunFolder, sequences: Sequence[LabelledSequence]) -> 
 def do_jobs(folder: RunFolder, jobs: Sequence[Job], openers: Sequence[Opener], on_frame: Callable[[], None]) -> None:
     """Each run is saved as it ends, so an interruption loses only those under way."""
     openers = openers[: len(jobs)]
-    if len(openers) == 1:
-        with openers[0]() as tracker:
-            for job in jobs:
-                folder.write(job.sequence.name, job.number, job.do(tracker, on_frame))
-        return
-    with closing(_in_processes(jobs, openers, on_frame)) as finished:
-        for job, track in finished:
-            folder.write(job.sequence.name, job.number, track)
+    try:
+        if len(openers) == 1:
+            with openers[0]() as tracker:
+                for job in jobs:
+                    folder.write(job.sequence.name, job.number, job.do(tracker, on_frame))
+            return
+        with closing(_in_processes(jobs, openers, on_frame)) as finished:
+            for job, track in finished:
+                folder.write(job.sequence.name, job.number, track)
+    finally:
+        folder.release_if_unused()
 
 
 def _in_processes(

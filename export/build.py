@@ -1,5 +1,6 @@
 """What `trt-build` does: any form of a model to a folder of engines, tried on the GPU if there is one."""
 
+import os
 import shlex
 import shutil
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from moetrack.runtime.atomic import staged
 from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.backends.interface import PARTS
 from moetrack.runtime.backends.tensorrt_library import Library, installed_products, load_library
+from moetrack.runtime.diagnosis import require_tensorrt
 from moetrack.runtime.errors import DeviceError, InputError
 from moetrack.runtime.loading import DeviceRequest
 from moetrack.runtime.result import MODALITIES, Precision
@@ -49,7 +51,8 @@ class BuildRequest:
             "--device": None if self.device == "auto" else self.device,
         }
         words += [word for name, value in options.items() if value for word in (name, str(value))]
-        return shlex.join(words + (self.int8.arguments if self.int8 else []))
+        command = shlex.join(words + (self.int8.arguments if self.int8 else []))
+        return os.fsencode(command).decode(errors="backslashreplace")  # The manifest is UTF-8; a path may not be.
 
 
 @dataclass(frozen=True)
@@ -108,16 +111,13 @@ def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share
 
 def choose_library(gpu: Gpu | None, why_no_gpu: str) -> Library:
     """TensorRT makes the faster engines, by timing kernels on the GPU; TensorRT-RTX needs none."""
+    require_tensorrt()
     installed = installed_products()
     if gpu and "TensorRT" in installed:
         return load_library("TensorRT")
     if "TensorRT-RTX" in installed:
         return load_library("TensorRT-RTX")
-    if installed:
-        raise DeviceError(f"TensorRT builds only on a GPU, and {why_no_gpu}")
-    raise DeviceError(
-        "TensorRT is not installed; in moetrack's checkout, run: pip install '.[tensorrt-rtx]' (or [tensorrt])"
-    )
+    raise DeviceError(f"TensorRT builds only on a GPU, and {why_no_gpu}")
 
 
 def _build_parts(graphs: ModelFolder, out: Path, library: Library, gpu: Gpu | None, on_stage: OnStage) -> None:

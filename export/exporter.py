@@ -17,6 +17,7 @@ from moetrack.calibration.watching import Graphs
 from moetrack.export.activations import harsh_frames, measure_peaks
 from moetrack.export.fp16 import to_fp16
 from moetrack.model.sources import Source
+from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.backends.interface import PARTS
 from moetrack.runtime.errors import InputError, ModelError
@@ -71,6 +72,8 @@ def check_int8_request(model: Path | None, precision: Precision, int8: Int8Setti
         raise InputError(f"{path} is already int8; to calibrate again, give the weights or an fp32 export")
     if int8:
         open_recordings(int8.data, int8.first_boxes)
+    if int8 and int8.alignment:
+        Alignment.load(int8.alignment)
 
 
 @contextmanager

@@ -15,10 +15,11 @@ from pathlib import Path
 from moetrack.runtime import _native
 from moetrack.runtime.backends.gpu import find_gpu
 from moetrack.runtime.backends.tensorrt_library import installed_products, load_library
-from moetrack.runtime.errors import DeviceError
+from moetrack.runtime.errors import DeviceError, install_command
 from moetrack.runtime.store.engine_cache import find_engine
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
 
+TEGRA_RELEASE = "etc/nv_tegra_release"
 JETPACK_OF_L4T = {32: 4, 34: 5, 35: 5, 36: 6, 38: 7, 39: 7}
 OLDEST_L4T = (36, 4)
 """JetPack 6.1, the first with TensorRT 10."""
@@ -35,7 +36,7 @@ class Finding:
 
 def diagnose(root: Path = Path("/")) -> list[Finding]:
     """`root` is where the system's files are."""
-    release = _text(root / "etc/nv_tegra_release")
+    release = _text(root / TEGRA_RELEASE)
     board = _text(root / "proc/device-tree/model") or platform.machine()
     on_jetson = bool(release)
     return [
@@ -49,6 +50,11 @@ def diagnose(root: Path = Path("/")) -> list[Finding]:
         _opencv(on_jetson),
         _gstreamer(),
     ]
+
+
+def require_tensorrt(root: Path = Path("/")) -> None:
+    if not installed_products():
+        raise DeviceError(f"TensorRT is not installed; run: {_how_to_get_tensorrt((root / TEGRA_RELEASE).exists())}")
 
 
 def _jetpack(release: str) -> Finding:
@@ -96,19 +102,22 @@ def _pycuda() -> Finding:
     try:
         return Finding("PyCUDA", importlib.metadata.version("pycuda"))
     except importlib.metadata.PackageNotFoundError:
-        return Finding("PyCUDA", "not installed", "in moetrack's checkout, with nvcc on PATH: pip install '.[cuda]'")
+        return Finding("PyCUDA", "not installed", f"with nvcc on PATH: {install_command('cuda')}")
 
 
 def _tensorrt(on_jetson: bool) -> Finding:
     # TensorRT-RTX does not run on an Orin.
     products = [product for product in installed_products() if product == "TensorRT" or not on_jetson]
     if not products:
-        fix = SEE_JETPACK if on_jetson else "in moetrack's checkout: pip install '.[tensorrt]', or '.[tensorrt-rtx]'"
-        return Finding("TensorRT", "not installed", fix)
+        return Finding("TensorRT", "not installed", _how_to_get_tensorrt(on_jetson))
     try:
         return Finding("TensorRT", ", ".join(f"{product} {load_library(product).version}" for product in products))
     except DeviceError as error:
         return _from_error("TensorRT", error)
+
+
+def _how_to_get_tensorrt(on_jetson: bool) -> str:
+    return SEE_JETPACK if on_jetson else f"{install_command('tensorrt')}, or the same with [tensorrt-rtx]"
 
 
 def _gpu_and_engine() -> list[Finding]:

@@ -1,6 +1,8 @@
 """Failures that the user can mend. Each message is one line: the cause, then the remedy."""
 
 import errno
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,6 +21,20 @@ class ModelError(MoETrackError):
 
 class DeviceError(MoETrackError, RuntimeError):
     """A device, or a library that drives it, is missing or has failed."""
+
+
+def install_command(extra: str) -> str:
+    """This Python's pip knows the installed moetrack, so it adds the extra with no checkout and no rebuild."""
+    return shlex.join([sys.executable, "-m", "pip", "install", f"moetrack[{extra}]"])
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Says which of many inputs is at fault."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
 
 
 @contextmanager

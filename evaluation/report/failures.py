@@ -62,9 +62,11 @@ def _picture(runs_by_tracker: list[tuple[ComparedRun, ...]], row: int) -> bytes:
     view = _view(
         np.array([first.truth[row], *([first.boxes[row]] if first.reported[row] else [])]), first.sequence.size
     )
+    pictures = [next(camera.at([int(first.frames[row])])) for camera in first.sequence.cameras()]
     panels = [
-        _panel(next(camera.at([int(first.frames[row])])), view, [*boxes[::-1], (first.truth[row], TRUTH_COLOUR)])
-        for camera in first.sequence.cameras()
+        _panel(picture, view, [*boxes[::-1], (first.truth[row], TRUTH_COLOUR)])
+        for picture in pictures
+        if picture.shape[:2] == pictures[0].shape[:2]  # The boxes are not in the pixels of a camera of another size.
     ]
     return cv2.imencode(".jpg", np.hstack(panels), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 

@@ -21,18 +21,9 @@ class Destinations:
         return [path for path in (self.boxes, self.log, self.video) if path]
 
     def check(self, sources: Sequence[Path], model: Path | None) -> None:
-        """Raises InputError unless each file can be written without harm to an input or to another output."""
         if self.video and self.video.suffix.lower() != ".mp4":
             raise InputError(f"the video is written as MP4, but {self.video} is named otherwise; end its name in .mp4")
-        for first, second in combinations(self.paths, 2):
-            if _same(first, second):
-                raise InputError(f"two outputs would both be written to {first}; give each its own name")
-        inputs = [*sources, *([model, *model.glob("*")] if model else [])]
-        for path in self.paths:
-            among_frames = path.suffix.lower() in PICTURE_SUFFIXES and any(_same(path.parent, s) for s in sources)
-            if among_frames or any(_same(path, used) for used in inputs):
-                raise InputError(f"writing {path} would damage an input; choose another name")
-            _check_writable(path)
+        check_outputs(self.paths, sources, model)
 
     def beside_earlier_runs(self) -> "Destinations":
         """The same names if they are free, or else all with one number added: flight.mp4, flight-2.mp4 and so on."""
@@ -41,6 +32,19 @@ class Destinations:
             number += 1
             candidate = Destinations(*(_numbered(path, number) for path in (self.boxes, self.log, self.video)))
         return candidate
+
+
+def check_outputs(paths: Sequence[Path], sources: Sequence[Path], model: Path | None = None) -> None:
+    """Raises InputError unless each file can be written without harm to an input or to another output."""
+    for first, second in combinations(paths, 2):
+        if _same(first, second):
+            raise InputError(f"two outputs would both be written to {first}; give each its own name")
+    inputs = [*sources, *([model, *model.glob("*")] if model else [])]
+    for path in paths:
+        among_frames = path.suffix.lower() in PICTURE_SUFFIXES and any(_same(path.parent, one) for one in sources)
+        if among_frames or any(_same(path, used) for used in inputs):
+            raise InputError(f"writing {path} would damage an input; choose another name")
+        _check_writable(path)
 
 
 def _holds_data(path: Path) -> bool:

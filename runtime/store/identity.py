@@ -13,7 +13,9 @@ def identity_of(model: Path) -> str:
         raise ModelError(f"there is no model at {model}; give a model folder, weights or a checkpoint")
     file = model / MANIFEST if model.is_dir() else model
     if not file.exists():
-        raise ModelError(f"{model} has no {MANIFEST}; give a folder written by `moetrack export` or `trt-build`")
+        weights = min(model.glob("*.safetensors"), default=None)  # As in a training run's folder.
+        remedy = f"give {weights}" if weights else "give a folder written by `moetrack export` or `trt-build`"
+        raise ModelError(f"{model} has no {MANIFEST}; {remedy}")
     return sha256_of(file)[:16]
 
 

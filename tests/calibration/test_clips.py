@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from moetrack import InputError
+from moetrack import InputError, Tracker
 from moetrack.calibration import samples
 from moetrack.calibration.clips import choose_clips, open_recordings
 from moetrack.calibration.watching import Rig, runners
@@ -11,6 +11,7 @@ from moetrack.export.exporter import load_graphs
 from moetrack.runtime.store.folder import ModelFolder
 from support.networks import TINY
 from support.scripted import write_sequence
+from support.videos import write_folder
 
 BOX = (30, 20, 12, 12)
 
@@ -41,6 +42,14 @@ def test_too_little_data_is_refused(tmp_path):
     write_sequence(tmp_path, [BOX] * 6)
     with pytest.raises(InputError, match="at least 12 frames"):
         choose_clips(open_recordings([tmp_path], []), 3000)
+
+
+def test_a_fault_in_the_pictures_names_their_recording(tmp_path):
+    write_sequence(tmp_path / "odd one", [BOX] * 12, ["rgb"])
+    write_folder(tmp_path / "odd one/tir", [np.zeros((50, 50), np.uint8)] * 12)
+    (clip,), _ = choose_clips(open_recordings([tmp_path], []), 12)
+    with Tracker(device="cpu") as tracker, pytest.raises(InputError, match="odd one/rgb: the rgb picture is 96x64"):
+        clip.overlaps(tracker)
 
 
 def test_the_hardest_frame_is_kept_and_the_number_kept_is_bounded(tiny_folder, moving, monkeypatch):

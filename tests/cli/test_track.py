@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from moetrack import InputError, Tracker
-from moetrack.cli.track import parse_box
+from moetrack.cli.box import parse_box
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import command_path, refusal, succeed

@@ -1,4 +1,5 @@
 import json
+import os
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from moetrack.evaluation.datasets import open_dataset
 from moetrack.evaluation.protocols import Protocol
 from moetrack.evaluation.run_folder import MANIFEST, RunFolder, describe_run
 from moetrack.evaluation.workers import do_jobs, remaining_jobs
+from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.errors import DeviceError, InputError
+from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import succeed
 from support.scripted import Scripted, sliding, write_rows, write_sequence
 from support.videos import numbered_picture, write_folder
@@ -20,7 +23,7 @@ def script(monkeypatch):
     """The settings of the trackers that `eval` opens. Alone, the thermal expert is the one that follows the target."""
     settings = {"calls": []}
 
-    def open_tracker(model, device, expert, policy, threads):
+    def open_tracker(model, device, expert, policy, threads, **cameras):
         step = {"rgb": (0, 0), "fused": (0.5, 0)}.get(expert, (1, 0))
         return Scripted(step, f"{model} {expert} {policy}", expert=expert, **settings)
 
@@ -155,6 +158,34 @@ def test_a_missing_camera_stops_the_run_before_it_starts(evaluate, script):
     with pytest.raises(InputError, match="c has no tir pictures"):
         evaluate("--each-expert")
     assert not script["calls"]
+
+
+def test_a_camera_under_an_unknown_name_is_pointed_out(evaluate, moetrack):
+    assert "have no" not in moetrack("eval", "data").err
+    Path("data/b/tir").rename("data/b/lwir")
+    assert "1 of 2 sequences, such as b, have no tir pictures" in moetrack("eval", "data").err
+
+
+def test_a_name_that_is_not_utf_8_is_found_again(evaluate, moetrack):
+    Path("data/a").rename(os.fsdecode(b"data/\xe9t\xe9"))
+    report = evaluate("--out", "run")
+    assert json.loads(moetrack("score", "data", "run", "--json").out)["success"] == report["success"]
+
+
+def test_cameras_of_two_sizes_are_evaluated_through_an_alignment_in_the_same_folder(moetrack):
+    scene = list(aerial_scene(5, (320, 240), blinding=False))
+    write_rows(Path("flight/groundtruth.txt"), [frame.box for frame in scene])
+    write_folder(Path("flight/rgb"), [frame.rgb for frame in scene])
+    write_folder(Path("flight/tir"), [255 - frame.tir[20:, 40:] for frame in scene])
+    Alignment(rgb_size=(320, 240), tir_size=(280, 220), matrix=((1, 0, -40), (0, 1, -20))).save("rig.json")
+    common = "--device=cpu", "--threads=1", "--expert=tir", "--json"
+    with pytest.raises(InputError, match="align them"):
+        moetrack("eval", "flight", "--out=run", *common)
+    cameras = "--alignment=rig.json", "--black-hot"
+    assert json.loads(moetrack("eval", "flight", "--out=run", *common, *cameras).out)["sr50"] == 100
+    box = Path("flight/groundtruth.txt").read_text().split()[0]
+    moetrack("track", "--rgb=flight/rgb", "--tir=flight/tir", "--box", box, "--out=tracked.txt", *common, *cameras)
+    assert Path("run/flight.txt").read_text() == Path("tracked.txt").read_text()
 
 
 def fill(root, name, openers):

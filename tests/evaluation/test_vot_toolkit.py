@@ -77,7 +77,7 @@ def test_a_scripted_tracker(moetrack, monkeypatch):
     imports = "from moetrack.evaluation.trax_server import serve_trax; from support.scripted import Scripted"
     theirs = toolkit_figures("-c", f"{imports}; serve_trax(Scripted(**{script}))")
     assert 20 < theirs["robustness"] < 90
-    monkeypatch.setattr("moetrack.cli.eval.open_tracker", lambda *_: Scripted(**script))
+    monkeypatch.setattr("moetrack.cli.eval.open_tracker", lambda *_, **__: Scripted(**script))
     assert our_figures(moetrack) == approx(theirs, abs=0.001)
 
 
