@@ -97,7 +97,7 @@ class RunFolder:
         if (path / MANIFEST).exists():
             earlier = cls.open(path).manifest
             if difference := _difference(earlier, wanted):
-                raise InputError(f"{path} holds results of {difference}; give another --out, or leave --out out")
+                raise InputError(f"{path} holds results of {difference}; give another --out, or none")
             wanted = wanted.model_copy(update={"sequences": earlier.sequences | wanted.sequences})
         elif path.exists() and (path.is_file() or any(path.glob("[!.]*"))):
             raise InputError(f"{path} is in use, and not by moetrack eval; give a new or empty folder as --out")
@@ -171,7 +171,7 @@ def _record(sequence: LabelledSequence, protocol: Protocol) -> SequenceRecord:
 def _difference(earlier: Manifest, wanted: Manifest) -> str | None:
     changed = [name for name, record in wanted.sequences.items() if earlier.sequences.get(name, record) != record]
     differences = {
-        "another model, back end, expert or policy": earlier.fingerprint != wanted.fingerprint,
+        "another model, back end, expert, policy, alignment or polarity": earlier.fingerprint != wanted.fingerprint,
         f"another protocol ({earlier.protocol})": earlier.protocol != wanted.protocol,
         f"another machine ({earlier.machine})": earlier.machine != wanted.machine,
         f"moetrack {earlier.release}": earlier.release != wanted.release,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from typing import Protocol as Interface
 
 from moetrack.evaluation.protocols import Protocol
@@ -87,7 +88,7 @@ def _in_processes(
         for opener in openers:
             ours, theirs = context.Pipe()
             processes.append(process := context.Process(target=_work, args=(opener, theirs), daemon=True))
-            process.start()
+            _start_deaf_to_ctrl_c(process)
             theirs.close()
             assign(ours)
         while busy:
@@ -106,6 +107,15 @@ def _in_processes(
             process.join()
 
 
+def _start_deaf_to_ctrl_c(process: BaseProcess) -> None:
+    """We take Ctrl-C, and end the workers. They inherit this, so that it holds while they are still importing."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        process.start()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
 def _receive(pipe: Connection, job: Job) -> Track | None:
     try:
         message: Track | Exception | None = pipe.recv()
@@ -118,7 +128,6 @@ def _receive(pipe: Connection, job: Job) -> Track | None:
 
 def _work(opener: Opener, pipe: Connection) -> None:
     """Sends None for each frame, then the track, or an error that the user can mend."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent takes Ctrl-C, and ends us.
     with suppress(EOFError, ConnectionError):
         try:
             with opener() as tracker:

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from functools import partial
 from pathlib import Path
 
@@ -196,10 +197,17 @@ def fill(root, name, openers):
     return len(frames), contents(folder.path)
 
 
-def test_several_processes_give_the_same_files(tmp_path):
+class CtrlC:
+    """Arrives in a worker as None, and interrupts it while it is still starting."""
+
+    def __reduce__(self):
+        return signal.raise_signal, (signal.SIGINT,)
+
+
+def test_several_processes_give_the_same_files_and_leave_ctrl_c_to_their_parent(tmp_path):
     write_sequence(tmp_path / "data", sliding(23))
     opener = partial(Scripted, step=(0.5, 0.25))
-    frames, files = fill(tmp_path, "two", [opener, opener])
+    frames, files = fill(tmp_path, "two", [opener, partial(opener, dies_on=CtrlC())])
     assert (frames, files) == fill(tmp_path, "one", [opener])
     assert (frames, len(files)) == (23 + 22 + 21 + 20, 4)
 
