@@ -59,7 +59,7 @@ $(VENV)/dev.ready: $(BUILD_INPUTS) | $(BIN)/python
 
 # vot-toolkit asks for the OpenCV that needs libGL, which would overwrite ours, so it lives apart.
 $(VENV)/vot/ready: | $(BIN)/python
-	$(BIN)/python -m venv $(VENV)/vot
+	$(BIN)/python -m venv --clear $(VENV)/vot
 	$(VENV)/vot/bin/pip install --quiet vot-toolkit==0.7.4 attributee==0.1.9
 	$(VENV)/vot/bin/pip uninstall --quiet --yes opencv-python
 	$(VENV)/vot/bin/pip install --quiet opencv-python-headless

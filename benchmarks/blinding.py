@@ -17,7 +17,7 @@ import typer
 from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.evaluation.measures import Floats
-from moetrack.evaluation.runner import Follower
+from moetrack.evaluation.runner import AnyTracker
 from moetrack.runtime.policy.health import OTHER
 from moetrack.runtime.result import MODALITIES, Box, Modality, Result
 from moetrack.runtime.sources.frames import Picture
@@ -51,7 +51,7 @@ FAULTS: dict[str, Fault] = {
 
 
 class Failing:
-    def __init__(self, tracker: Follower, victim: Modality, fault: Fault) -> None:
+    def __init__(self, tracker: AnyTracker, victim: Modality, fault: Fault) -> None:
         self._tracker, self._victim, self._fault = tracker, victim, fault
         self._frame = 0
 
@@ -78,7 +78,7 @@ def compare(
     sequences, opened = open_datasets(data).sequences, partial(Tracker, model, threads=threads)
     ways = {"selection": opened(), "never resting": opened(resting=False), "fused": opened(expert="fused")}
 
-    def table(tracker: Follower) -> Floats:
+    def table(tracker: AnyTracker) -> Floats:
         runs = Runs()
         for sequence in sequences:
             runs.add(tracker, sequence, starts)

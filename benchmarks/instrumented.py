@@ -138,8 +138,7 @@ class _CudaClock:
             for step in steps:
                 step()
 
-        with undisturbed():
-            return partial(_native.Graph(self._device.stream, enqueue).launch, self._device.stream)
+        return self._device.capture(enqueue)
 
     def _seconds(self, work: Callable[[], None]) -> float:
         started = perf_counter()

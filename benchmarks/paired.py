@@ -9,7 +9,7 @@ import typer
 
 from moetrack.evaluation.measures import Floats
 from moetrack.evaluation.one_pass import success_from
-from moetrack.evaluation.runner import Follower
+from moetrack.evaluation.runner import AnyTracker
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.evaluation.starts import spread_over_first_half
 
@@ -22,7 +22,7 @@ class Runs:
 
     success: dict[str, list[float]] = field(default_factory=dict)
 
-    def add(self, tracker: Follower, sequence: LabelledSequence, starts: int) -> None:
+    def add(self, tracker: AnyTracker, sequence: LabelledSequence, starts: int) -> None:
         self.success[sequence.name] = [
             success_from(tracker, sequence, start) for start in spread_over_first_half(sequence, starts)
         ]

@@ -12,7 +12,7 @@ import typer
 
 from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import open_datasets
-from moetrack.evaluation.runner import Follower
+from moetrack.evaluation.runner import AnyTracker
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box, Result
 from moetrack.runtime.sources.frames import Picture
@@ -41,7 +41,7 @@ def _in_colour(rgb: Picture | None, tir: Picture | None) -> Picture:
 
 
 class Timed:
-    def __init__(self, tracker: Follower) -> None:
+    def __init__(self, tracker: AnyTracker) -> None:
         self._tracker = tracker
         self.runs = Runs()
         self.milliseconds: dict[str, list[float]] = {"one camera": [], "two cameras": []}

@@ -20,7 +20,7 @@ from moetrack.calibration.clips import CLIP_FRAMES, Recording, choose_clips, ope
 from moetrack.calibration.quantiser import Quantiser
 from moetrack.calibration.samples import Sample, track_and_sample
 from moetrack.calibration.scales import STRENGTHS
-from moetrack.calibration.watching import Rig, RunPart, Tensor, runner, runners
+from moetrack.calibration.watching import Harness, RunPart, Tensor, runner, runners
 from moetrack.export.tracing import trace
 from moetrack.model.network import MoETrack
 from moetrack.model.presets import VIT_B_256
@@ -49,7 +49,7 @@ def pretrained_int8(
     exact = runners(graphs)
     recordings = [one for one in open_recordings([data], []) if isinstance(one, Recording)]
     calibrating, judging = (
-        track_and_sample(Rig(VIT_B_256), exact, [replace(clip, frames=clip.frames[:2]) for clip in chosen])[1]
+        track_and_sample(Harness(VIT_B_256), exact, [replace(clip, frames=clip.frames[:2]) for clip in chosen])[1]
         for chosen in choose_clips(recordings, clips * CLIP_FRAMES)
     )
     expected, rows = _tokens(exact["backbone"], judging), []

@@ -14,7 +14,7 @@ from moetrack.calibration.clips import Clip, Unlabelled, choose_clips, open_reco
 from moetrack.calibration.quantiser import LayerId, Quantiser
 from moetrack.calibration.samples import Sample, map_error, track_and_sample
 from moetrack.calibration.settings import MAP_ERROR_PER_POINT, Int8Settings
-from moetrack.calibration.watching import FunctionModel, Graphs, Parts, Rig, runners
+from moetrack.calibration.watching import FunctionModel, Graphs, Harness, Parts, runners
 from moetrack.runtime.errors import ModelError
 from moetrack.runtime.result import MODALITIES, MODALITIES_OF
 from moetrack.runtime.store.folder import ModelFolder
@@ -42,16 +42,16 @@ def calibrate(
     original: ModelFolder, graphs: Graphs, settings: Int8Settings, on_stage: OnStage = lambda stage: None
 ) -> Calibrated:
     """`graphs` are those of the float32 folder `original`. Raises ModelError if the budget cannot be met."""
-    rig, exact = Rig(original.manifest.config, settings.alignment, settings.black_hot), runners(graphs)
+    harness, exact = Harness(original.manifest.config, settings.alignment, settings.black_hot), runners(graphs)
     recordings = open_recordings(settings.data, settings.first_boxes)
     on_stage("Tracking in float32")
-    with rig.tracker(exact) as tracker:
+    with harness.tracker(exact) as tracker:
         labelled = [
             one.labelled_by(tracker, settings.frames) if isinstance(one, Unlabelled) else one for one in recordings
         ]
     calibrating, judging = choose_clips(labelled, settings.frames)
-    _, samples = track_and_sample(rig, exact, calibrating)
-    judge = _Judge(rig, exact, judging)
+    _, samples = track_and_sample(harness, exact, calibrating)
+    judge = _Judge(harness, exact, judging)
 
     on_stage("Choosing scales")
     quantiser = Quantiser(graphs, samples, settings.target)
@@ -65,7 +65,7 @@ def calibrate(
         tracking, error = judge.tracking_cost(parts), map_error(judge.samples, parts)
         costs.append(tracking.points if tracking else error / MAP_ERROR_PER_POINT)
         if costs[-1] <= settings.budget:
-            with closing(FunctionModel(rig.config, parts).backend()) as backend:
+            with closing(FunctionModel(harness.config, parts).backend()) as backend:
                 record = Calibration(
                     target=settings.target,
                     modalities=tuple(modality for modality in MODALITIES if modality in seen),
@@ -88,15 +88,15 @@ def calibrate(
 class _Judge:
     """Compares a network with float32 on clips that it was not calibrated on."""
 
-    def __init__(self, rig: Rig, exact: Parts, clips: Sequence[Clip]) -> None:
-        self._rig, self._clips = rig, [clip for clip in clips if clip.recording.reliable]
-        self._overlaps, self.samples = track_and_sample(rig, exact, clips)
+    def __init__(self, harness: Harness, exact: Parts, clips: Sequence[Clip]) -> None:
+        self._harness, self._clips = harness, [clip for clip in clips if clip.recording.reliable]
+        self._overlaps, self.samples = track_and_sample(harness, exact, clips)
 
     def tracking_cost(self, parts: Parts) -> TrackingCost | None:
         """None if float32 itself cannot track the clips."""
         if not len(self._overlaps) or 100 * self._overlaps.mean() < LEAST_SUCCESS:
             return None
-        with self._rig.tracker(parts) as tracker:
+        with self._harness.tracker(parts) as tracker:
             overlaps = np.concatenate([clip.overlaps(tracker) for clip in self._clips])
         return TrackingCost(frames=len(overlaps), float32=100 * self._overlaps.mean(), int8=100 * overlaps.mean())
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from moetrack.calibration.clips import Clip
-from moetrack.calibration.watching import Parts, Rig, Tensor
+from moetrack.calibration.watching import Harness, Parts, Tensor
 from moetrack.evaluation.measures import Floats
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
@@ -39,7 +39,7 @@ class Sample:
         return {expert: parts[expert]({name: rows[name] for name in MODALITIES_OF[expert]})[0] for expert in self.maps}
 
 
-def track_and_sample(rig: Rig, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
+def track_and_sample(harness: Harness, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
     """The clips' overlaps; and an equal share of samples from each clip, half its hardest frames and half random."""
     seen: list[Sample] = []
 
@@ -57,7 +57,7 @@ def track_and_sample(rig: Rig, parts: Parts, clips: Sequence[Clip]) -> tuple[Flo
     chooser, overlaps = random.Random(0), []
     samples: list[Sample] = []
     half_share = max(1, MOST_SAMPLES // (2 * len(clips)))
-    with rig.tracker(recording) as tracker:
+    with harness.tracker(recording) as tracker:
         for clip in clips:
             overlaps.append(clip.overlaps(tracker))
             ranked = sorted((sample for sample in seen if sample.maps), key=lambda sample: -sample.hardness)

@@ -66,7 +66,7 @@ class FunctionModel:
 
 
 @dataclass(frozen=True)
-class Rig:
+class Harness:
     """All of a tracker but its network."""
 
     config: ModelConfig

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from moetrack.cli.trackers import AlignmentOption, BlackHotOption
 from moetrack.runtime.errors import InputError
 
 
@@ -26,6 +27,8 @@ def train(
         list[str] | None, typer.Option(help="A sequence of DATA to validate on instead. May be repeated.")
     ] = None,
     benchmark: Annotated[str | None, typer.Option(help="The data's layout, if it cannot be recognised.")] = None,
+    alignment: AlignmentOption = None,
+    black_hot: BlackHotOption = False,
     steps: Annotated[int | None, typer.Option(min=1, show_default="the recipe's")] = None,
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Compress the schedule to end within this.")] = None,
     batch: Annotated[
@@ -41,7 +44,9 @@ def train(
     """Train or fine-tune a model."""
     import accelerate  # noqa: F401 (first, so that a base install is told of the extra that holds all it needs)
 
+    from moetrack.runtime.alignment import Alignment
     from moetrack.training import run
+    from moetrack.training.data.thermal_camera import ThermalCamera
     from moetrack.training.recipes import RECIPES
     from moetrack.training.run_folder import WEIGHTS, Position
     from moetrack.training.trainer import Pace
@@ -56,6 +61,7 @@ def train(
             f"step {position.step}  {position.progress:.0%}  {position.seconds / 60:.1f} min  {listed}", err=True
         )
 
-    given = run.Data(data or (), stills or (), validate or (), benchmark)
+    thermal = ThermalCamera(Alignment.load(alignment) if alignment else None, black_hot)
+    given = run.Data(data or (), stills or (), validate or (), benchmark, thermal)
     if run.train(chosen, given, start, out, Pace(minutes, save_every, validate_every, workers), report):
         typer.echo(f"The weights are in {out / WEIGHTS}")

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from moetrack.evaluation.measures import Floats
-from moetrack.evaluation.runner import Start, Step, Supervisor
+from moetrack.evaluation.runner import Action, Start, Supervisor
 from moetrack.evaluation.tracks import Track
 
 
@@ -20,7 +20,7 @@ class KeepUpWithCamera(Supervisor):
         self._last, self._fps = start.frames[-1], fps
         self._free_at = float(start.frames[start.row])  # In frames: frame i arrives at time i.
 
-    def step(self, frame: int) -> Step:
+    def step(self, frame: int) -> Action:
         return "skip" if frame + 1 <= self._free_at and frame < self._last else "track"
 
     def observe(self, frame: int, box: Floats, seconds: float) -> None:

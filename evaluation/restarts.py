@@ -11,7 +11,7 @@ import numpy as np
 from moetrack.evaluation.comparison import ON_TARGET, ComparedRun, Comparison
 from moetrack.evaluation.curves import Figures
 from moetrack.evaluation.measures import Floats, Indices, overlap
-from moetrack.evaluation.runner import Step, Supervisor
+from moetrack.evaluation.runner import Action, Supervisor
 from moetrack.evaluation.sequences import LabelledSequence
 
 _WINDOW = 90
@@ -26,7 +26,7 @@ class RestartOnLowMean(Supervisor):
         self._sequence, self._threshold = sequence, threshold
         self._recent: deque[float] = deque(maxlen=_WINDOW // sequence.layout.stride)
 
-    def step(self, frame: int) -> Step:
+    def step(self, frame: int) -> Action:
         failed = len(self._recent) == self._recent.maxlen and fmean(self._recent) < self._threshold
         if failed and self._sequence.present[frame]:
             self._recent.clear()
@@ -45,7 +45,7 @@ class RestartAfterMisses(Supervisor):
         self._sequence, self._restart_frames = sequence, set(restart_frames(sequence).tolist())
         self._misses = 0
 
-    def step(self, frame: int) -> Step:
+    def step(self, frame: int) -> Action:
         if self._misses >= _PATIENCE and frame in self._restart_frames:
             self._misses = 0
             return "restart"

@@ -10,7 +10,6 @@ import json
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from os.path import getsize
 from pathlib import Path
 from typing import TypeVar
@@ -32,8 +31,10 @@ from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 
 FORMAT = 1
 MANIFEST = "moetrack-run.json"
+SAME_RESULTS_SINCE = "0.1.0"
+"""The last release that changed what a tracker of a given fingerprint reports. Its runs, and later ones, resume."""
 
-Record = TypeVar("Record", bound=BaseModel)
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class SequenceRecord(BaseModel):
@@ -72,7 +73,7 @@ def describe_run(
 ) -> Manifest:
     """Opens every sequence, so that a damaged one stops the run before it starts."""
     return Manifest(
-        release=version("moetrack"),
+        release=SAME_RESULTS_SINCE,
         description=description,
         fingerprint=fingerprint,
         expert=expert,
@@ -185,7 +186,7 @@ def _save(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def _load(path: Path, kind: type[Record]) -> Record:
+def _load(path: Path, kind: type[Stored]) -> Stored:
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] <= FORMAT:

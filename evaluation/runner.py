@@ -15,10 +15,10 @@ from moetrack.runtime.errors import concerning
 from moetrack.runtime.result import EXPERTS, Box, Result
 from moetrack.runtime.sources.frames import Picture
 
-Step = Literal["track", "skip", "restart"]
+Action = Literal["track", "skip", "restart"]
 
 
-class Follower(Protocol):
+class AnyTracker(Protocol):
     """The part of a Tracker that evaluation uses."""
 
     def init(self, rgb: Picture | None, tir: Picture | None, box: Box, /) -> None: ...
@@ -37,7 +37,7 @@ class Start:
 class Supervisor:
     """Decides what happens on each frame after the start. This one never steps in."""
 
-    def step(self, frame: int) -> Step:
+    def step(self, frame: int) -> Action:
         return "track"
 
     def observe(self, frame: int, box: Floats, seconds: float) -> None:
@@ -50,7 +50,7 @@ def as_box(row: Floats) -> Box:
 
 
 def run(
-    tracker: Follower,
+    tracker: AnyTracker,
     sequence: LabelledSequence,
     start: Start,
     supervisor: Supervisor,

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import trax
 
-from moetrack.evaluation.runner import Follower
+from moetrack.evaluation.runner import AnyTracker
 from moetrack.runtime.sources.folder import read_picture
 
 
-def serve_trax(tracker: Follower, *, thermal: bool = True) -> None:
+def serve_trax(tracker: AnyTracker, *, thermal: bool = True) -> None:
     """Answers on standard input and output until the client quits. A lost target is an empty rectangle."""
     channels = ["color", "ir"] if thermal else ["color"]
     with trax.Server([trax.Region.RECTANGLE], [trax.Image.PATH], channels, tracker_name="moetrack") as server:

@@ -11,13 +11,13 @@ from typing import Protocol as Interface
 
 from moetrack.evaluation.protocols import Protocol
 from moetrack.evaluation.run_folder import RunFolder
-from moetrack.evaluation.runner import Follower, Start, run
+from moetrack.evaluation.runner import AnyTracker, Start, run
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.evaluation.tracks import Track
 from moetrack.runtime.errors import DeviceError, InputError, MoETrackError
 
 
-class Identified(Follower, Interface):
+class Identified(AnyTracker, Interface):
     fingerprint: str
 
 

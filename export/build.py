@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from moetrack.calibration.settings import Int8Settings
-from moetrack.export.engine_builder import EngineBuilder
+from moetrack.export.engine_builder import TURING, EngineBuilder
 from moetrack.export.exporter import check_int8_request, checked, exported, in_precision
 from moetrack.export.trial import Trial, try_engines
 from moetrack.model.sources import Source
@@ -78,7 +78,8 @@ def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share
     if request.out:
         require_replaceable(request.out, engine=True)
     destination = request.out or engine_path(identity, gpu)
-    tied_to = gpu.label if gpu and library.product == "TensorRT" else None
+    # TensorRT-RTX's engines run on any later card, unless they were built for Turing.
+    tied_to = gpu.label if gpu and (library.product == "TensorRT" or gpu.capability == TURING) else None
     record = EngineBuild(product=library.product, version=library.version, gpu=tied_to, command=request.command)
 
     int8 = request.int8 and replace(request.int8, target="tensorrt")

@@ -54,7 +54,7 @@ class TorchOnCpu:
         tensors = {name: torch.from_numpy(host_array(buffer)) for name, buffer in inputs.items()}
         result = torch.from_numpy(host_array(output))
 
-        @torch.no_grad()
+        @torch.inference_mode()
         def step() -> None:
             result.copy_(self._network.part(part)(**tensors))
 

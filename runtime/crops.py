@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from moetrack.runtime import _native
 from moetrack.runtime.config import ModelConfig, Normalisation
 from moetrack.runtime.geometry import Window, box_in_crop
-from moetrack.runtime.pictures import Picture
+from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import MODALITIES, Box, Modality
 
 
@@ -17,18 +17,18 @@ class Cropper:
         self._config = config
         self._scale_and_bias = {modality: _scale_and_bias(config.normalisation(modality)) for modality in MODALITIES}
 
-    def template(self, picture: Picture, modality: Modality, window: Window, target: Box, out: int) -> _native.Crop:
+    def template(self, picture: PictureView, modality: Modality, window: Window, target: Box, out: int) -> _native.Crop:
         size = self._config.template_size
         x, y, w, h = box_in_crop(target, window, size)
         mark = (x, y, x + w, y + h) if self._config.marked_templates else None
         return _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, mark)
 
-    def search(self, picture: Picture, modality: Modality, window: Window, out: int) -> _native.Crop:
+    def search(self, picture: PictureView, modality: Modality, window: Window, out: int) -> _native.Crop:
         size = self._config.search_size
         return _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, None)
 
 
-def crop_levels(picture: Picture, window: Window, size: int) -> NDArray[np.uint8]:
+def crop_levels(picture: PictureView, window: Window, size: int) -> NDArray[np.uint8]:
     """A host picture's crop before normalisation, as [3, size, size] in R, G, B order."""
     levels = np.empty((3, size, size), np.float32)
     _native.crop([_native.Crop(picture.native, window, size, (1, 1, 1), (0, 0, 0), levels.ctypes.data, None)])

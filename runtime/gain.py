@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime import _native
-from moetrack.runtime.pictures import Picture, view_picture
+from moetrack.runtime.pictures import PictureView, view_picture
 
 TAIL = 0.005
 """The share of samples ignored at each end, so that a hot spot or a dead pixel does not set the range."""
@@ -15,7 +15,7 @@ HEADROOM = 0.1
 RATE = 0.1
 
 
-def survey(picture: Picture) -> NDArray[np.float32]:
+def survey(picture: PictureView) -> NDArray[np.float32]:
     """Raw samples from a fixed grid over a picture in host memory."""
     samples = np.empty(_native.SURVEY_SAMPLES, np.float32)
     _native.survey(picture.native, samples.ctypes.data)

@@ -8,7 +8,7 @@ from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, named_size
-from moetrack.runtime.pictures import Array, ColourOrder, Picture, view_picture
+from moetrack.runtime.pictures import Array, ColourOrder, PictureView, view_picture
 from moetrack.runtime.result import MODALITIES, Modality
 
 
@@ -19,7 +19,7 @@ class Intake:
     alignment: Alignment | None
     black_hot: bool
 
-    def view(self, rgb: Array | None, tir: Array | None) -> dict[Modality, Picture]:
+    def view(self, rgb: Array | None, tir: Array | None) -> dict[Modality, PictureView]:
         pictures = {
             modality: view_picture(array, modality, self.colour_order)
             for modality, array in zip(MODALITIES, (rgb, tir), strict=True)
@@ -29,7 +29,7 @@ class Intake:
             self.device.admit(picture)
         return pictures
 
-    def size_of(self, pictures: Mapping[Modality, Picture]) -> Size:
+    def size_of(self, pictures: Mapping[Modality, PictureView]) -> Size:
         """Of the picture that boxes are in."""
         if not pictures:
             raise InputError("both pictures are None; pass at least one (cv2.imread gives None for an unreadable file)")
@@ -50,7 +50,7 @@ class Intake:
             )
         return first
 
-    def prepare(self, pictures: Mapping[Modality, Picture], gain: ThermalGain) -> None:
+    def prepare(self, pictures: Mapping[Modality, PictureView], gain: ThermalGain) -> None:
         """Tell the crop how to read the thermal picture. No pixel is changed."""
         if not (thermal := pictures.get("tir")):
             return

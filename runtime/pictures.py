@@ -26,7 +26,7 @@ Array = NDArray[Any] | DeviceArray
 
 
 @dataclass(frozen=True)
-class Picture:
+class PictureView:
     native: _native.Picture
     address: int
     owner: Array
@@ -43,7 +43,7 @@ class Picture:
         return self.native.depth != _native.Depth.uint8
 
 
-def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "bgr") -> Picture:
+def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "bgr") -> PictureView:
     """Describe a [height, width] or [height, width, 1, 3 or 4] array, in place wherever its layout allows."""
     if isinstance(array, np.ndarray):
         array = _readable(array)
@@ -59,17 +59,16 @@ def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "
     dense = (width * channels * dtype.itemsize, channels * dtype.itemsize, dtype.itemsize)
     row_stride, pixel_stride, channel_stride = (*(interface.get("strides") or dense), 0)[:3]
     red = address = interface["data"][0]
+    channel_stride *= channels > 1
     if any(step % dtype.itemsize for step in (address, row_stride, pixel_stride, channel_stride)):
         raise InputError(f"the {modality} picture is not aligned to its {dtype} samples; pass a contiguous copy")
-    if channels == 1:
-        channel_stride = 0
-    elif colour_order == "bgr":
+    if colour_order == "bgr":
         red, channel_stride = address + 2 * channel_stride, -channel_stride
 
     strides = (row_stride, pixel_stride, channel_stride)
     native = _native.Picture(red, strides, width, height, DEPTHS[dtype.str], on_device)
     # Producers that name no stream, PyTorch among them, normally work on the default one.
-    return Picture(native, address, array, interface.get("stream", LEGACY_DEFAULT_STREAM) if on_device else None)
+    return PictureView(native, address, array, interface.get("stream", LEGACY_DEFAULT_STREAM) if on_device else None)
 
 
 def _readable(array: NDArray[Any]) -> NDArray[Any]:

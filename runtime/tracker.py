@@ -19,7 +19,7 @@ from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Peak, Window, angles_to, centre_of, checked_box, named_size
 from moetrack.runtime.intake import Intake
 from moetrack.runtime.loading import Model, open_model
-from moetrack.runtime.pictures import Array, ColourOrder, Picture
+from moetrack.runtime.pictures import Array, ColourOrder, PictureView
 from moetrack.runtime.policy.health import HEALTHY, Health
 from moetrack.runtime.policy.track import Track
 from moetrack.runtime.result import EXPERTS, Box, Expert, Modality, Policy, Result
@@ -147,10 +147,10 @@ class Tracker:
             with self._backend.device.active():
                 yield
 
-    def _examine(self, watch: Watch, pictures: Mapping[Modality, Picture], box: Box | None) -> Health:
+    def _examine(self, watch: Watch, pictures: Mapping[Modality, PictureView], box: Box | None) -> Health:
         return watch.examine(pictures, box) if self._policy == "field" else HEALTHY
 
-    def _search(self, pictures: Mapping[Modality, Picture], window: Window, mode: Mode) -> dict[Expert, Peak]:
+    def _search(self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode) -> dict[Expert, Peak]:
         peaks = self._backend.search(pictures, window, mode)
         if not all(math.isfinite(sum(peak)) for peak in peaks.values()):
             raise ModelError("the network's output is not finite; export or build the model again, in fp32")

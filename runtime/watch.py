@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.geometry import Size, Window, centre_of, window_around
-from moetrack.runtime.pictures import Picture
+from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.policy.health import OTHER, Health
 from moetrack.runtime.result import Box, Modality
 
 Glance = NDArray[np.float32]
-Pictures = Mapping[Modality, Picture]
+Pictures = Mapping[Modality, PictureView]
 
 FACTOR = 4.0
 """The watched window's side over the target's. A grid over the whole picture would miss a small target."""
@@ -71,7 +71,7 @@ class Watch:
         return modality not in plain or not _is_blank(self._device.glance(picture, window_around(box, FACTOR)), picture)
 
 
-def _is_blank(glance: Glance, picture: Picture) -> bool:
+def _is_blank(glance: Glance, picture: PictureView) -> bool:
     spread = glance.item(glance.argmax()) - glance.item(glance.argmin())  # in a third of the time of np.ptp
     return spread * abs(picture.native.gain) <= BLANK_LEVELS
 

@@ -17,10 +17,12 @@ from moetrack.runtime.errors import InputError
 from moetrack.training.data.batches import Batches
 from moetrack.training.data.samples import Sampler
 from moetrack.training.data.stills import find_stills
+from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.pretrained import from_classifier
 from moetrack.training.recipes import Recipe
 from moetrack.training.run_folder import STATE, WEIGHTS, RunFolder
 from moetrack.training.trainer import Pace, Report, Trainer
+from moetrack.training.validation import Validation
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Data:
     stills: Sequence[Path] = ()
     validation: Sequence[Path] = ()
     benchmark: str | None = None
+    thermal: ThermalCamera = ThermalCamera()  # noqa: RUF009 (frozen)
+    """Of the sequences, for training and for validation."""
 
 
 def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace, report: Report) -> bool:
@@ -39,7 +43,7 @@ def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace,
     torch.manual_seed(recipe.seed)
     run = RunFolder(out)
     network, origin = _starting_network(recipe, start, run)
-    sampler = Sampler(network.config, recipe.sampling, sequences, stills)
+    sampler = Sampler(network.config, recipe.sampling, sequences, stills, data.thermal)
 
     with accelerator.main_process_first():
         run.claim(
@@ -51,11 +55,12 @@ def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace,
                     sequence.name: hashlib.sha256(sequence.boxes.tobytes()).hexdigest()[:16] for sequence in sequences
                 },
                 "list of stills": [len(collection) for collection in stills],
+                **data.thermal.settings(),
             }
         )
     recipe = recipe.model_copy(update={"rows": recipe.rows.shared_among(accelerator.num_processes)})
     batches = Batches(network.config, sampler, recipe.rows, recipe.seed)
-    Trainer(accelerator, network, recipe, pace, run, report).train(batches, validation)
+    Trainer(accelerator, network, recipe, pace, run, report).train(batches, Validation(validation, data.thermal))
     accelerator.wait_for_everyone()
     is_writer = bool(accelerator.is_main_process)
     accelerator.end_training()

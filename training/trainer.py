@@ -1,10 +1,8 @@
 """The training loop."""
 
-import copy
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from statistics import fmean
 
 import cv2
 import torch
@@ -13,18 +11,15 @@ from accelerate.utils import broadcast
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from moetrack.evaluation.datasets import LabelledSequence
-from moetrack.evaluation.one_pass import success_by_sequence
-from moetrack.model.backend import TorchModel
 from moetrack.model.network import MoETrack
 from moetrack.runtime.errors import ModelError, MoETrackError
 from moetrack.runtime.result import EXPERTS
-from moetrack.runtime.tracker import Tracker
 from moetrack.training.data.batches import Batch, Batches
 from moetrack.training.objective import Objective
 from moetrack.training.optimiser import make_optimiser, rate_factor
 from moetrack.training.recipes import Recipe
 from moetrack.training.run_folder import WEIGHTS, Position, RunFolder
+from moetrack.training.validation import Validation
 
 LOG_EVERY = 50
 
@@ -53,7 +48,7 @@ class Trainer:
         self._position = run.restore(network, self._optimiser)
         self._objective = accelerator.prepare(Objective(network, recipe.rows).train())
 
-    def train(self, batches: Batches, validation: Sequence[LabelledSequence]) -> None:
+    def train(self, batches: Batches, validation: Validation) -> None:
         pace, figures = self._pace, []
         started = time.monotonic() - self._position.seconds
         for batch in self._loader(batches):
@@ -71,8 +66,8 @@ class Trainer:
                 figures.clear()
             if step % pace.save_every == 0 or finished:
                 self._run.save(self._network, self._optimiser, self._position)
-            if validation and (step % pace.validate_every == 0 or finished):
-                self._log({"validation/success": self._validate(validation)})
+            if validation.sequences and (step % pace.validate_every == 0 or finished):
+                self._log({"validation/success": validation.success_of(self._network, self._accelerator.device)})
 
     def _loader(self, batches: Batches) -> Iterator[Batch]:
         count, rank = self._accelerator.num_processes, self._accelerator.process_index
@@ -110,14 +105,6 @@ class Trainer:
             seconds = float(broadcast(torch.tensor(seconds, device=self._accelerator.device)))
             progress = max(progress, seconds / (60 * minutes))
         return Position(step, seconds, min(progress, 1.0))
-
-    def _validate(self, sequences: Sequence[LabelledSequence]) -> float:
-        """By really tracking: a falling loss says little about holding on to the right object."""
-        device = self._accelerator.device
-        model = TorchModel(copy.deepcopy(self._network).cpu())
-        on_gpu = device.type == "cuda"
-        with Tracker(model, device="auto" if on_gpu else "cpu") as tracker:
-            return fmean(success_by_sequence(tracker, sequences).values())
 
     def _log(self, figures: dict[str, float]) -> None:
         self._run.log(self._position.step, figures)

@@ -12,7 +12,7 @@ from moetrack.runtime.backends.interface import Device, Network, Route, Step
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.crops import Cropper
 from moetrack.runtime.geometry import Peak, Window, window_around
-from moetrack.runtime.pictures import Picture
+from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS, MODALITIES, MODALITIES_OF, Box, Expert, Modality
 
 DeviceT = TypeVar("DeviceT", bound=Device)
@@ -50,7 +50,7 @@ class Backend:
             on_failure.pop_all()
         self._search_address = {modality: self._searches[row].address for modality, row in ROW.items()}
 
-    def set_templates(self, pictures: Mapping[Modality, Picture], box: Box, *, recent_only: bool = False) -> None:
+    def set_templates(self, pictures: Mapping[Modality, PictureView], box: Box, *, recent_only: bool = False) -> None:
         window = window_around(box, self.config.template_factor)
         slots = range(1 if recent_only else 0, self._templates.shape[1])
         crops = [
@@ -60,7 +60,7 @@ class Backend:
         ]
         self.device.crop(crops, self.config.template_size)
 
-    def search(self, pictures: Mapping[Modality, Picture], window: Window, mode: Mode) -> dict[Expert, Peak]:
+    def search(self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode) -> dict[Expert, Peak]:
         if mode not in self._routes:
             self._routes[mode] = Route(
                 self._steps_for(mode), [self._maps[expert].address for expert in mode], self.config.cells

@@ -11,7 +11,7 @@ from moetrack.runtime import _native, gain
 from moetrack.runtime.backends.interface import Buffer, Route
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Peak, Window
-from moetrack.runtime.pictures import Picture
+from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS
 
 
@@ -38,14 +38,14 @@ class CpuDevice:
     def read(self, buffer: Buffer) -> NDArray[np.float32]:
         return host_array(buffer).copy()
 
-    def admit(self, picture: Picture) -> None:
+    def admit(self, picture: PictureView) -> None:
         if picture.native.on_device:
             raise InputError("a picture is in GPU memory but the tracker runs on the CPU; pass a NumPy array")
 
-    def survey(self, picture: Picture) -> NDArray[np.float32]:
+    def survey(self, picture: PictureView) -> NDArray[np.float32]:
         return gain.survey(picture)
 
-    def glance(self, picture: Picture, window: Window) -> NDArray[np.float32]:
+    def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]:
         _native.glance(picture.native, window, self._glance_address)
         return self._glance.copy()
 

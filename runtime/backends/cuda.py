@@ -13,7 +13,7 @@ from moetrack.runtime.backends.gpu import Gpu, GpuResources, undisturbed
 from moetrack.runtime.backends.interface import Buffer, Route, Step
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Peak, Window
-from moetrack.runtime.pictures import Picture
+from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS
 
 FIRST_STAGING_BYTES = 8 << 20
@@ -51,20 +51,20 @@ class CudaDevice:
         self._resources.synchronise()
         return values
 
-    def admit(self, picture: Picture) -> None:
+    def admit(self, picture: PictureView) -> None:
         if picture.native.on_device and not _native.device_can_read(picture.address):
             raise InputError(f"a picture lies in memory that cuda:{self.gpu.index} cannot read; move it to that GPU")
         if picture.producer_stream is not None:
             _native.synchronise(picture.producer_stream)
 
-    def survey(self, picture: Picture) -> NDArray[np.float32]:
+    def survey(self, picture: PictureView) -> NDArray[np.float32]:
         if not picture.native.on_device:
             return gain.survey(picture)
         _native.launch_survey(picture.native, self._samples_address, self.stream)
         self._resources.synchronise()
         return self._samples.copy()
 
-    def glance(self, picture: Picture, window: Window) -> NDArray[np.float32]:
+    def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]:
         if picture.native.on_device:
             _native.launch_glance(picture.native, window, self._samples_address, self.stream)
             self._resources.synchronise()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from moetrack.runtime import _native
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.geometry import Peak, Window
-from moetrack.runtime.pictures import Picture
+from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
 
 Part = Literal["backbone"] | Expert
@@ -77,12 +77,12 @@ class Device(Protocol):
 
     def read(self, buffer: Buffer) -> NDArray[np.float32]: ...
 
-    def admit(self, picture: Picture) -> None:
+    def admit(self, picture: PictureView) -> None:
         """Refuse a picture that this device cannot read, and wait for one that is still being written."""
 
-    def survey(self, picture: Picture) -> NDArray[np.float32]: ...
+    def survey(self, picture: PictureView) -> NDArray[np.float32]: ...
 
-    def glance(self, picture: Picture, window: Window) -> NDArray[np.float32]: ...
+    def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]: ...
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None: ...
 

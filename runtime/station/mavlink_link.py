@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Protocol
 
-import serial  # type: ignore[import-untyped]
+import serial
 
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.reconnection import OPEN_TIMEOUT, SILENCE_TIMEOUT

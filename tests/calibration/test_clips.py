@@ -6,7 +6,7 @@ import pytest
 from moetrack import InputError, Tracker
 from moetrack.calibration import samples
 from moetrack.calibration.clips import choose_clips, open_recordings
-from moetrack.calibration.watching import Rig, runners
+from moetrack.calibration.watching import Harness, runners
 from moetrack.export.exporter import load_graphs
 from moetrack.runtime.store.folder import ModelFolder
 from support.networks import TINY
@@ -58,5 +58,5 @@ def test_the_hardest_frame_is_kept_and_the_number_kept_is_bounded(tiny_folder, m
     parts["tir"] = lambda features: thermal(features) * (0 if next(calls) == 5 else 1)
     (clip,), _ = choose_clips(open_recordings([moving], []), 45)
     monkeypatch.setattr(samples, "MOST_SAMPLES", 3)
-    _, kept = samples.track_and_sample(Rig(TINY), parts, [clip] * 4)
+    _, kept = samples.track_and_sample(Harness(TINY), parts, [clip] * 4)
     assert sorted(np.any(sample.maps["tir"]) for sample in kept) == [False, True, True]

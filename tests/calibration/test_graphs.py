@@ -13,7 +13,7 @@ from moetrack.calibration.clips import choose_clips, open_recordings
 from moetrack.calibration.quantiser import Quantiser
 from moetrack.calibration.samples import track_and_sample
 from moetrack.calibration.settings import Int8Settings
-from moetrack.calibration.watching import Rig, runner, runners
+from moetrack.calibration.watching import Harness, runner, runners
 from moetrack.export.activations import measure_peaks
 from moetrack.export.engine_builder import EngineBuilder
 from moetrack.export.exporter import export_model, load_graphs
@@ -36,7 +36,7 @@ def graphs(tiny_folder):
 def samples(graphs, moving):
     """To calibrate on, and one to test with."""
     calibrating, judging = (
-        track_and_sample(Rig(TINY), runners(graphs), clips)[1]
+        track_and_sample(Harness(TINY), runners(graphs), clips)[1]
         for clips in choose_clips(open_recordings([moving], []), 90)
     )
     return calibrating, judging[0]

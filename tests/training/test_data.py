@@ -11,14 +11,19 @@ from moetrack import InputError
 from moetrack.evaluation.datasets import open_dataset
 from moetrack.evaluation.measures import overlap
 from moetrack.model.presets import BUILTIN, VIT_B_256
+from moetrack.runtime.alignment import Alignment
 from moetrack.training.data import faults, splices
 from moetrack.training.data.batches import Batches
 from moetrack.training.data.cutouts import Cutout
 from moetrack.training.data.samples import Sampler
+from moetrack.training.data.sequences import SequenceScenes
 from moetrack.training.data.shadows import Sun
 from moetrack.training.data.shots import Framing, Moment, Photograph, Pose, Shot, SimulatedThermal
 from moetrack.training.data.stills import find_stills
+from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.recipes import RECIPES, Rows, Sampling
+from support.scripted import write_rows
+from support.videos import write_folder
 
 
 def bright_box(plane):
@@ -100,6 +105,26 @@ def test_the_shares_of_blind_cameras_and_absent_targets_are_as_asked(data, hard)
     seen = [[view.visible for view in sampler.sample(random, ("rgb", "tir")).values()] for _ in range(500)]
     shares = np.bincount(np.sum(seen, 1)) / 500
     assert shares == pytest.approx([0.2, 0.8 * 0.5 * 0.6, 0.8 * 0.7], abs=0.05)
+
+
+def test_a_narrow_black_hot_camera_is_laid_over_the_visible_one(tmp_path):
+    boxes, rgb, tir = (
+        [(100, 80, 20, 30), (10, 10, 20, 30)],
+        np.zeros((2, 240, 320), np.uint8),
+        np.full((2, 200, 200), 255, np.uint8),
+    )
+    rgb[0, 80:110, 100:120], rgb[1, 10:40, 10:30], tir[0, 60:120, 80:120] = 255, 255, 0
+    write_folder(tmp_path / "rgb", rgb)
+    write_folder(tmp_path / "tir", tir)
+    write_rows(tmp_path / "groundtruth.txt", boxes)
+    sequences, random = open_dataset(tmp_path).sequences, np.random.default_rng(0)
+    with pytest.raises(InputError, match="give its file as the alignment"):
+        SequenceScenes(sequences, ThermalCamera(), 10, 64)
+    alignment = Alignment(rgb_size=(320, 240), tir_size=(200, 200), matrix=((2, 0, -120), (0, 2, -100)))
+    scenes = SequenceScenes(sequences, ThermalCamera(alignment, black_hot=True), 10, 64)
+    for _ in range(8):  # the second frame's target is outside the thermal picture, and is never drawn
+        (shot,) = scenes.shoot(random, [Moment(Framing(128, 48), 0)], augmented=False)
+        assert overlap(bright_box(shot.pixels[..., 3]), np.array([shot.box])) > 0.92
 
 
 def test_batches_depend_only_on_their_number(data):

@@ -1,20 +1,18 @@
 """The ways in which a modality becomes invalid. Each takes a severity from 0 to 1, at which the camera is blind."""
 
 from collections.abc import Callable
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from moetrack.runtime.geometry import centre_of
 from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.sources.frames import Picture
 from moetrack.training.data.cameras import add_noise
 from moetrack.training.data.shots import Random
 
-Picture = NDArray[Any]
-"""uint8, square, of one camera."""
 Fault = Callable[[Random, Picture, Box, float], Picture]
+"""Pictures here are uint8 and square."""
 
 
 def dark(random: Random, picture: Picture, box: Box, severity: float) -> Picture:

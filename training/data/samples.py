@@ -11,6 +11,7 @@ from moetrack.evaluation.datasets import LabelledSequence
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.sources.frames import Picture
 from moetrack.training.data import faults, splices
 from moetrack.training.data.cameras import Cameras
 from moetrack.training.data.cutouts import cut_out
@@ -19,6 +20,7 @@ from moetrack.training.data.sequences import SequenceScenes
 from moetrack.training.data.shots import THERMAL, Framing, Moment, Random, Scenes, Shot
 from moetrack.training.data.still_scenes import StillScenes
 from moetrack.training.data.stills import Still
+from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.recipes import Sampling
 
 
@@ -26,7 +28,7 @@ from moetrack.training.recipes import Sampling
 class View:
     """One camera's part of a sample."""
 
-    pictures: list[faults.Picture]
+    pictures: list[Picture]
     """The templates, then the search."""
     boxes: list[Box]
     """For a template, the box that the tracker believed; for the search, the true one."""
@@ -35,16 +37,22 @@ class View:
 
 class Sampler:
     def __init__(
-        self, config: ModelConfig, sampling: Sampling, sequences: Sequence[LabelledSequence], stills: list[list[Still]]
+        self,
+        config: ModelConfig,
+        sampling: Sampling,
+        sequences: Sequence[LabelledSequence],
+        stills: list[list[Still]],
+        thermal: ThermalCamera | None = None,
     ) -> None:
         self._config, self._sampling = config, sampling
         detail = 1.4 * config.search_size / config.search_factor
         cutouts = [cutout for group in stills for still in group for cutout in cut_out(still, detail)]
         # Pictures made to show one large object are poor as scenery.
         scenery = [group for group in stills if not any(still.mask for still in group)] or stills
+        filmed = SequenceScenes(sequences, thermal or ThermalCamera(), sampling.max_gap, detail) if sequences else None
         self._pasted = PastedScenes(cutouts, scenery, sampling.sunlit) if cutouts else None
         weighted: list[tuple[Scenes | None, float]] = [
-            (SequenceScenes(sequences, sampling.max_gap, detail) if sequences else None, sampling.sequences),
+            (filmed, sampling.sequences),
             (self._pasted, sampling.pasted),
             (StillScenes(scenery) if stills else None, sampling.stills),
         ]

@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.evaluation.datasets import LabelledSequence
-from moetrack.runtime.errors import InputError
+from moetrack.evaluation.runner import as_box
+from moetrack.runtime.errors import InputError, concerning
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.result import Box
 from moetrack.training.data.shots import Moment, Photograph, Pose, Random, Shot, SimulatedThermal
+from moetrack.training.data.thermal_camera import ThermalCamera
 
 SURROUNDINGS = 9
 """The side of what any search can show around the target, in target extents."""
@@ -24,23 +26,32 @@ SURROUNDINGS = 9
 Frame = tuple[Photograph, Box]
 
 
-def _photographs(sequence: LabelledSequence, indices: Sequence[int]) -> Iterator[Frame]:
+def _photographs(sequence: LabelledSequence, camera: ThermalCamera, indices: Sequence[int]) -> Iterator[Frame]:
     """A lone camera of either kind plays the visible one."""
-    first, *others = (frames.at(indices) for frames in (sequence.rgb, sequence.tir) if frames is not None)
-    for index, visible, thermal in zip(indices, first, others[0] if others else repeat(None), strict=False):
-        if thermal is not None and thermal.shape[:2] != visible.shape[:2]:
-            raise InputError(f"the two cameras of {sequence.name} differ in size; align them before training")
-        thermal = None if thermal is None else ThermalGain().to_8_bit(thermal)
-        yield Photograph(ThermalGain().to_8_bit(visible), thermal), tuple(sequence.boxes[index].tolist())
+    cameras = (frames.at(indices) if frames else repeat(None) for frames in (sequence.rgb, sequence.tir))
+    for index, rgb, tir in zip(indices, *cameras, strict=False):
+        visible = None if rgb is None else ThermalGain().to_8_bit(rgb)
+        with concerning(sequence.folder):
+            thermal = None if tir is None else camera.as_expected(visible, tir)
+        first, *others = (picture for picture in (visible, thermal) if picture is not None)
+        yield Photograph(first, others[0] if others else None), as_box(sequence.boxes[index])
+
+
+def _in_view(sequence: LabelledSequence, camera: ThermalCamera) -> NDArray[np.intp]:
+    """The frames on which every camera has the target in its field."""
+    covered = [sequence.tir is None or camera.covers(as_box(box)) for box in sequence.boxes]
+    return np.flatnonzero(sequence.present & covered)
 
 
 class _DecodedVideo:
     """Video cannot be read at random quickly, so the target's surroundings are decoded once into a scratch file."""
 
-    def __init__(self, sequence: LabelledSequence, indices: Sequence[int], extent: float) -> None:
+    def __init__(
+        self, sequence: LabelledSequence, camera: ThermalCamera, indices: Sequence[int], extent: float
+    ) -> None:
         entries = {}
         with tempfile.TemporaryFile() as scratch:
-            for index, (photograph, box) in zip(indices, _photographs(sequence, indices), strict=True):
+            for index, (photograph, box) in zip(indices, _photographs(sequence, camera, indices), strict=True):
                 pictures, box = _surroundings(photograph, box, extent)
                 entries[index] = box, scratch.tell(), [picture.shape for picture in pictures]
                 scratch.writelines(picture.tobytes() for picture in pictures)
@@ -71,17 +82,22 @@ def _surroundings(photograph: Photograph, box: Box, extent: float) -> tuple[list
 
 
 class SequenceScenes:
-    def __init__(self, sequences: Sequence[LabelledSequence], max_gap: int, extent: float) -> None:
+    def __init__(
+        self, sequences: Sequence[LabelledSequence], camera: ThermalCamera, max_gap: int, extent: float
+    ) -> None:
         """`extent` is the most detail that crops will need, in pixels across the target."""
-        self._sequences, self._max_gap = sequences, max_gap
-        self._visible_at = [np.flatnonzero(sequence.present) for sequence in sequences]
+        self._sequences, self._camera, self._max_gap = sequences, camera, max_gap
+        self._visible_at = [_in_view(sequence, camera) for sequence in sequences]
         self._videos = {}
         for number, (sequence, indices) in enumerate(zip(sequences, self._visible_at, strict=True)):
             cameras = [frames for frames in (sequence.rgb, sequence.tir) if frames is not None]
             if not cameras or not indices.size:
-                raise InputError(f"{sequence.folder} has no pictures or no boxes; complete it or move it elsewhere")
+                raise InputError(
+                    f"{sequence.folder} has no pictures, or no box in view; complete it or move it elsewhere"
+                )
             if any(frames.path.is_file() for frames in cameras):
-                self._videos[number] = _DecodedVideo(sequence, indices.tolist(), extent)
+                self._videos[number] = _DecodedVideo(sequence, camera, indices.tolist(), extent)
+            self._frame(number, int(indices[0]))  # cameras that do not fit are refused before a run is begun
         # Long sequences have more to teach, but far from in proportion.
         weights = np.sqrt([len(indices) for indices in self._visible_at])
         self._weights = weights / weights.sum()
@@ -103,4 +119,4 @@ class SequenceScenes:
     def _frame(self, number: int, index: int) -> Frame:
         if number in self._videos:
             return self._videos[number].frame(index)
-        return next(_photographs(self._sequences[number], [index]))
+        return next(_photographs(self._sequences[number], self._camera, [index]))
