@@ -46,7 +46,7 @@ def test_so_is_a_frame_from_unaligned_cameras_and_it_gives_the_cpus_box(engines,
     height, width = clip[0].tir.shape[:2]
     halved = Alignment(rgb_size=(width, height), tir_size=(width // 2, height // 2), matrix=((0.5, 0, 0), (0, 0.5, 0)))
     results = []
-    for model, device in [(None, "cpu"), (engines, "cuda")]:
+    for model, device in [(BUILTIN_FOLDER, "cpu"), (engines, "cuda")]:
         with Tracker(model, device=device, alignment=halved, black_hot=True) as tracker:
             pairs = [(frame.rgb, 60000 - 9 * frame.tir[::2, ::2].astype(np.uint16)) for frame in clip[:2]]
             tracker.init(*pairs[0], clip[0].box)

@@ -78,6 +78,11 @@ def test_tf32_is_off_and_the_programs_settings_are_left_as_they_were(expert, ask
     def precisions():
         return backends.cudnn.conv.fp32_precision, backends.cuda.matmul.fp32_precision
 
+    def under_the_widest_setting():
+        with backends.flags(fp32_precision="ieee"):
+            return precisions()
+
+    following = under_the_widest_setting()  # both "ieee", until the process's first torch.export pins the first
     expert.during = lambda: seen.append(precisions())
     scope = scopes.get(asks_for_tf32, backends)
     try:
@@ -87,8 +92,7 @@ def test_tf32_is_off_and_the_programs_settings_are_left_as_they_were(expert, ask
         assert (seen, precisions()) == ([("ieee", "ieee")], before)
     finally:
         scope.fp32_precision = "none"
-    with backends.flags(fp32_precision="ieee"):
-        assert precisions() == ("ieee", "ieee"), "they must still follow the widest setting"
+    assert under_the_widest_setting() == following
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 from moetrack import InputError, Tracker
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.geometry import angles_to, centre_of
+from moetrack.runtime.store.folder import BUILTIN_FOLDER
 from moetrack.runtime.synthetic.scene import aerial_scene
 
 SIZE = (320, 240)
@@ -28,7 +29,8 @@ def deep(picture):
 
 
 def opened(**settings):
-    return Tracker(device="cpu", threads=1, **settings)
+    """In float32, so that two ways to the same crop give the same box."""
+    return Tracker(BUILTIN_FOLDER, device="cpu", threads=1, **settings)
 
 
 @pytest.fixture(scope="module")
