@@ -55,7 +55,7 @@ def _flagged(file: Path, names: list[str]) -> set[str]:
 def _from_table(path: Path, sequences: Collection[str]) -> Attributes:
     header, rows = _read_rows(path)
     named = next((column for column, heading in enumerate(header) if heading.lower() in _NAME_HEADINGS), 0)
-    attributes: Attributes = {heading: set() for column, heading in enumerate(header) if column != named}
+    attributes: Attributes = {heading: set() for column, heading in enumerate(header) if heading and column != named}
     known = {_spelling(name): name for name in sequences}
     listed = set()
     for number, row in rows.items():
@@ -76,13 +76,15 @@ def _from_table(path: Path, sequences: Collection[str]) -> Attributes:
 
 def _read_rows(path: Path) -> tuple[list[str], dict[int, list[str]]]:
     """The headings, and the rows under them by line number. Titles above the headings are passed over."""
-    lines = {number: line.rstrip(",; \t") for number, line in enumerate(read_text(path).splitlines(), 1)}
-    lines = {number: line for number, line in lines.items() if line}
-    delimiter = max(",;\t", key="".join(lines.values()).count)
-    rows = {number: [*map(str.strip, next(csv.reader([line], delimiter=delimiter)))] for number, line in lines.items()}
+    lines = [line.rstrip(",; \t") for line in read_text(path).splitlines()]
+    reader = csv.reader(lines, delimiter=max(",;\t", key="".join(lines).count))  # A quoted cell may span lines.
+    rows = {}
+    for row in filter(None, reader):
+        rows[reader.line_num] = [cell.strip() for cell in row]
     start = next((number for number, row in rows.items() if len(row) > 1), 1)
     header = rows.get(start, [])
-    if not header[1:] or len(set(header)) < len(header) or any(map(_FLAG.fullmatch, header[1:])):
+    headings = [heading for heading in header if heading]  # pandas writes none over its index.
+    if not header[1:] or len(set(headings)) < len(headings) or any(map(_FLAG.fullmatch, header[1:])):
         raise InputError(f"{path}, line {start}: write a different heading over each column, as in sequence,night,fog")
     return header, {number: row for number, row in rows.items() if number > start}
 

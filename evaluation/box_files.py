@@ -29,6 +29,7 @@ _NAMED_COLUMNS: dict[tuple[str, ...], NDArray[Any]] = {
 }
 _TITLE_LINES = 10
 _DECIMAL_POINT = re.compile(r"\d\.\d")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 
 
 def read_text(path: Path) -> str:
@@ -112,10 +113,8 @@ def _box_columns(header: list[str]) -> tuple[str, ...] | None:
 def _lines(path: Path) -> list[str]:
     """The file's lines, comma-separated, without the empty cells and rows that trail them."""
     typed = read_text(path).splitlines()
-    # Without names for the columns, 1,5;2,5;3,5;4,5 could as well be a polygon's four corners.
-    is_semicolon_table = any(";" in line and _box_columns(_names(line.split(";"))) for line in typed[:_TITLE_LINES])
-    if is_semicolon_table and not any(_DECIMAL_POINT.search(line) for line in typed if ";" in line):
-        typed = [line.replace(",", ".") if ";" in line else line for line in typed]
+    if _commas_are_decimal(path, typed):
+        typed = [line.replace(",", ".") if ";" in line.rstrip(",; \t") else line for line in typed]
     lines = [
         line.rstrip(",; \t") if "," in line else ",".join(line.split(";") if ";" in line else line.split()).rstrip(", ")
         for line in typed
@@ -123,6 +122,28 @@ def _lines(path: Path) -> list[str]:
     while lines and not lines[-1]:
         lines.pop()
     return lines
+
+
+def _commas_are_decimal(path: Path, lines: list[str]) -> bool:
+    # Without names for the columns, 1,5;2,5;3,5;4,5 could as well be a polygon's four corners.
+    headers = [_names(line.split(";")) for line in lines[:_TITLE_LINES]]
+    header = next(filter(_box_columns, headers), [])
+    if not (named := _box_columns(header)):
+        return False
+    start = headers.index(header) + 1
+    cells = [
+        (number, cell.strip('" \t'))
+        for number, line in enumerate(lines[start:], start + 1)
+        if ";" in line.rstrip(",; \t")
+        for name, cell in zip(header, line.split(";"), strict=False)
+        if name in named
+    ]
+    with_comma = [(number, cell) for number, cell in cells if "," in cell]
+    if with_comma and all(_THOUSANDS.fullmatch(cell) for _, cell in with_comma):
+        number, cell = with_comma[0]
+        remedy = "write decimals with a point, and thousands without a mark"
+        raise InputError(f"{path}, line {number}: the comma in {cell!r} could mark decimals or thousands; {remedy}")
+    return not any(_DECIMAL_POINT.search(cell) for _, cell in cells)
 
 
 def _first_row(lines: list[str]) -> int:

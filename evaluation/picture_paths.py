@@ -8,14 +8,16 @@ from moetrack.evaluation.layouts import Layout
 from moetrack.runtime.result import Modality
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".mxf", ".ogv"}
-    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
+_USUAL_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".ts", ".wmv"})
+VIDEO_SUFFIXES = (
+    _USUAL_SUFFIXES
+    | {".3gp", ".asf", ".flv", ".mxf", ".ogv", ".mpeg", ".mts", ".m2ts"}
+    | {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
 )
 
 
 def find_pictures(folder: Path, layout: Layout, modality: Modality, sequence: str = "") -> Path | None:
-    """Letter case is ignored, as it is on the systems that most recordings are sorted on."""
+    """Another letter case or a rarer suffix counts only if no name matches exactly: it is often the raw recording."""
     names = layout.cameras(modality)
     flag = layout.view_flag
     if flag and (folder / flag).exists() and (view := read_text(folder / flag).strip()) != modality:
@@ -25,11 +27,10 @@ def find_pictures(folder: Path, layout: Layout, modality: Modality, sequence: st
         path = folder / name.format(video=re.sub(r"_\d+$", "", sequence))
         if path.is_dir() and (name != "." or any(map(_is_frame, entries))):
             return path
-        # rgb.mp4 outranks RGB.mp4.
-        for entry in sorted(entries, key=lambda entry: not entry.name.startswith(name)):
-            if _is_called(entry, name):
+        for entry in entries if name.isalpha() else ():
+            if entry.name.startswith(f"{name}.") and entry.suffix.lower() in _USUAL_SUFFIXES:
                 return entry
-    return None
+    return next((entry for name in names for entry in entries if _is_called(entry, name)), None)
 
 
 def _is_called(entry: Path, name: str) -> bool:

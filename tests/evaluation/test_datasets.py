@@ -184,6 +184,7 @@ def test_an_attribute_table_may_be_partial_but_not_misspelt_or_headless(tmp_path
         (["a,1,0", "b,1,1"], "line 1"),
         ([], "line 1"),
         (["sequence,night,notes", "a,1,windy"], "line 2: 'windy' is under 'notes'"),
+        (['sequence,"low', 'light"', "", "a,dim"], "line 4: 'dim' is under 'lowlight'"),
         (["sequence,night,night", "a,1,0", "b,0,1"], "line 1"),
     ):
         write_rows(table, rows)
@@ -197,6 +198,9 @@ def test_an_attribute_table_may_be_partial_but_not_misspelt_or_headless(tmp_path
         "sequence,NO\ne\u0301te\u0301 1,1\nb,0\n",
         "sep=;\nsequence;NO\nété\xa01;TRUE\nb;FALSE\n",
         "Flights of May\n\nNO\tSequence\n1\tété 1\n0\tb\n",
+        'sequence,"N\nO"\nété 1,1\nb,0\n',
+        ",sequence,NO\n0,été 1,1\n1,b,0\n",
+        ",,sequence,NO\n0,7,été 1,1\n1,8,b,0\n",
     ],
 )
 def test_an_attribute_table_is_read_as_spreadsheets_save_it(tmp_path, table):
@@ -211,6 +215,17 @@ def test_cameras_are_found_whatever_their_case(tmp_path, rgb, tir):
         (tmp_path / name).touch() if "." in name else (tmp_path / name).mkdir()
     (sequence,) = open_dataset(tmp_path).sequences
     assert (sequence.picture_path("rgb"), sequence.picture_path("tir")) == (tmp_path / rgb, tmp_path / tir)
+
+
+@pytest.mark.parametrize(
+    ("modality", "exact", "lenient"),
+    [("rgb", "rgb.mp4", "rgb.h264"), ("tir", "ir", "Thermal.mp4"), ("rgb", "visible", "RGB.MOV")],
+)
+def test_an_exact_name_outranks_a_lenient_one(tmp_path, modality, exact, lenient):
+    write_rows(tmp_path / "groundtruth.txt", [(1, 2, 3, 4)])
+    for name in (lenient, exact):
+        (tmp_path / name).touch() if "." in name else (tmp_path / name).mkdir()
+        assert open_dataset(tmp_path).sequences[0].picture_path(modality) == tmp_path / name
 
 
 def test_real_sequences():
