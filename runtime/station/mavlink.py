@@ -51,7 +51,7 @@ class _Camera:
     def __init__(self, desk: Desk, link: Link, system: int, component: int) -> None:
         self._desk, self._link = desk, link
         self._protocol = mav.MAVLink(link, system, component)
-        self._protocol.robust_parsing = True  # Noise on the line is skipped.
+        self._parser = _new_parser()
         self._next_heartbeat = monotonic()
         self._intervals = dict(_DEFAULT_SECONDS)
         self._due: dict[float, float] = {}
@@ -68,12 +68,15 @@ class _Camera:
             self._acknowledge(command, mav.MAV_RESULT_DENIED if done.exception() else mav.MAV_RESULT_ACCEPTED)
         for message, seconds in self._intervals.items():
             # On a slow link it waits here, where it stays up to date, and not in front of the acknowledgements.
-            if now >= self._due.get(message, now) and not self._link.is_busy:
-                self._due[message] = now + seconds
+            if (late := now - self._due.get(message, now)) >= 0 and not self._link.is_busy:
+                self._due[message] = now + seconds - late % seconds  # Lateness must not add up, nor cause a burst.
                 self._send(message)
 
     def receive(self, data: bytes) -> None:
-        for message in self._protocol.parse_buffer(data) or ():
+        # Serial bridges split messages across datagrams, so a part is given up only when a whole message follows it.
+        if self._parser.buf_len() and _starts_with_a_message(data):
+            self._parser = _new_parser()
+        for message in self._parser.parse_buffer(data) or ():
             if message.get_type() == "HEARTBEAT" and message.autopilot != mav.MAV_AUTOPILOT_INVALID:
                 self._meet_autopilot(message.get_srcSystem())
             elif message.get_type() in ("COMMAND_LONG", "COMMAND_INT") and self._is_for_us(message):
@@ -138,6 +141,17 @@ class _Camera:
     def _send_interval(self, message: int) -> None:
         seconds = self._intervals.get(message)
         self._protocol.message_interval_send(message, min(round(1e6 * seconds), _INT32_MAX) if seconds else -1)
+
+
+def _new_parser() -> Any:
+    parser = mav.MAVLink(None)
+    parser.robust_parsing = True  # Noise on the line is skipped.
+    return parser
+
+
+def _starts_with_a_message(data: bytes) -> bool:
+    first = _new_parser().parse_char(data)
+    return first is not None and first.get_msgId() >= 0  # Noise and unchecked messages have negative ids.
 
 
 def _camera_named_in(command: Any) -> float:

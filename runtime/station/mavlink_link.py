@@ -4,12 +4,14 @@ pymavlink's own links wait for ever on a full serial port, tear messages on a fu
 """
 
 import fcntl
+import logging
 import os
 import re
 import select
 import socket
 import sys
 import termios
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
@@ -20,12 +22,15 @@ import serial
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.reconnection import OPEN_TIMEOUT, SILENCE_TIMEOUT
 
+logger = logging.getLogger("moetrack")
+
 _NETWORK = re.compile(r"(?P<kind>udpin|udpout|tcp):(?P<host>[\w.-]+):(?P<port>\d{1,5})")
 _SERIAL = re.compile(r"(?P<device>/dev/[\w/.:-]+),(?P<baud>[1-9]\d{0,7})")
 _READ_BYTES = 1 << 16
 _BUSY_BYTES = 512
 """About a tenth of a second on a 57600 baud radio."""
 _MOST_UNSENT_BYTES = 4096
+_MOST_PEERS = 16
 
 
 class Link(Protocol):
@@ -42,7 +47,7 @@ class Link(Protocol):
 def link_opener(endpoint: str) -> Callable[[], AbstractContextManager[Link]]:
     if found := _SERIAL.fullmatch(endpoint):
         return partial(_open_serial, found["device"], int(found["baud"]))
-    if (found := _NETWORK.fullmatch(endpoint)) and 0 < int(found["port"]) < 1 << 16:
+    if (found := _NETWORK.fullmatch(endpoint)) and 0 < int(found["port"]) < 1 << 16 and _is_host(found["host"]):
         address = found["host"], int(found["port"])
         if found["kind"] == "tcp":
             return partial(_open_tcp, address)
@@ -51,6 +56,14 @@ def link_opener(endpoint: str) -> Callable[[], AbstractContextManager[Link]]:
         f"--mavlink {endpoint!r} is not an endpoint; give udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT "
         "or /dev/DEVICE,BAUD"
     )
+
+
+def _is_host(name: str) -> bool:
+    try:
+        name.encode("idna")  # As the socket module will.
+    except UnicodeError:
+        return False
+    return True
 
 
 @contextmanager
@@ -118,19 +131,23 @@ class _ByteStream:
 
 
 class _Datagrams:
-    """Writes to `peer`, or without one to everyone that it has heard."""
+    """Writes to `peer`, or without one to those that it has heard most recently."""
 
     is_busy = False
 
     def __init__(self, channel: socket.socket, peer: tuple[str, int] | None) -> None:
         self._channel, self._listens = channel, peer is None
-        self._peers = {peer} if peer else set()
+        self._peers = deque([peer] if peer else [], _MOST_PEERS)
+        self._reported: set[int | None] = set()
 
     def write(self, message: bytes) -> None:
         for peer in self._peers:
-            # A listener has other peers to serve, and would forget them if it were opened again.
-            with suppress(OSError if self._listens else BlockingIOError):
+            try:
                 self._channel.sendto(message, peer)
+            except OSError as error:  # The socket is still good, and a new one would have another port.
+                if error.errno not in self._reported:
+                    self._reported.add(error.errno)
+                    logger.warning("a MAVLink message to %s:%d was lost (%s); carrying on", *peer, error)
 
     def read(self, wait: float) -> bytes:
         if not select.select([self._channel], [], [], wait)[0]:
@@ -140,5 +157,7 @@ class _Datagrams:
         except BlockingIOError:  # The datagram failed its checksum.
             return b""
         if self._listens:
-            self._peers.add(sender)
+            if sender in self._peers:
+                self._peers.remove(sender)
+            self._peers.append(sender)
         return data

@@ -1,5 +1,6 @@
 """The MAVLink camera, against a ground station made of pymavlink. Numbers are those of MAVLink's common.xml."""
 
+import errno
 import itertools
 import math
 import os
@@ -7,7 +8,7 @@ import socket
 import termios
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from types import SimpleNamespace
 from unittest import mock
@@ -23,7 +24,7 @@ from moetrack.runtime.outputs.view import View
 from moetrack.runtime.sources.feed import Capture
 from moetrack.runtime.station.desk import Desk
 from moetrack.runtime.station.follower import Follower
-from moetrack.runtime.station.mavlink import open_mavlink
+from moetrack.runtime.station.mavlink import _Camera, open_mavlink
 from moetrack.runtime.station.mavlink_link import link_opener
 from support.live import PATIENCE, free_port, until
 
@@ -241,6 +242,59 @@ def test_udpin_answers_everyone_that_it_has_heard():
         assert stations[0].next("COMMAND_ACK").command == REQUEST
 
 
+def test_udpin_keeps_the_sixteen_peers_that_it_heard_last():
+    address = "127.0.0.1", free_port(socket.SOCK_DGRAM)
+    with link_opener("udpin:{}:{}".format(*address))() as link, ExitStack() as stack:
+        peers = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(17)]
+        for peer in (*peers[:16], peers[0], peers[16]):
+            peer.sendto(b"hello", address)
+            assert link.read(PATIENCE) == b"hello"
+        link.write(b"answer")
+        forgotten = peers.pop(1)
+        for peer in peers:
+            peer.settimeout(PATIENCE)
+            assert peer.recv(16) == b"answer"
+        with pytest.raises(BlockingIOError):
+            forgotten.recv(16, socket.MSG_DONTWAIT)
+
+
+def test_a_udp_send_error_is_reported_once_and_changes_nothing(linked, caplog):
+    station, desk = linked
+    station.send(STOP)
+    order = desk.next_order(PATIENCE)
+    assert station.result_of(SET_INTERVAL, 275, 50_000) == ACCEPTED
+    with mock.patch.object(socket.socket, "sendto", side_effect=OSError(errno.ENETUNREACH, "no route")) as sendto:
+        until(lambda: sendto.call_count > 1)
+    order.done.set_result(None)
+    assert station.next("COMMAND_ACK").command == STOP  # The station hears only the port that it heard first.
+    assert station.result_of(GET_INTERVAL, 275) == ACCEPTED
+    assert station.next("MESSAGE_INTERVAL").interval_us == 50_000
+    assert caplog.text.count("no route") == 1
+
+
+def test_a_truncated_datagram_holds_nothing_back_and_a_split_message_is_joined(linked):
+    station, _ = linked
+    command = station.mav.command_long_encode(1, 100, REQUEST, 0, 260, *[0] * 6).pack(station.mav)
+    station.write(b"\xfd\xff\x00\x00")
+    assert station.result_of(REQUEST, 260) == ACCEPTED
+    station.write(command[:15])
+    station.write(command[15:])
+    assert station.next("COMMAND_ACK").command == REQUEST
+
+
+def test_a_rate_is_kept_between_polls_and_not_made_up_after_a_stall():
+    sent = []
+    camera = _Camera(Desk(), SimpleNamespace(write=sent.append, is_busy=False), 1, 100)
+    GroundStation(None, camera.receive).send(SET_INTERVAL, 275, 33_333)
+    for start in (0, 60.01):
+        sent.clear()
+        with mock.patch("moetrack.runtime.station.mavlink.monotonic") as clock:
+            for poll in range(98):
+                clock.return_value = start + poll / 100
+                camera.send_what_is_due()
+        assert sum(message.get_type() == STATUS for message in common.MAVLink(None).parse_buffer(b"".join(sent))) == 30
+
+
 def test_a_host_that_cannot_be_found_is_reported(monkeypatch, caplog):
     monkeypatch.setattr(socket, "gethostbyname", mock.Mock(side_effect=socket.gaierror("no such name")))
     with closing(open_mavlink(Desk(), "udpout:localhost:14550", 1, 100)):
@@ -326,3 +380,9 @@ def test_a_peer_that_reads_slowly_gets_whole_messages(serial_port):
 def test_an_endpoint_is_not_guessed_at(endpoint):
     with pytest.raises(InputError, match="not an endpoint"):
         open_mavlink(Desk(), endpoint, 1, 100)
+
+
+@pytest.mark.parametrize("kind", ["udpout", "udpin", "tcp"])
+def test_a_malformed_host_is_refused_before_a_socket_is_opened(kind):
+    with pytest.raises(InputError, match="not an endpoint"):
+        link_opener(f"{kind}:127.0..1:14550")
