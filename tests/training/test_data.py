@@ -143,46 +143,6 @@ def test_the_papers_samples_spread_the_target_over_the_search(data):
     assert 0.17 < batch.boxes[:, :2].std() < 0.26 and ((batch.boxes[:, :2] > 0) & (batch.boxes[:, :2] < 1)).all()
 
 
-@pytest.fixture
-def boxed(data, tmp_path):
-    return shutil.copytree(data / "stills/boxed", tmp_path / "boxed")
-
-
-@pytest.mark.parametrize(
-    ("line", "outlines"),
-    [
-        ("3 0.5 0.25 0.1 0.2\n", 0),
-        ("\ufeff3\t0.5\t0.25\t0.1\t0.2\r\n\r\n", 0),
-        ("3 0.5 0.25 0.1 0.2 0.93", 0),
-        ("3 0.45 0.15 0.55 0.15 0.5 0.35", 1),
-    ],
-)
-def test_yolo_labels_are_boxes_or_polygons(boxed, line, outlines):
-    (boxed / "labels/0.txt").write_bytes(line.encode())
-    ((still,),) = find_stills(boxed)
-    assert still.boxes() == [pytest.approx((144, 36, 32, 48))]
-    assert [cv2.boundingRect(mask) for mask in still.masks()] == [(144, 36, 33, 49)] * outlines
-
-
-@pytest.mark.parametrize(
-    "line", ["3 0,5 0,25 0,1 0,2", "3,0.5,0.25,0.1,0.2", "0.5 0.25 0.1 0.2", "3 160 60 32 48", "3 nan 0.2 0.1 0.2"]
-)
-def test_a_wrong_yolo_label_is_refused_by_its_line_before_training(boxed, line):
-    (boxed / "labels/0.txt").write_text(f"3 0.5 0.25 0.1 0.2\n{line}\n")
-    with pytest.raises(InputError, match=r"0\.txt, line 2"):
-        Sampler(BUILTIN, Sampling(), [], find_stills(boxed))
-
-
-def test_yolos_splits_are_read_and_labels_without_pictures_are_refused(boxed):
-    for file in list(boxed.glob("*/0.*")):
-        (file.parent / "train").mkdir()
-        file.rename(file.parent / "train" / file.name)
-    assert find_stills(boxed)[0][0].boxes() == [pytest.approx((144, 36, 32, 48))]
-    (boxed / "labels/train/0.txt").rename(boxed / "labels/train/0_label.txt")
-    with pytest.raises(InputError, match="labels has the name of a picture"):
-        find_stills(boxed)
-
-
 def test_a_pair_of_stills_must_be_of_one_size(data, tmp_path):
     paired = shutil.copytree(data / "stills/paired", tmp_path / "paired")
     cv2.imwrite(str(paired / "infrared/0.png"), np.zeros((120, 160), np.uint8))

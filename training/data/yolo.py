@@ -11,6 +11,8 @@ from moetrack.runtime.errors import InputError
 
 OVERHANG = 0.5
 """How far labelling tools may let an object reach outside the picture. Pixels and percentages are beyond it."""
+_TRACKED_OVERHANG = 0.05
+"""How far a tracker's smoothing may push a box outside the picture."""
 
 
 class Label(NamedTuple):
@@ -21,7 +23,7 @@ class Label(NamedTuple):
 
 
 def read_labels(path: Path) -> list[Label]:
-    labels = []
+    labels, doubtful = [], []
     for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
             labels += [_label(line)] if line.strip() else []
@@ -30,7 +32,23 @@ def read_labels(path: Path) -> list[Label]:
                 f"{path}, line {number}: this is not a YOLO label; write a class, then a box's centre and size or a "
                 "polygon's corners, in fractions of the picture and with spaces between"
             ) from None
+        doubtful += [number] if _could_be_tracked(line) else []
+    polygons = sum(label.polygon is not None for label in labels)
+    if doubtful and len(doubtful) == polygons and path.parent.name != "polygons":  # Among polygons it is a triangle.
+        raise InputError(
+            f"{path}, line {doubtful[0]}: this could be a triangle, or a box with a confidence and a track id; "
+            "delete the id, or write the triangle's last number as 1.0"
+        )
     return labels
+
+
+def _could_be_tracked(line: str) -> bool:
+    """Ultralytics' tracker adds a confidence and an id to a box. Ids start at 1, and the rest are beyond OVERHANG."""
+    words = line.split()
+    if words[6:] != ["1"]:
+        return False
+    centre, size = np.array(words[1:5], float).reshape(2, 2)
+    return bool((size > 0).all() and (np.abs(centre - 0.5) + size / 2 <= 0.5 + _TRACKED_OVERHANG).all())
 
 
 def _label(line: str) -> Label:
