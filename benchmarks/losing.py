@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import islice, repeat
 from pathlib import Path
 from statistics import fmean, median
 from typing import Annotated
@@ -16,7 +16,9 @@ import typer
 from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.evaluation.measures import centre_error, overlap, stretches
 from moetrack.runtime.geometry import centre_of, window_around
-from moetrack.runtime.policy.pursuit import FieldPursuit
+from moetrack.runtime.policy.pursuit import SEARCHES_WHILE_LOST
+from moetrack.runtime.policy.seeker import Seeker
+from moetrack.runtime.policy.sweep import Point, Sweep
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.tracker import Tracker
@@ -79,13 +81,13 @@ class Tally:
     lost_in_time: list[bool] = field(default_factory=list)
     found_in_time: list[bool] = field(default_factory=list)
     visible_but_lost: list[bool] = field(default_factory=list)
-    sweep_tiles: list[int] = field(default_factory=list)
+    sweeps: list[Sweep] = field(default_factory=list)
 
     def add(self, tracker: Tracker, frames: Iterator[Frame]) -> None:
         rgb, tir, first = next(frames)
         tracker.init(rgb, tir, first)
         factor = tracker.config.search_factor
-        self.sweep_tiles.append(FieldPursuit(first, _size(rgb, tir), tracker.config.driving, factor).plan_sweep().tiles)
+        self.sweeps.append(Seeker(centre_of(first), first[2:], _size(rgb, tir), tracker.config).sweep)
         rows = [(first, first, "tracking")]
         for rgb, tir, box in frames:
             result = tracker.update(rgb, tir)
@@ -122,6 +124,15 @@ def tallies(tracker: Tracker, sequences: Iterable[LabelledSequence], splices: in
     return kinds
 
 
+def _frames_to_cover(sweep: Sweep) -> int:
+    """With no candidates to check on the way."""
+    order, seen, frames = iter(sweep), set[Point](), 0
+    while len(seen) < sweep.tiles:
+        seen.update(islice(order, SEARCHES_WHILE_LOST))
+        frames += 1
+    return frames
+
+
 def measure(
     data: Annotated[list[Path], typer.Argument(help="Folders of 8-bit sequences with a box on every frame.")],
     model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
@@ -139,7 +150,9 @@ def measure(
     }
     recorded = kinds["as recorded"]
     figures["visible_frames_called_lost_percent"] = 100 * fmean(recorded.visible_but_lost)
-    figures["tiles_in_a_full_sweep"] = {"median": median(recorded.sweep_tiles), "most": max(recorded.sweep_tiles)}
+    tiles, frames = [sweep.tiles for sweep in recorded.sweeps], [_frames_to_cover(sweep) for sweep in recorded.sweeps]
+    figures["tiles_in_a_full_sweep"] = {"median": median(tiles), "most": max(tiles)}
+    figures["frames_in_a_full_sweep"] = {"median": median(frames), "most": max(frames)}
     print(json.dumps(figures, indent=2))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import sqrt
 from typing import Annotated
 
 import numpy as np
@@ -13,7 +14,7 @@ from moetrack.evaluation.runner import AnyTracker
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.evaluation.starts import spread_over_first_half
 
-Starts = Annotated[int, typer.Option(min=2, help="Runs of each sequence: from its first frame, and from later ones.")]
+Starts = Annotated[int, typer.Option(min=1, help="Runs of each sequence: from its first frame, and from later ones.")]
 
 
 @dataclass
@@ -41,9 +42,9 @@ def lead(ours: Floats, theirs: Floats) -> Mapping[str, float | None]:
     The first margin is for these sequences from other starts, and the second for other sequences like them.
     """
     differences = ours - theirs
-    sequences = len(differences)
+    sequences, starts = differences.shape
     return {
         "points": float(differences.mean()),
-        "margin_over_starts": 2 * float(np.sqrt(differences.var(1, ddof=1).mean() / differences.size)),
-        "margin_over_sequences": 2 * float(differences.mean(1).std(ddof=1)) / sequences**0.5 if sequences > 1 else None,
+        "margin_over_starts": 2 * sqrt(differences.var(1, ddof=1).mean() / differences.size) if starts > 1 else None,
+        "margin_over_sequences": 2 * sqrt(differences.mean(1).var(ddof=1) / sequences) if sequences > 1 else None,
     }

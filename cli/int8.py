@@ -27,7 +27,7 @@ class Int8Options:
     calibration_box: Annotated[
         list[str] | None, int8_option("The first box of each unlabelled folder, in order.", metavar="x,y,w,h")
     ] = None
-    calibration_frames: Annotated[int, int8_option("The most frames of the data to use.")] = FRAMES
+    calibration_frames: Annotated[int, int8_option("About how many frames of the data to use.")] = FRAMES
     budget: Annotated[float, int8_option("The points of success that INT8 may cost.")] = BUDGET
     alignment: Annotated[Path | None, int8_option("For recordings whose two pictures do not coincide.")] = None
     black_hot: Annotated[bool, int8_option("The thermal recordings show hot things dark.", "--black-hot")] = False

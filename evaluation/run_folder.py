@@ -8,6 +8,7 @@ details/NAME.json    each frame's confidence, winning expert and time
 import hashlib
 import json
 import platform
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os.path import getsize
@@ -171,8 +172,10 @@ def _record(sequence: LabelledSequence, protocol: Protocol) -> SequenceRecord:
 
 def _difference(earlier: Manifest, wanted: Manifest) -> str | None:
     changed = [name for name, record in wanted.sequences.items() if earlier.sequences.get(name, record) != record]
+    any_revision = {re.sub(r"/field(-\d+)?/", "/field/", manifest.fingerprint) for manifest in (earlier, wanted)}
     differences = {
-        "another model, back end, expert, policy, alignment or polarity": earlier.fingerprint != wanted.fingerprint,
+        "another model, back end, expert, policy, alignment or polarity": len(any_revision) > 1,
+        "an earlier default policy, which `moetrack score` still reads": earlier.fingerprint != wanted.fingerprint,
         f"another protocol ({earlier.protocol})": earlier.protocol != wanted.protocol,
         f"another machine ({earlier.machine})": earlier.machine != wanted.machine,
         f"moetrack {earlier.release}": earlier.release != wanted.release,

@@ -18,5 +18,7 @@ BUILTIN = ModelConfig(
     recent_template=True,
     marked_templates=True,
     score_meaning="overlap",
-    driving=Driving(size_rate=0.4, least_confidence=0.3, trusted_confidence=0.5, refresh_interval=5),
+    driving=Driving(
+        size_rate=0.4, least_confidence=0.3, trusted_confidence=0.5, return_margin=0.08, refresh_interval=5
+    ),
 )

@@ -39,6 +39,8 @@ class Driving(Record):
     """Below this, an expert does not see the target."""
     trusted_confidence: Fraction = 0.5
     """A box this good may give a template, end a search for a lost target, or let the other modality rest."""
+    return_margin: Fraction = 1.0
+    """How far below its usual confidence a target that went unseen may be, and still be taken back."""
     refresh_interval: PositiveInt = 10
     """Frames between refreshes of the recent template, if the model has one."""
 

@@ -21,7 +21,7 @@ from moetrack.runtime.intake import Intake
 from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder, PictureView
 from moetrack.runtime.policy.health import HEALTHY, Health
-from moetrack.runtime.policy.track import Track
+from moetrack.runtime.policy.track import FIELD_REVISION, Track
 from moetrack.runtime.result import EXPERTS, Box, Expert, Modality, Policy, Result
 from moetrack.runtime.watch import Watch
 
@@ -86,8 +86,8 @@ class Tracker:
         self.description = opened.description
         """The back end, precision and device in use."""
         cameras = ("/black-hot" if black_hot else "") + (f"/{self.alignment.digest}" if self.alignment else "")
-        self.fingerprint = f"{opened.fingerprint}/{policy}/{expert or 'selection'}{cameras}"
-        self.fingerprint += "" if resting else "/never-resting"
+        rules = "paper" if policy == "paper" else f"field-{FIELD_REVISION}{'' if resting else '-never-resting'}"
+        self.fingerprint = f"{opened.fingerprint}/{rules}/{expert or 'selection'}{cameras}"
         """Differs between trackers whose model or settings may give different boxes."""
         logger.info("tracking with %s", self.description)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from moetrack.model.backend import TorchModel
 from moetrack.model.network import MoETrack
 from moetrack.model.presets import BUILTIN
 from moetrack.model.weights import BUILTIN_WEIGHTS, load_weights
-from moetrack.runtime.errors import InputError
+from moetrack.runtime.errors import InputError, concerning
 from moetrack.training.data.batches import Batches
 from moetrack.training.data.samples import Sampler
 from moetrack.training.data.stills import find_stills
@@ -23,6 +24,9 @@ from moetrack.training.recipes import Recipe
 from moetrack.training.run_folder import STATE, WEIGHTS, RunFolder
 from moetrack.training.trainer import Pace, Report, Trainer
 from moetrack.training.validation import Validation
+
+EARLIER_BUILTINS = {"9c618b15e358e8ba"}
+"""The identities of the built-in weights of past releases."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace,
     accelerator = Accelerator(mixed_precision="bf16" if _has_bfloat16() else "no", cpu=not torch.cuda.is_available())
     sequences, validation = _split(data, recipe.held_out)
     stills = [collection for root in data.stills for collection in find_stills(root)]
+    if data.thermal != ThermalCamera() and any(still.thermal for collection in stills for still in collection):
+        raise InputError(
+            "--alignment and --black-hot do not apply to pairs of stills; train on those in a run of their own, "
+            "aligned and white-hot"
+        )
     torch.manual_seed(recipe.seed)
     run = RunFolder(out)
     network, origin = _starting_network(recipe, start, run)
@@ -86,7 +95,8 @@ def _split(data: Data, held_out: Sequence[str]) -> tuple[list[LabelledSequence],
     validation += open_datasets(data.validation, data.benchmark).sequences if data.validation else ()
     trained_on = {sequence.folder.resolve() for sequence in training}
     for sequence in validation:
-        sequence.cameras()  # Checks them now, and not thousands of steps later.
+        with concerning(sequence.folder), closing(iter(sequence.pairs(range(1)))) as pairs:
+            data.thermal.common_size(*next(pairs))  # Checks the cameras now, and not thousands of steps later.
         if sequence.folder.resolve() in trained_on:
             raise InputError(
                 f"{sequence.folder} is in both the training and the validation data; use --hold-out for it"
@@ -96,8 +106,9 @@ def _split(data: Data, held_out: Sequence[str]) -> tuple[list[LabelledSequence],
 
 def _starting_network(recipe: Recipe, start: Path | None, run: RunFolder) -> tuple[MoETrack, str]:
     # The built-in model that a run began with may have been replaced by an upgrade since.
-    if start is None and (settings := run.settings()) and all((run.path / name).exists() for name in (STATE, WEIGHTS)):
-        return load_weights(run.path / WEIGHTS), settings["starting point"]
+    origin = (run.settings() or {}).get("starting point")
+    if start is None and origin in EARLIER_BUILTINS and (run.path / WEIGHTS).exists() and (run.path / STATE).exists():
+        return load_weights(run.path / WEIGHTS), str(origin)
     if start is None and recipe.start:
         return from_classifier(recipe.start, BUILTIN), recipe.start
     model = TorchModel.load(start or BUILTIN_WEIGHTS)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from moetrack.runtime.geometry import Peak, Window
-from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert, Modality
+from moetrack.runtime.geometry import Peak, Window, box_of_peak
+from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Box, Expert, Modality
 
 
 def experts_to_run(available: Collection[Modality], pinned: Expert | None, fused_only: bool) -> tuple[Expert, ...]:
@@ -32,3 +32,8 @@ class Sighting:
     @property
     def confidence(self) -> float:
         return self.peak.confidence
+
+    @property
+    def box(self) -> Box:
+        left, top, side = self.window
+        return box_of_peak(self.peak, (left + side / 2, top + side / 2), side)

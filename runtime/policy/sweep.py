@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import cycle, islice
+from itertools import chain, count, cycle, islice, repeat
 
 from moetrack.runtime.geometry import Size
 
@@ -10,12 +10,15 @@ Point = tuple[float, float]
 
 STRIDE = 0.55
 """Between tiles, in search widths. They overlap because the Hann window hides a window's edges."""
-NEAR_TILES = 21
-HOME_EVERY = 6
+NEAR_TILES = 35
+EARLY = ("home", "near", "near", "far", "near", "near", "near", "far")
+LATE = ("home", "far", "near", "far", "far", "far", "near", "far")
+EARLY_ROUNDS = 15
+"""Most targets come back soon, and near where they went. One that has not is as likely to be anywhere."""
 
 
 class Sweep:
-    """Two endless orders of tile centres: one stays near `home`, and one covers the rest of the picture, outward."""
+    """An endless order of tile centres that covers the picture, outward from `home`."""
 
     def __init__(self, home: Point, search_side: float, size: Size) -> None:
         self._home, self._stride = home, STRIDE * search_side
@@ -23,24 +26,13 @@ class Sweep:
             range(-round(start / self._stride), round((limit - start) / self._stride) + 1)
             for start, limit in zip(home, size, strict=True)
         )
-        near = []
-        for index, tile in enumerate(islice(self._outward(), 1, NEAR_TILES)):
-            near += [tile] if index % (HOME_EVERY - 1) else [home, tile]  # most targets come back where they went
-        self._near = cycle(near or [home])
-        self._far: Iterator[Point] = iter(())
+        self.tiles = len(self._columns) * len(self._rows)
 
-    @property
-    def tiles(self) -> int:
-        return len(self._columns) * len(self._rows)
-
-    def next_near(self) -> Point:
-        return next(self._near)
-
-    def next_far(self) -> Point:
-        if (tile := next(self._far, None)) is None:
-            self._far = islice(self._outward(), NEAR_TILES if self.tiles > NEAR_TILES else 0, None)
-            return next(self._far)
-        return tile
+    def __iter__(self) -> Iterator[Point]:
+        near = cycle(list(islice(self._outward(), 1, NEAR_TILES)) or [self._home])
+        far = chain.from_iterable(islice(self._outward(), NEAR_TILES, None) for _ in count())
+        orders = {"home": repeat(self._home), "near": near, "far": far if self.tiles > NEAR_TILES else near}
+        return (next(orders[turn]) for turn in chain(EARLY * EARLY_ROUNDS, cycle(LATE)))
 
     def _outward(self) -> Iterator[Point]:
         """Ring by ring, and lazily: a small target in a large picture has very many tiles."""

@@ -25,11 +25,11 @@ class Templates:
     def __contains__(self, modality: Modality) -> bool:
         return modality in self._ages
 
-    def after(self, sighting: Sighting, available: Collection[Modality], *, tracking: bool) -> Cuts:
+    def after(self, sighting: Sighting, available: Collection[Modality], *, settled: bool) -> Cuts:
         driving = self._config.driving
         for modality in self._ages:
             self._ages[modality] += 1
-        if not tracking:
+        if not settled:
             return Cuts()
         # Each is judged by its own expert, so that a blind camera keeps the last template in which it saw the target.
         fused_alone = sighting.scores.keys() == {"fused"}

@@ -15,6 +15,8 @@ from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Modality, Policy
 Search = Callable[[Window, tuple[Expert, ...]], Mapping[Expert, Peak]]
 """Runs those experts on that window of this frame."""
 
+FIELD_REVISION = 2
+"""Raised with every change to what the default policy reports, so that saved results of two are never mixed."""
 NOTHING = Peak(0.0, 0.5, 0.5, 0.0, 0.0)
 
 
@@ -33,9 +35,7 @@ class Track:
         self.size, self._config, self._pinned, self._field = size, config, pinned, policy == "field"
         self._expert = self._required_experts(modalities)[0]
         """The latest winner, which a frame with no usable picture reports."""
-        self._pursuit: Pursuit = (
-            FieldPursuit(box, size, config.driving, config.search_factor) if self._field else PaperPursuit(box, size)
-        )
+        self._pursuit: Pursuit = FieldPursuit(box, size, config) if self._field else PaperPursuit(box, size)
         seeing = [modality for modality in modalities if health.shows(modality, box, 0)]
         self._templates = Templates(seeing if self._experts(seeing) else modalities, config, refreshing=self._field)
         self._resting = Resting(config.driving) if self._field and resting else None
@@ -55,7 +55,7 @@ class Track:
         # A template is kept for long, so it must show the target whole, and where it is now.
         fresh = [modality for modality in available if modality not in (*health.behind, *self._freezing.frozen)]
         fit = [modality for modality in fresh if health.shows(modality, box, -max(box[2:]) / 2)]
-        cuts = self._templates.after(sighting, fit, tracking=state == "tracking")
+        cuts = self._templates.after(sighting, fit, settled=self._pursuit.is_settled)
         return Result(self.box, sighting.confidence, sighting.expert, sighting.scores, state), cuts
 
     def _look(self, box: Box, ready: Collection[Modality], search: Search, health: Health) -> Sighting:

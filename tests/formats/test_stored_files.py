@@ -12,7 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from moetrack import ModelError
+from moetrack import InputError, ModelError
 from moetrack.cli.main import app, trt_build_app
 from moetrack.model.weights import load_weights
 from moetrack.runtime.alignment import Alignment
@@ -121,7 +121,7 @@ def test_an_alignment_keeps_every_field(stored):
 
 
 @pytest.mark.parametrize("began_with", ["named weights", "an earlier built-in model"])
-def test_a_killed_training_run_goes_on_from_its_last_save(stored, moetrack, began_with):
+def test_a_killed_training_run_goes_on_from_its_last_save(stored, moetrack, began_with, monkeypatch):
     saved = torch.load("training-run/state.pt")
     steps_left = read_json("training-run/run.json")["recipe"]["steps"] - saved["position"]["step"]
     before_each_step = []
@@ -132,6 +132,7 @@ def test_a_killed_training_run_goes_on_from_its_last_save(stored, moetrack, bega
 
     # Without --from, the stored run is one whose starting point was built in, and is no longer.
     left_out = "" if began_with == "named weights" else "--from weights.safetensors"
+    monkeypatch.setattr("moetrack.training.run.EARLIER_BUILTINS", {identity_of(Path("weights.safetensors"))})
     with register_optimizer_step_pre_hook(note):
         moetrack(stored["training"].replace(left_out, ""))
 
@@ -153,10 +154,9 @@ def test_an_evaluation_run_scores_the_same(stored, moetrack, name):
     assert_holds(report, run["report"])
 
 
-@pytest.mark.parametrize(("name", "unfinished"), [("one-pass", "shorter"), ("repeated", "short/short_012")])
-def test_an_interrupted_evaluation_run_does_only_what_is_left(stored, moetrack, name, unfinished):
-    run = stored["evaluations"][name]
-    missing = [Path(run["folder"], f"{unfinished}.txt"), Path(run["folder"], f"details/{unfinished}.json")]
+def test_an_interrupted_evaluation_run_does_only_what_is_left(stored, moetrack):
+    run = stored["evaluations"]["one-pass"]
+    missing = [Path(run["folder"], "shorter.txt"), Path(run["folder"], "details/shorter.json")]
     for file in missing:
         file.unlink()
     finished = contents(run["folder"])
@@ -165,8 +165,15 @@ def test_an_interrupted_evaluation_run_does_only_what_is_left(stored, moetrack, 
     printed = moetrack(f"{run['command']} --json")
     assert f"{run['folder']}: 1 of " in printed.err
     assert all(file.exists() for file in missing) and finished.items() <= contents(run["folder"]).items()
-    if "--policy paper" in run["command"]:  # The default policy may improve.
-        assert json.loads(printed.out)["success"] == pytest.approx(run["report"]["success"], abs=0.5)
+    assert json.loads(printed.out)["success"] == pytest.approx(run["report"]["success"], abs=0.5)
+
+
+def test_a_run_of_an_earlier_default_policy_is_kept_apart_from_todays(stored, moetrack):
+    run = stored["evaluations"]["repeated"]
+    before = contents(run["folder"])
+    with pytest.raises(InputError, match="an earlier default policy, which `moetrack score` still reads"):
+        moetrack(run["command"])
+    assert contents(run["folder"]) == before
 
 
 def test_weights_whose_header_is_not_an_object_are_called_damaged(tmp_path):

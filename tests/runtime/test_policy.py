@@ -1,6 +1,7 @@
 """The tracker's decisions, with a simulated world in place of the network."""
 
 import math
+from itertools import islice
 
 import pytest
 from hypothesis import given
@@ -17,6 +18,7 @@ from moetrack.runtime.policy.track import Track
 BOTH = ("rgb", "tir")
 CONFIG = ModelConfig(recent_template=True, driving=Driving(refresh_interval=5))
 START = (300, 200, 20, 20)
+CLUTTER = Peak(0.05, 0.6, 0.6, 0.9, 0.9)
 
 
 class World:
@@ -25,21 +27,22 @@ class World:
     def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START, **options):
         self.track = Track(box, (640, 480), first, config, policy, pinned, **options)
 
-    def frame(self, target=START, available=BOTH, rgb=0.8, tir=0.7, fused=0.75, health=HEALTHY):
+    def frame(self, target=START, available=BOTH, rgb=0.8, tir=0.7, fused=0.75, health=HEALTHY, decoy=None):
+        """`decoy` is a look-alike's box and how sure the experts are of it."""
         self.searches = []
         sureness = {"rgb": rgb, "tir": tir, "fused": fused}
 
+        def peak(window, box, sure):
+            x, y = ((centre - start) / window.side for centre, start in zip(centre_of(box), window[:2], strict=True))
+            if not (0 < x < 1 and 0 < y < 1):
+                return CLUTTER
+            hann = (math.sin(math.pi * x) * math.sin(math.pi * y)) ** 2
+            return Peak(sure * hann, x, y, box[2] / window.side, box[3] / window.side)
+
         def search(window, experts):
             self.searches.append(experts)
-            x, y = (
-                (centre - start) / window.side
-                for centre, start in zip(centre_of(target or START), window[:2], strict=True)
-            )
-            if target is None or not (0 < x < 1 and 0 < y < 1):
-                return dict.fromkeys(experts, Peak(0.05, 0.6, 0.6, 0.9, 0.9))
-            hann = (math.sin(math.pi * x) * math.sin(math.pi * y)) ** 2
-            w, h = target[2] / window.side, target[3] / window.side
-            return {expert: Peak(sureness[expert] * hann, x, y, w, h) for expert in experts}
+            decoys = [peak(window, *decoy)] if decoy else []
+            return {one: max([peak(window, target, sureness[one]) if target else CLUTTER, *decoys]) for one in experts}
 
         result, self.cuts = self.track.step(available, search, health)
         return result
@@ -120,6 +123,49 @@ def test_a_target_is_found_wherever_and_whenever_it_returns(x, y, away):
     assert results[-1].state == "tracking" and results[-1].box == pytest.approx((x, y, 20, 20))
 
 
+WARY = ModelConfig(recent_template=True, driving=Driving(refresh_interval=5, return_margin=0.08))
+
+
+def test_a_look_alike_is_not_taken_for_a_target_that_was_surer():
+    world, decoy = World(config=WARY), ((315, 205, 20, 20), 0.6)
+    world.frame()
+    world.frame(None)
+    states = [world.frame(None, decoy=decoy).state for _ in range(40)]
+    assert "tracking" not in states and states[-1] == "lost"
+    assert [world.frame((380, 200, 20, 20), decoy=decoy) for _ in range(40)][-1].box == pytest.approx(
+        (380, 200, 20, 20)
+    )
+
+
+def test_a_target_that_has_changed_is_taken_back_in_the_end():
+    world = World(config=WARY)
+    world.frame()
+    world.frame(None)
+    assert [world.frame(rgb=0.55, tir=0.55, fused=0.55) for _ in range(120)][-1].state == "tracking"
+
+
+def test_a_look_alike_found_first_gives_no_template_and_yields_to_the_target():
+    world, decoy, target = World(), (START, 0.6), (410, 250, 20, 20)
+    for frame in range(20):
+        world.frame(None if frame else START)
+    while world.frame(None, decoy=decoy).state == "lost":
+        pass
+    for _ in range(39):
+        result = world.frame(target, decoy=decoy)
+        assert len(world.searches) <= 2 and result.state == "tracking"
+        assert result.box == pytest.approx(target) or not any(world.cuts)
+    assert result.box == pytest.approx(target)
+
+
+def test_a_target_that_returns_as_it_was_soon_costs_one_search_a_frame_again():
+    world = World()
+    for frame in range(20):
+        world.frame(None if frame else START)
+    while world.frame().state == "lost":
+        pass
+    assert [world.frame() and len(world.searches) for _ in range(7)] == [2] * 5 + [1] * 2
+
+
 def test_one_good_frame_is_not_enough_to_end_a_loss():
     world = World()
     for _ in range(20):
@@ -130,7 +176,7 @@ def test_one_good_frame_is_not_enough_to_end_a_loss():
 @given(st.floats(0, 640), st.floats(0, 480), st.floats(150, 3000), st.floats(0, 640), st.floats(0, 480))
 def test_the_sweep_comes_near_every_point(home_x, home_y, side, x, y):
     sweep = Sweep((home_x, home_y), side, (640, 480))
-    tiles = [tile for _ in range(80) for tile in (sweep.next_near(), sweep.next_far())]
+    tiles = list(islice(sweep, 160))
     assert tiles[0] == (home_x, home_y)
     assert min(max(abs(x - across), abs(y - down)) for across, down in tiles) <= STRIDE * side / 2 + 1e-6
 

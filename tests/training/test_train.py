@@ -15,7 +15,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from moetrack import InputError, ModelError
 from moetrack.model.presets import BUILTIN
 from moetrack.model.weights import load_weights
+from moetrack.runtime.alignment import Alignment
 from moetrack.training import objective
+from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.optimiser import rate_factor
 from moetrack.training.pretrained import from_classifier
 from moetrack.training.recipes import RECIPES
@@ -179,21 +181,21 @@ def test_a_folder_is_never_taken_over(run, tmp_path):
     assert (tmp_path / "run/weights.safetensors").read_bytes() == finished
 
 
-def test_a_run_from_the_built_in_model_resumes_after_that_model_is_replaced(data, tiny_weights, tmp_path, monkeypatch):
-    def stop(position, figures):
-        raise KeyboardInterrupt
+def test_a_run_from_named_weights_is_not_resumed_without_them(run, data, tmp_path):
+    run(recipe_of())
+    with pytest.raises(InputError, match="starting point differs"):
+        train(recipe_of(), Data([data / "sequences"], [data / "stills"]), None, tmp_path / "run", Pace(), print)
 
-    def go(report):
-        given, pace = Data([data / "sequences/pair"]), Pace(save_every=20, workers=0)
-        train(recipe_of(steps=52), given, None, tmp_path / "run", pace, report)
 
-    with monkeypatch.context() as earlier_release, pytest.raises(KeyboardInterrupt):
-        earlier_release.setattr("moetrack.training.run.BUILTIN_WEIGHTS", tiny_weights)
-        go(stop)
-    steps = []
-    go(lambda position, figures: steps.append(position.step))
-    assert steps == [50, 52]
-    assert load_weights(tmp_path / "run/weights.safetensors").config.width == load_weights(tiny_weights).config.width
+def test_data_that_does_not_fit_the_thermal_camera_is_refused_before_the_first_step(data, tiny_weights, tmp_path):
+    other = ThermalCamera(Alignment(rgb_size=(640, 480), tir_size=(640, 480), matrix=((1, 0, 0), (0, 1, 0))))
+    for given, message in [
+        (Data([data / "sequences/lone"], validation=[data / "sequences/pair"], thermal=other), "alignment is for"),
+        (Data(stills=[data / "stills"], thermal=ThermalCamera(black_hot=True)), "pairs of stills"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            train(recipe_of(), given, tiny_weights, tmp_path / "run", Pace(), print)
+    assert not (tmp_path / "run").exists()
 
 
 def test_validation_data_cannot_also_be_trained_on(run, data):

@@ -9,7 +9,7 @@ from moetrack.calibration.alignment.views import resampled
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.gain import ThermalGain
-from moetrack.runtime.geometry import centre_of
+from moetrack.runtime.geometry import Size, centre_of
 from moetrack.runtime.intake import Intake
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
@@ -23,10 +23,14 @@ class ThermalCamera:
     def covers(self, box: Box) -> bool:
         return self.alignment is None or self.alignment.covers(centre_of(box))
 
-    def as_expected(self, rgb: Picture | None, tir: Picture) -> Picture:
-        """The thermal picture in 8 bits, white-hot and laid over the visible one. Sizes are checked as in tracking."""
+    def common_size(self, rgb: Picture | None, tir: Picture | None) -> Size:
+        """Refuses the pictures that a tracker would."""
         intake = Intake(CpuDevice(), "bgr", self.alignment, self.black_hot)
-        size = intake.size_of(intake.view(rgb, tir))
+        return intake.size_of(intake.view(rgb, tir))
+
+    def as_expected(self, rgb: Picture | None, tir: Picture) -> Picture:
+        """The thermal picture in 8 bits, white-hot and laid over the visible one."""
+        size = self.common_size(rgb, tir)
         levels = ThermalGain().to_8_bit(tir)
         levels = ~levels if self.black_hot else levels
         if self.alignment is None:
