@@ -9,7 +9,7 @@ SYSTEM_PACKAGES := chromium gstreamer1.0-tools gstreamer1.0-plugins-base gstream
 	gstreamer1.0-plugins-bad gir1.2-gst-rtsp-server-1.0 python3-gi g++-aarch64-linux-gnu qemu-user systemd
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
 
-.PHONY: demo test lint format gpu-check builtin system-packages
+.PHONY: demo test lint format gpu-check builtin ship system-packages
 
 demo: $(VENV)/base.ready
 	$(BIN)/moetrack demo
@@ -32,11 +32,20 @@ format: $(VENV)/dev.ready
 gpu-check:
 	$(GPU_PYTHON) -m pytest tests/gpu --real-gpu --confcutdir=tests/gpu
 
-# Trains the built-in model again and puts it in the package. DATA holds train/ and stills/; see docs/model-card.md.
+# Trains the built-in model again and puts it in the package. DATA holds train/, stills/ and m3svd/; see docs/model-card.md.
+TRAIN = $(BIN)/moetrack train "$(DATA)/train" --stills "$(DATA)/stills"
 builtin: $(VENV)/dev.ready
-	$(BIN)/moetrack train "$(DATA)/train" --stills "$(DATA)/stills" --recipe builtin --out runs/builtin
-	$(BIN)/python -m moetrack.training.ship runs/builtin
+	$(TRAIN) --recipe builtin --out runs/builtin
+	$(TRAIN) --recipe builtin-2 --from runs/builtin/weights.safetensors --seed 1 --out runs/builtin-2
+	$(MAKE) ship RUN=runs/builtin-2
+
+ship: $(VENV)/dev.ready
+	$(BIN)/python -m moetrack.training.ship "$(RUN)"
 	$(BIN)/moetrack export model/builtin.safetensors --out runtime/builtin
+	$(BIN)/moetrack export --out runtime/builtin-int8 --precision int8 --calibration-data "$(DATA)/train" \
+		--calibration-data "$(DATA)/m3svd/0111_1716" --calibration-box 235,74,26,72 \
+		--calibration-data "$(DATA)/m3svd/0117_1605" --calibration-box 447,205,128,98 \
+		--calibration-data "$(DATA)/m3svd/1230_1202" --calibration-box 427,233,32,62
 
 system-packages:
 ifeq ($(shell grep -sx ID=debian /etc/os-release),)

@@ -18,7 +18,7 @@ from moetrack.runtime.backends.tensorrt_library import installed_products, load_
 from moetrack.runtime.errors import DeviceError, InputError, ModelError
 from moetrack.runtime.result import Precision
 from moetrack.runtime.store.engine_cache import find_engine, has_engines
-from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, BUILTIN_FOR_CPU, ModelFolder
 from moetrack.runtime.store.identity import identity_of
 from moetrack.runtime.store.probe import probe_error, tolerance_of
 
@@ -91,7 +91,10 @@ def open_model(model: str | os.PathLike[str] | Model | None, device: str, thread
     identity = folder.identity if folder else identity_of(path)
     build_command = shlex.join(["trt-build", *([] if model is None else [str(path)]), "--precision", "fp16"])
 
+    gpus_found = []
+
     def built_for(gpu: Gpu) -> Path:
+        gpus_found.append(gpu)
         if engine := find_engine(identity, gpu):
             return engine
         raise DeviceError(f"this model has no engine for the {gpu.name}; build one: {build_command}")
@@ -104,9 +107,9 @@ def open_model(model: str | os.PathLike[str] | Model | None, device: str, thread
             f"{path} is not an exported model; run `moetrack export` or `trt-build` on it, "
             "or pass moetrack.model.backend.TorchModel.load(path)"
         )
-    opened = open_graphs(folder, threads, why_not_gpu)
-    if why_not_gpu and has_engines(identity):
-        logging.getLogger("moetrack").warning("an engine was built, but tracking uses %s", opened.description)
+    opened = open_graphs(ModelFolder.open(BUILTIN_FOR_CPU) if model is None else folder, threads, why_not_gpu)
+    if why_not_gpu and (gpus_found or has_engines(identity)):
+        logging.getLogger("moetrack").warning("no GPU is in use: tracking with %s", opened.description)
     return opened
 
 

@@ -121,7 +121,7 @@ RECIPES = {
         head_rate=1e-3,
         weight_decay=0.05,
         gradient_clip=5.0,
-        steps=34_000,
+        steps=36_500,
         held_out=HELD_OUT,
     ),
 }

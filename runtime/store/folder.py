@@ -16,6 +16,8 @@ from moetrack.runtime.store.identity import identity_of, sha256_of
 from moetrack.runtime.store.manifest import FORMAT_VERSION, MANIFEST, Calibration, EngineBuild, Manifest
 
 BUILTIN_FOLDER = Path(__file__).parents[1] / "builtin"
+"""In float32, which is what conversions start from and engines are found by."""
+BUILTIN_FOR_CPU = BUILTIN_FOLDER.with_name("builtin-int8")
 PROBE = "probe.npz"
 
 

@@ -14,6 +14,7 @@ import torch
 from moetrack import DeviceError, InputError, ModelError, Tracker
 from moetrack.evaluation.measures import overlap
 from moetrack.model.backend import TorchModel
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, BUILTIN_FOR_CPU, PROBE, ModelFolder
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.networks import TINY, seeded_network
 
@@ -37,9 +38,16 @@ def tracker():
 
 
 def test_the_built_in_graphs_are_the_built_in_weights(tracker):
-    with Tracker(TorchModel.load(), device="cpu") as oracle:
-        assert oracle.config == tracker.config
-        np.testing.assert_allclose(boxes(run(tracker)), boxes(run(oracle)), atol=0.05)
+    with Tracker(TorchModel.load(), device="cpu") as oracle, Tracker(BUILTIN_FOLDER, device="cpu") as float32:
+        assert oracle.config == float32.config == tracker.config
+        expected = boxes(run(oracle))
+        np.testing.assert_allclose(boxes(run(float32)), expected, atol=0.05)
+    assert "int8" in tracker.description and overlap(boxes(run(tracker)), expected).mean() > 0.97
+
+
+def test_the_built_in_int8_graphs_were_made_from_the_float32_ones():
+    float32, int8 = (ModelFolder.open(folder).manifest for folder in (BUILTIN_FOLDER, BUILTIN_FOR_CPU))
+    assert int8.checksums[PROBE] == float32.checksums[PROBE]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +139,7 @@ print(tracker.update(picture, None).expert, tracker.description)
     printed = subprocess.run(
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
     )
-    assert printed.stdout.startswith("rgb ONNX Runtime, fp32, on the CPU (")
+    assert printed.stdout.startswith("rgb ONNX Runtime, int8, on the CPU (")
 
 
 def test_a_gpu_that_was_asked_for_and_is_missing_is_an_error():

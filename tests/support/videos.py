@@ -49,6 +49,7 @@ def write_video(path, pictures, codec="libx264", pix_fmt="yuv420p", *, fps=25, t
 
 def read_with_opencv(path):
     capture = cv2.VideoCapture(str(path))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 alone leaves it off
     pictures = []
     while (picture := capture.read()[1]) is not None:
         pictures.append(picture)
