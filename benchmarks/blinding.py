@@ -79,10 +79,7 @@ def compare(
     ways = {"selection": opened(), "never resting": opened(resting=False), "fused": opened(expert="fused")}
 
     def table(tracker: AnyTracker) -> Floats:
-        runs = Runs()
-        for sequence in sequences:
-            runs.add(tracker, sequence, starts)
-        return runs.table
+        return Runs.of(tracker, sequences, starts).table
 
     alone: dict[str, Floats] = {modality: table(opened(expert=modality)) for modality in MODALITIES}
     faulty = {

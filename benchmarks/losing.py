@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import typer
 
+from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.evaluation.measures import centre_error, overlap, stretches
 from moetrack.runtime.geometry import centre_of, window_around
@@ -137,10 +138,12 @@ def measure(
     data: Annotated[list[Path], typer.Argument(help="Folders of 8-bit sequences with a box on every frame.")],
     model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
     splices: Annotated[int, typer.Option(min=0, help="Clips of each kind from each sequence.")] = 2,
+    starts: Starts = 5,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
-    """Print, as JSON, how many disappearances were called lost in time, and how many near returns were found."""
-    kinds = tallies(Tracker(model, threads=threads), open_datasets(data).sequences, splices)
+    """Print, as JSON, how many losses were called in time, how many near returns were found, and at what cost."""
+    sequences, tracker = open_datasets(data).sequences, Tracker(model, threads=threads)
+    kinds = tallies(tracker, sequences, splices)
     figures: dict[str, object] = {
         kind: {
             "lost_in_time": f"{sum(tally.lost_in_time)} of {len(tally.lost_in_time)}",
@@ -153,6 +156,12 @@ def measure(
     tiles, frames = [sweep.tiles for sweep in recorded.sweeps], [_frames_to_cover(sweep) for sweep in recorded.sweeps]
     figures["tiles_in_a_full_sweep"] = {"median": median(tiles), "most": max(tiles)}
     figures["frames_in_a_full_sweep"] = {"median": median(frames), "most": max(frames)}
+    ours, papers = (
+        Runs.of(tracker, sequences, starts),
+        Runs.of(Tracker(model, policy="paper", threads=threads), sequences, starts),
+    )
+    figures["default_policy"] = {**ours.figures(), "lead": lead(ours.table, papers.table)}
+    figures["paper_policy"] = papers.figures()
     print(json.dumps(figures, indent=2))
 
 

@@ -1,6 +1,6 @@
 """Small differences in success. One lost target moves a mean by points, so trackers share several starts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import sqrt
 from typing import Annotated
@@ -22,6 +22,13 @@ class Runs:
     """One tracker's success in percent, by sequence and start."""
 
     success: dict[str, list[float]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tracker: AnyTracker, sequences: Iterable[LabelledSequence], starts: int) -> "Runs":
+        runs = cls()
+        for sequence in sequences:
+            runs.add(tracker, sequence, starts)
+        return runs
 
     def add(self, tracker: AnyTracker, sequence: LabelledSequence, starts: int) -> None:
         self.success[sequence.name] = [

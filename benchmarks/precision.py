@@ -18,11 +18,10 @@ def compare(
     threads: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
     """Print, as JSON, each model's success and its lead over the first."""
-    sequences, runs = open_datasets(data).sequences, {folder: Runs() for folder in model}
-    for folder, its_runs in runs.items():
+    sequences, runs = open_datasets(data).sequences, {}
+    for folder in model:
         with Tracker(folder, threads=threads) as tracker:
-            for sequence in sequences:
-                its_runs.add(tracker, sequence, starts)
+            runs[folder] = Runs.of(tracker, sequences, starts)
     reference = runs[model[0]].table
     figures = {str(folder): {**one.figures(), "lead": lead(one.table, reference)} for folder, one in runs.items()}
     print(json.dumps(figures, indent=2))
