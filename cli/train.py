@@ -13,7 +13,8 @@ def train(
     out: Annotated[Path, typer.Option(help="The run's folder. The same command again resumes it.")],
     data: Annotated[list[Path] | None, typer.Argument(help="Folders of labelled sequences.")] = None,
     recipe: Annotated[
-        Literal["finetune", "heads", "paper", "builtin", "builtin-2"], typer.Option(help="See docs/training.md.")
+        Literal["finetune", "heads", "paper", "builtin", "builtin-2", "builtin-3"],
+        typer.Option(help="See docs/training.md."),
     ] = "finetune",
     start: Annotated[
         Path | None,

@@ -42,6 +42,8 @@ class Sampling(Record):
     """The share of augmented or empty searches that are spliced to mislead, as in data/splices.py."""
     sunlit: Share = 0
     """The share of pasted targets that cast a shadow."""
+    returning: Share = 0
+    """The share of searches for a target that has been lost for a while, as in data/moments.py."""
 
 
 class Recipe(Record):
@@ -122,6 +124,27 @@ RECIPES = {
         weight_decay=0.05,
         gradient_clip=5.0,
         steps=36_500,
+        held_out=HELD_OUT,
+    ),
+    "builtin-3": Recipe(
+        rows=Rows(rgb=16, pairs=7, tir=2),
+        sampling=Sampling(
+            sequences=0.45,
+            pasted=0.35,
+            stills=0.2,
+            max_gap=300,
+            near_centre=0.75,
+            scale_jitter=0.2,
+            absent=0.14,
+            spliced=0.75,
+            sunlit=0.3,
+            returning=0.42,
+        ),
+        backbone_rate=2.5e-4,
+        head_rate=8e-4,
+        weight_decay=0.05,
+        gradient_clip=5.0,
+        steps=40_000,
         held_out=HELD_OUT,
     ),
 }

@@ -40,7 +40,7 @@ class PastedScenes:
             canvas = (_Ground(random, self._backgrounds) if far else ground).view(random, moment)
             amount = restless * (0.3 + moment.change)
             look = target.mirrored() if random.random() < 0.25 * moment.change**2 else target
-            look = look.bent(random, pose.varied(random, amount), amount)
+            look = look.bent(random, pose.varied(random, amount, moment.turn), amount)
             look = look.with_pixels(cv2.transform(look.pixels, recolouring(random, 0.25 * amount)))
             box = moment.framing.box(look.aspect)
             if sun:

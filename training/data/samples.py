@@ -15,8 +15,9 @@ from moetrack.runtime.sources.frames import Picture
 from moetrack.training.data import faults, splices
 from moetrack.training.data.cameras import Cameras
 from moetrack.training.data.cutouts import cut_out
+from moetrack.training.data.moments import choose_moments, surroundings_shown
 from moetrack.training.data.pasted import PastedScenes
-from moetrack.training.data.sequences import SequenceScenes
+from moetrack.training.data.sequences import Kept, SequenceScenes
 from moetrack.training.data.shots import THERMAL, Framing, Moment, Random, Scenes, Shot
 from moetrack.training.data.still_scenes import StillScenes
 from moetrack.training.data.stills import Still
@@ -49,7 +50,8 @@ class Sampler:
         cutouts = [cutout for group in stills for still in group for cutout in cut_out(still, detail)]
         # Pictures made to show one large object are poor as scenery.
         scenery = [group for group in stills if not any(still.mask for still in group)] or stills
-        filmed = SequenceScenes(sequences, thermal or ThermalCamera(), sampling.max_gap, detail) if sequences else None
+        camera, kept = thermal or ThermalCamera(), Kept(surroundings_shown(sampling), detail)
+        filmed = SequenceScenes(sequences, camera, sampling.max_gap, kept) if sequences else None
         self._pasted = PastedScenes(cutouts, scenery, sampling.sunlit) if cutouts else None
         weighted: list[tuple[Scenes | None, float]] = [
             (filmed, sampling.sequences),
@@ -76,7 +78,7 @@ class Sampler:
     def _shots(self, random: Random, *, may_be_thermal: bool) -> tuple[list[Shot], bool]:
         augmented = random.random() < self._sampling.augmented
         scenes = self._scenes[random.choice(len(self._scenes), p=self._weights)]
-        moments = self._moments(random)
+        moments = choose_moments(random, self._config, self._sampling)
         shots, present = self._staged(random, scenes, moments, augmented=augmented)
         if augmented and self._pasted:
             for shot, moment in zip(shots, moments, strict=True):
@@ -90,6 +92,8 @@ class Sampler:
         for index, (shot, moment) in enumerate(zip(shots, moments, strict=True)):
             box = shot.box if index == len(shots) - 1 else self._believed_box(random, shot, moment)
             shots[index] = Shot(cameras.record(random, shot.pixels, moment.change), box)
+        if moments[-1].mirrored:
+            shots[-1] = shots[-1].mirrored()
         if self._config.recent_template and random.random() < 0.2:  # as before the first refresh, or with none
             shots[1] = shots[0]
         return [shot.mirrored() for shot in shots] if mirrored else shots, present
@@ -111,24 +115,6 @@ class Sampler:
         else:
             shots[-1] = replace(shots[-1], pixels=faults.hidden(random, shots[-1].pixels, shots[-1].box, 1))
         return shots, present
-
-    def _moments(self, random: Random) -> list[Moment]:
-        config, sampling = self._config, self._sampling
-        template_extent = config.template_size / config.template_factor
-        moments = [Moment(Framing(config.template_size, template_extent), random.uniform(0.3, 1))]
-        misjudged = math.exp(random.normal(0, sampling.scale_jitter) * (1.7 if random.random() < 0.2 else 0.8))
-        if config.recent_template:
-            # The recent template and the search are both cut around the tracker's own box, and share its error in
-            # size. Were the errors apart, the network would trust the recent template's size, and the box would drift.
-            shift = random.normal(0, random.uniform(0.04, 0.2) if random.random() < 0.93 else 0.6, 2)
-            extent = template_extent * misjudged * math.exp(random.normal(0, 0.06))
-            moments.append(Moment(Framing(config.template_size, extent, *shift), random.uniform(0.08, 0.35)))
-        reach = 3 / 8 * config.search_factor
-        near = random.random() < sampling.near_centre
-        shift = random.normal(0, 0.3, 2) if near else random.uniform(-reach, reach, 2)
-        extent = config.search_size / config.search_factor * misjudged
-        limit = 0.47 * config.search_size / extent
-        return [*moments, Moment(Framing(config.search_size, extent, *shift.clip(-limit, limit)), 0)]
 
     def _believed_box(self, random: Random, shot: Shot, moment: Moment) -> Box:
         """A template is always centred on the box that it was cut for, right or wrong."""

@@ -5,7 +5,7 @@ import mmap
 import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,10 +20,16 @@ from moetrack.runtime.result import Box
 from moetrack.training.data.shots import Moment, Photograph, Pose, Random, Shot, SimulatedThermal
 from moetrack.training.data.thermal_camera import ThermalCamera
 
-SURROUNDINGS = 9
-"""The side of what any search can show around the target, in target extents."""
-
 Frame = tuple[Photograph, Box]
+
+
+class Kept(NamedTuple):
+    """The most of a frame that crops will need."""
+
+    side: float
+    """Around the target, in target extents."""
+    extent: float
+    """In pixels across the target."""
 
 
 def _photographs(sequence: LabelledSequence, camera: ThermalCamera, indices: Sequence[int]) -> Iterator[Frame]:
@@ -46,13 +52,11 @@ def _in_view(sequence: LabelledSequence, camera: ThermalCamera) -> NDArray[np.in
 class _DecodedVideo:
     """Video cannot be read at random quickly, so the target's surroundings are decoded once into a scratch file."""
 
-    def __init__(
-        self, sequence: LabelledSequence, camera: ThermalCamera, indices: Sequence[int], extent: float
-    ) -> None:
+    def __init__(self, sequence: LabelledSequence, camera: ThermalCamera, indices: Sequence[int], kept: Kept) -> None:
         entries = {}
         with tempfile.TemporaryFile() as scratch:
             for index, (photograph, box) in zip(indices, _photographs(sequence, camera, indices), strict=True):
-                pictures, box = _surroundings(photograph, box, extent)
+                pictures, box = _surroundings(photograph, box, kept)
                 entries[index] = box, scratch.tell(), [picture.shape for picture in pictures]
                 scratch.writelines(picture.tobytes() for picture in pictures)
             scratch.flush()
@@ -66,14 +70,14 @@ class _DecodedVideo:
         return Photograph(visible, thermal), box
 
 
-def _surroundings(photograph: Photograph, box: Box, extent: float) -> tuple[list[NDArray[Any]], Box]:
-    """The pictures near the target, shrunk until it is no larger than `extent`, and its box in them."""
+def _surroundings(photograph: Photograph, box: Box, kept: Kept) -> tuple[list[NDArray[Any]], Box]:
+    """The pictures near the target, shrunk to the detail that is kept, and its box in them."""
     height, width = photograph.visible.shape[:2]
-    window = window_around(box, SURROUNDINGS)
+    window = window_around(box, kept.side)
     left, top = min(max(window.left, 0), width - 2), min(max(window.top, 0), height - 2)
     region = np.s_[top : max(window.top + window.side, top + 2), left : max(window.left + window.side, left + 2)]
     pictures = [picture[region] for picture in (photograph.visible, photograph.thermal) if picture is not None]
-    shrink = min(1.0, extent / math.sqrt(box[2] * box[3]))
+    shrink = min(1.0, kept.extent / math.sqrt(box[2] * box[3]))
     old_height, old_width = pictures[0].shape[:2]
     size = max(round(old_width * shrink), 2), max(round(old_height * shrink), 2)
     across, down = size[0] / old_width, size[1] / old_height
@@ -82,10 +86,7 @@ def _surroundings(photograph: Photograph, box: Box, extent: float) -> tuple[list
 
 
 class SequenceScenes:
-    def __init__(
-        self, sequences: Sequence[LabelledSequence], camera: ThermalCamera, max_gap: int, extent: float
-    ) -> None:
-        """`extent` is the most detail that crops will need, in pixels across the target."""
+    def __init__(self, sequences: Sequence[LabelledSequence], camera: ThermalCamera, max_gap: int, kept: Kept) -> None:
         self._sequences, self._camera, self._max_gap = sequences, camera, max_gap
         self._visible_at = [_in_view(sequence, camera) for sequence in sequences]
         self._videos = {}
@@ -96,7 +97,7 @@ class SequenceScenes:
                     f"{sequence.folder} has no pictures, or no box in view; complete it or move it elsewhere"
                 )
             if any(frames.path.is_file() for frames in cameras):
-                self._videos[number] = _DecodedVideo(sequence, camera, indices.tolist(), extent)
+                self._videos[number] = _DecodedVideo(sequence, camera, indices.tolist(), kept)
             self._frame(number, int(indices[0]))  # cameras that do not fit are refused before a run is begun
         # Long sequences have more to teach, but far from in proportion.
         weights = np.sqrt([len(indices) for indices in self._visible_at])
@@ -112,7 +113,7 @@ class SequenceScenes:
         for moment in moments:
             reach = self._max_gap * moment.change**2
             photograph, box = self._frame(number, int(random.choice(visible_at[np.abs(visible_at - now) <= reach])))
-            turned = pose.varied(random, 0.4 * moment.change) if augmented else pose
+            turned = pose.varied(random, 0.4 * moment.change, moment.turn) if augmented else pose
             shots.append(photograph.shoot(box, turned, moment.framing, simulated))
         return shots
 

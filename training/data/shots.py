@@ -53,9 +53,9 @@ class Pose:
     angle: float = 0
     stretch: float = 1
 
-    def varied(self, random: Random, amount: float) -> "Pose":
+    def varied(self, random: Random, amount: float, turn: float = 0) -> "Pose":
         return Pose(
-            self.angle + random.normal(0, 0.2 * amount), self.stretch * math.exp(random.normal(0, 0.1 * amount))
+            self.angle + random.normal(turn, 0.2 * amount), self.stretch * math.exp(random.normal(0, 0.1 * amount))
         )
 
     @property
@@ -69,6 +69,9 @@ class Moment:
     framing: Framing
     change: float
     """How different the target may look from its look in the search: 0 for the search itself, 1 for long ago."""
+    turn: float = 0
+    """Of the target, in radians, beyond what `change` brings."""
+    mirrored: bool = False
 
 
 class Scenes(Protocol):

@@ -26,7 +26,8 @@ class StillScenes:
         box = boxes[random.integers(len(boxes))] if boxes and random.random() < 0.85 else _detail(random, photograph)
         pose, simulated = Pose().varied(random, 1), SimulatedThermal(random)
         return [
-            photograph.shoot(box, pose.varied(random, moment.change), moment.framing, simulated) for moment in moments
+            photograph.shoot(box, pose.varied(random, moment.change, moment.turn), moment.framing, simulated)
+            for moment in moments
         ]
 
 
