@@ -37,7 +37,8 @@ TRAIN = $(BIN)/moetrack train "$(DATA)/train" --stills "$(DATA)/stills"
 builtin: $(VENV)/dev.ready
 	$(TRAIN) --recipe builtin --out runs/builtin
 	$(TRAIN) --recipe builtin-2 --from runs/builtin/weights.safetensors --seed 1 --out runs/builtin-2
-	$(MAKE) ship RUN=runs/builtin-2
+	$(TRAIN) --recipe builtin-3 --from runs/builtin-2/weights.safetensors --seed 2 --out runs/builtin-3
+	$(MAKE) ship RUN=runs/builtin-3
 
 ship: $(VENV)/dev.ready
 	$(BIN)/python -m moetrack.training.ship "$(RUN)"

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 from statistics import fmean, median
 from typing import Annotated
@@ -17,9 +17,9 @@ from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.evaluation.measures import centre_error, overlap, stretches
 from moetrack.runtime.geometry import centre_of, window_around
-from moetrack.runtime.policy.pursuit import SEARCHES_WHILE_LOST
+from moetrack.runtime.policy.pursuit import MOST_SEARCHES
 from moetrack.runtime.policy.seeker import Seeker
-from moetrack.runtime.policy.sweep import Point, Sweep
+from moetrack.runtime.policy.sweep import Sweep
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.tracker import Tracker
@@ -127,9 +127,9 @@ def tallies(tracker: Tracker, sequences: Iterable[LabelledSequence], splices: in
 
 def _frames_to_cover(sweep: Sweep) -> int:
     """With no candidates to check on the way."""
-    order, seen, frames = iter(sweep), set[Point](), 0
-    while len(seen) < sweep.tiles:
-        seen.update(islice(order, SEARCHES_WHILE_LOST))
+    order, unseen, frames = iter(sweep), set(chain.from_iterable(sweep.wide.rings_about((0, 0)))), 0
+    while unseen:
+        unseen -= {tile.centre for tile in islice(order, MOST_SEARCHES) if tile.zoom == sweep.wide.zoom}
         frames += 1
     return frames
 
@@ -137,7 +137,7 @@ def _frames_to_cover(sweep: Sweep) -> int:
 def measure(
     data: Annotated[list[Path], typer.Argument(help="Folders of 8-bit sequences with a box on every frame.")],
     model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
-    splices: Annotated[int, typer.Option(min=0, help="Clips of each kind from each sequence.")] = 2,
+    splices: Annotated[int, typer.Option(min=0, help="Clips of each kind from each sequence.")] = 8,
     starts: Starts = 5,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
@@ -153,7 +153,10 @@ def measure(
     }
     recorded = kinds["as recorded"]
     figures["visible_frames_called_lost_percent"] = 100 * fmean(recorded.visible_but_lost)
-    tiles, frames = [sweep.tiles for sweep in recorded.sweeps], [_frames_to_cover(sweep) for sweep in recorded.sweeps]
+    tiles, frames = (
+        [len(sweep.wide) for sweep in recorded.sweeps],
+        [_frames_to_cover(sweep) for sweep in recorded.sweeps],
+    )
     figures["tiles_in_a_full_sweep"] = {"median": median(tiles), "most": max(tiles)}
     figures["frames_in_a_full_sweep"] = {"median": median(frames), "most": max(frames)}
     ours, papers = (

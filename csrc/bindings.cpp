@@ -53,6 +53,19 @@ void decode_all(const std::vector<Address>& maps, int cells, Address peaks) {
   }
 }
 
+std::vector<std::array<float, 5>> summits(Address address, int cells, float floor) {
+  const float* maps = at<const float*>(address);
+  std::vector<std::array<float, 5>> found;
+  for (int cell = 0; cell < cells * cells; ++cell) {
+    const float score = maps[kScore * cells * cells + cell];
+    if (score >= floor && is_summit(maps, cells, cell)) {
+      const Peak peak = read_peak(maps, cells, {score, cell});
+      found.push_back({peak.confidence, peak.centre_x, peak.centre_y, peak.width, peak.height});
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_native, module) {
@@ -78,6 +91,7 @@ PYBIND11_MODULE(_native, module) {
   module.attr("GLANCE_SAMPLES") = kGlanceSamples;
   module.def("crop", &crop_all, "crops"_a, WithoutGil());
   module.def("decode", &decode_all, "maps"_a, "cells"_a, "peaks"_a, WithoutGil());
+  module.def("summits", &summits, "maps"_a, "cells"_a, "floor"_a);
   module.def(
       "survey", [](const Picture& picture, Address samples) { cpu::survey(picture, at<float*>(samples)); }, "picture"_a,
       "samples"_a, WithoutGil());

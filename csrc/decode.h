@@ -49,4 +49,17 @@ MOETRACK_HOST_DEVICE Peak read_peak(const float* maps, int cells, Candidate best
           values[kWidth * plane], values[kHeight * plane]};
 }
 
+// Whether no neighbouring cell is better, before the window.
+MOETRACK_HOST_DEVICE bool is_summit(const float* maps, int cells, int cell) {
+  const float* scores = maps + kScore * cells * cells;
+  const int row = cell / cells, column = cell % cells;
+  Candidate best{scores[cell], cell};
+  for (int y = row > 0 ? row - 1 : 0; y <= row + 1 && y < cells; ++y) {
+    for (int x = column > 0 ? column - 1 : 0; x <= column + 1 && x < cells; ++x) {
+      best = better(best, {scores[y * cells + x], y * cells + x});
+    }
+  }
+  return best.cell == cell;
+}
+
 }  // namespace moetrack

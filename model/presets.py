@@ -19,6 +19,11 @@ BUILTIN = ModelConfig(
     marked_templates=True,
     score_meaning="overlap",
     driving=Driving(
-        size_rate=0.4, least_confidence=0.3, trusted_confidence=0.5, return_margin=0.08, refresh_interval=5
+        size_rate=0.4,
+        least_confidence=0.3,
+        trusted_confidence=0.5,
+        return_margin=0.08,
+        sweep_zoom=2.3,
+        refresh_interval=5,
     ),
 )

@@ -41,6 +41,8 @@ class Driving(Record):
     """A box this good may give a template, end a search for a lost target, or let the other modality rest."""
     return_margin: Fraction = 1.0
     """How far below its usual confidence a target that went unseen may be, and still be taken back."""
+    sweep_zoom: Annotated[float, Field(ge=1, le=4)] = 1.5
+    """How much wider than a search a window may be for the network still to notice the target in it."""
     refresh_interval: PositiveInt = 10
     """Frames between refreshes of the recent template, if the model has one."""
 

@@ -9,6 +9,7 @@ from moetrack.runtime.result import Box
 
 Size = tuple[int, int]
 """Width and height."""
+Point = tuple[float, float]
 
 
 class Window(NamedTuple):
@@ -33,7 +34,7 @@ def named_size(size: Size) -> str:
     return f"{size[0]}x{size[1]}"
 
 
-def centre_of(box: Box) -> tuple[float, float]:
+def centre_of(box: Box) -> Point:
     x, y, w, h = box
     return x + w / 2, y + h / 2
 
@@ -55,7 +56,7 @@ def box_in_crop(box: Box, window: Window, size: int) -> Box:
     return (x - window.left) * zoom, (y - window.top) * zoom, w * zoom, h * zoom
 
 
-def box_of_peak(peak: Peak, centre: tuple[float, float], side: int) -> Box:
+def box_of_peak(peak: Peak, centre: Point, side: int) -> Box:
     """The peak's box in the picture, for a search window of `side` px about `centre`."""
     centre_x, centre_y = centre[0] + (peak.centre_x - 0.5) * side, centre[1] + (peak.centre_y - 0.5) * side
     return box_about(centre_x, centre_y, peak.width * side, peak.height * side)

@@ -121,7 +121,7 @@ class Tracker:
                 )
             self._intake.prepare(pictures, self._gain)
             health = self._examine(watch, pictures, track.box)
-            result, cuts = track.step(pictures, partial(self._search, pictures), health)
+            result, cuts = track.step(pictures, partial(self._search, pictures), self._backend.summits, health)
             for modalities, recent_only in ((cuts.all_templates, False), (cuts.recent_only, True)):
                 if modalities and result.box:
                     chosen = {modality: pictures[modality] for modality in modalities}
@@ -150,8 +150,10 @@ class Tracker:
     def _examine(self, watch: Watch, pictures: Mapping[Modality, PictureView], box: Box | None) -> Health:
         return watch.examine(pictures, box) if self._policy == "field" else HEALTHY
 
-    def _search(self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode) -> dict[Expert, Peak]:
-        peaks = self._backend.search(pictures, window, mode)
+    def _search(
+        self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode, first_only: bool
+    ) -> dict[Expert, Peak]:
+        peaks = self._backend.search(pictures, window, mode, first_only)
         if not all(math.isfinite(sum(peak)) for peak in peaks.values()):
             raise ModelError("the network's output is not finite; export or build the model again, in fp32")
         return peaks

@@ -144,7 +144,7 @@ RECIPES = {
         head_rate=8e-4,
         weight_decay=0.05,
         gradient_clip=5.0,
-        steps=40_000,
+        steps=21_900,
         held_out=HELD_OUT,
     ),
 }

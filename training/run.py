@@ -25,7 +25,7 @@ from moetrack.training.run_folder import STATE, WEIGHTS, RunFolder
 from moetrack.training.trainer import Pace, Report, Trainer
 from moetrack.training.validation import Validation
 
-EARLIER_BUILTINS = {"9c618b15e358e8ba"}
+EARLIER_BUILTINS = {"9c618b15e358e8ba", "89d87efc3421bb90"}
 """The identities of the built-in weights of past releases."""
 
 

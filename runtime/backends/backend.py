@@ -8,7 +8,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from moetrack.runtime import _native
 from moetrack.runtime.backends.interface import Device, Network, Route, Step
+from moetrack.runtime.backends.template_slots import TemplateSlots
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.crops import Cropper
 from moetrack.runtime.geometry import Peak, Window, window_around
@@ -42,7 +44,7 @@ class Backend:
         with ExitStack() as on_failure:
             on_failure.callback(device.close)
             with device.active():
-                self._templates = device.allocate((len(ROW), *config.templates_shape))
+                self._templates = TemplateSlots(config, device, len(ROW))
                 self._searches = device.allocate((len(ROW), *config.search_shape))
                 self._features = device.allocate((len(ROW), *config.features_shape))
                 self._maps = {expert: device.allocate((1, *config.maps_shape)) for expert in EXPERTS}
@@ -52,15 +54,18 @@ class Backend:
 
     def set_templates(self, pictures: Mapping[Modality, PictureView], box: Box, *, recent_only: bool = False) -> None:
         window = window_around(box, self.config.template_factor)
-        slots = range(1 if recent_only else 0, self._templates.shape[1])
         crops = [
-            self._cropper.template(picture, modality, window, box, self._templates[ROW[modality]][slot].address)
+            self._cropper.template(picture, modality, window, box, slot.address)
             for modality, picture in pictures.items()
-            for slot in slots
+            for slot in self._templates.to_fill(ROW[modality], recent_only=recent_only)
         ]
         self.device.crop(crops, self.config.template_size)
 
-    def search(self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode) -> dict[Expert, Peak]:
+    def search(
+        self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode, first_only: bool = False
+    ) -> dict[Expert, Peak]:
+        """`first_only` has the first template stand in for the recent one, for this search."""
+        self._templates.arrange((ROW[modality] for modality in modalities_for(mode)), first_only=first_only)
         if mode not in self._routes:
             self._routes[mode] = Route(
                 self._steps_for(mode), [self._maps[expert].address for expert in mode], self.config.cells
@@ -74,6 +79,11 @@ class Backend:
     def maps(self, expert: Expert) -> NDArray[np.float32]:
         """A copy of what `expert` produced when it last ran, before the Hann window."""
         return self.device.read(self._maps[expert][0])
+
+    def summits(self, expert: Expert, floor: float) -> list[Peak]:
+        """Every local maximum of those maps that reaches `floor`, however far it is from the centre."""
+        maps = self.maps(expert)
+        return [Peak(*values) for values in _native.summits(maps.ctypes.data, self.config.cells, floor)]
 
     def close(self) -> None:
         try:
@@ -89,7 +99,7 @@ class Backend:
         modalities = modalities_for(mode)
         if modalities not in self._steps:
             rows = ROW[modalities[0]], len(modalities)
-            crops = {"templates": self._templates.rows(*rows), "search": self._searches.rows(*rows)}
+            crops = {"templates": self._templates.buffer.rows(*rows), "search": self._searches.rows(*rows)}
             self._steps[modalities] = self._network.bind("backbone", crops, self._features.rows(*rows))
         for expert in mode:
             if expert not in self._steps:

@@ -38,6 +38,9 @@ class CpuDevice:
     def read(self, buffer: Buffer) -> NDArray[np.float32]:
         return host_array(buffer).copy()
 
+    def copy(self, source: Buffer, destination: Buffer) -> None:
+        ctypes.memmove(destination.address, source.address, source.bytes)
+
     def admit(self, picture: PictureView) -> None:
         if picture.native.on_device:
             raise InputError("a picture is in GPU memory but the tracker runs on the CPU; pass a NumPy array")

@@ -51,6 +51,9 @@ class CudaDevice:
         self._resources.synchronise()
         return values
 
+    def copy(self, source: Buffer, destination: Buffer) -> None:
+        self._resources.copy(destination.address, source.address, source.bytes)
+
     def admit(self, picture: PictureView) -> None:
         if picture.native.on_device and not _native.device_can_read(picture.address):
             raise InputError(f"a picture lies in memory that cuda:{self.gpu.index} cannot read; move it to that GPU")

@@ -46,6 +46,10 @@ class Buffer:
     address: int
     shape: tuple[int, ...]
 
+    @property
+    def bytes(self) -> int:
+        return 4 * math.prod(self.shape)
+
     def rows(self, first: int, count: int = 1) -> "Buffer":
         return Buffer(self.address + 4 * first * math.prod(self.shape[1:]), (count, *self.shape[1:]))
 
@@ -76,6 +80,9 @@ class Device(Protocol):
     def allocate(self, shape: tuple[int, ...]) -> Buffer: ...
 
     def read(self, buffer: Buffer) -> NDArray[np.float32]: ...
+
+    def copy(self, source: Buffer, destination: Buffer) -> None:
+        """This alone may return before its work is done, though later calls see it done."""
 
     def admit(self, picture: PictureView) -> None:
         """Refuse a picture that this device cannot read, and wait for one that is still being written."""

@@ -3,42 +3,40 @@
 from typing import Protocol
 
 from moetrack.runtime.config import ModelConfig
-from moetrack.runtime.geometry import Size, box_about, box_of_peak, centre_of, clip_box
-from moetrack.runtime.policy.seeker import Look, Seeker
-from moetrack.runtime.policy.selection import Sighting
-from moetrack.runtime.policy.sweep import Point
+from moetrack.runtime.geometry import Size, box_of_peak, centre_of, clip_box
+from moetrack.runtime.policy.course import Course
+from moetrack.runtime.policy.probation import Probation
+from moetrack.runtime.policy.seeker import Seeker
+from moetrack.runtime.policy.selection import Eyes, Sighting
 from moetrack.runtime.result import Box, State
 
 PAPER_FLOOR = 10.0
-FIELD_FLOOR = 3.0
-"""Aerial targets are often smaller than the paper's least box."""
 COAST_FRAMES = 12
-SEARCHES_WHILE_LOST = 2
-VELOCITY_RATE = 0.3
-COAST_DRAG = 0.9
-MEMORY_RATE = 0.1
+MOST_SEARCHES = 2
+"""In a frame. Whenever one follows the box, the other is free for the other templates or for the sweep."""
+USUAL_RATE = 0.1
 HINT = 0.25
 """Down to this share of the least confidence, a peak is more often the target than not, and steers the coasting."""
-RESUME = 0.5
-"""How far from least to trusted a confidence must be to end the coasting, so that clutter cannot keep a track alive."""
-PATIENCE = 0.002
+PATIENCE = 0.003
 """Each frame unseen forgives this much confidence, because the target's look goes on changing."""
-PROBATION_FRAMES, SURE_FRAME_WORTH = 40, 9
-"""What is found after a loss may be a look-alike. The search goes on for a while, or briefly if it looks as usual."""
-NOTICEABLE, CLEARLY_BETTER = 0.02, 0.05
-"""Differences in confidence."""
+STRANGER = 0.08
+"""What a sweep finds has no course to vouch for it, and must be this much surer."""
+OUTSTANDING = 0.05
+"""A target that has changed scores less than it did, but may still be this far above all else in the scene."""
 
 
 class Pursuit(Protocol):
-    box: Box
     state: State
+
+    @property
+    def box(self) -> Box: ...
 
     @property
     def is_settled(self) -> bool:
         """Whether the box is surely on the target."""
 
-    def step(self, look: Look) -> Sighting:
-        """Advance by a frame, and return the sighting that decided it."""
+    def step(self, eyes: Eyes, first_only: bool) -> Sighting:
+        """Advance by a frame, and return the sighting that decided it. `first_only` is the way to look first."""
 
 
 class PaperPursuit:
@@ -50,8 +48,8 @@ class PaperPursuit:
         self.box, self._size = box, size
         self.state: State = "tracking"
 
-    def step(self, look: Look) -> Sighting:
-        sighting = look(self.box)
+    def step(self, eyes: Eyes, first_only: bool) -> Sighting:
+        sighting = eyes.look(self.box, first_only)
         # The released trackers ignore that the window was rounded to whole pixels.
         found = box_of_peak(sighting.peak, centre_of(self.box), sighting.window.side)
         self.box = clip_box(found, self._size, PAPER_FLOOR)
@@ -62,83 +60,101 @@ class FieldPursuit:
     """Follows the peak while it is credible, coasts when it is not, and then sweeps the picture for the target."""
 
     def __init__(self, box: Box, size: Size, config: ModelConfig) -> None:
-        self.box, self._size, self._config, self._driving = box, size, config, config.driving
+        self._size, self._config, self._course = size, config, Course(box, size, config.driving.size_rate)
+        self._least, self._trusted = config.driving.least_confidence, config.driving.trusted_confidence
+        self._fair = (self._least + self._trusted) / 2
+        """The least that takes a target back, so that clutter cannot keep a track alive."""
         self.state: State = "tracking"
-        self._velocity = (0.0, 0.0)
-        self._reckoned = centre_of(box)
-        """Where the target would be had it kept its course, whatever faint peaks the box has followed since."""
-        self._remembered = box[2], box[3]
-        """The size over many good frames. The last box is often a sliver of a target that was leaving."""
         self._usual = 0.0
         """The confidence over many good frames."""
-        self._frames_unseen = self._probation = 0
+        self._frames_seen = self._frames_unseen = 0
+        self._probation: Probation | None = None
         self._seeker: Seeker | None = None
+        """While lost, or on probation."""
+
+    @property
+    def box(self) -> Box:
+        return self._course.box
 
     @property
     def is_settled(self) -> bool:
-        return self.state == "tracking" and not self._probation
+        return self.state == "tracking" and not self._seeker
 
-    def step(self, look: Look) -> Sighting:
-        least, trusted = self._driving.least_confidence, self._driving.trusted_confidence
-        if self._seeker and self.state == "lost":
+    def step(self, eyes: Eyes, first_only: bool) -> Sighting:
+        seeker, was = self._seeker, self.state
+        if seeker and was == "lost":
             self._frames_unseen += 1
-            return self._take_if_found(*self._seeker.step(look, SEARCHES_WHILE_LOST, self._bar(trusted)))
+            bar = min(self._bar(self._trusted, STRANGER), max(self._fair, seeker.clutter.best + OUTSTANDING))
+            sighting, found = seeker.step(eyes, MOST_SEARCHES, bar)
+            return self._take(sighting, found) if found else sighting
 
-        tracking = self.state == "tracking"
-        sighting = look(self.box if tracking else self._centred_at(self._ahead_of(centre_of(self.box))))
-        if sighting.confidence < (least if tracking else self._bar(least + RESUME * (trusted - least))):
-            self._coast(sighting)
-            return sighting
-        self._follow(sighting)
-        if self._seeker and self._probation:
-            sure = sighting.confidence >= self._usual - NOTICEABLE
-            self._probation = max(self._probation - (SURE_FRAME_WORTH if sure else 1), 0)
-            rival, found = self._seeker.step(look, 1, max(trusted, sighting.confidence + CLEARLY_BETTER), self.box)
-            return self._take_if_found(rival, found) if found else sighting
-        self._usual += (MEMORY_RATE if self._usual else 1) * (sighting.confidence - self._usual)
+        place = self.box if was == "tracking" else self._course.ahead
+        sighting = eyes.look(place, first_only)
+        if self._is_credible(sighting):
+            self._resume(sighting)
+            return self._doubt(eyes, sighting)
+        if seeker and was == "coasting":  # What has vanished may never have been the target.
+            rival, found = seeker.step(eyes, 1, self._bar(self._trusted, STRANGER))
+            if found:
+                return self._take(rival, found)
+        elif self._config.recent_template:
+            # The first template may be out of date, and the recent one may show what hid the target.
+            second = eyes.look(place, not first_only)
+            if self._is_credible(second) if first_only else second.confidence >= self._bar(self._trusted):
+                self._resume(second)
+                return second
+            sighting = second if first_only else sighting
+        self._coast(sighting)
         return sighting
 
-    def _bar(self, floor: float) -> float:
+    def _is_credible(self, sighting: Sighting) -> bool:
+        if self.state == "coasting":
+            return sighting.confidence >= self._bar(self._fair)
+        return sighting.confidence >= (self._bar(self._least) if self._course.strays(sighting.box) else self._least)
+
+    def _bar(self, floor: float, stricter: float = 0) -> float:
         """To be taken back. A look-alike passes any fixed threshold, but seldom scores as well as the target did."""
-        return max(floor, self._usual - self._driving.return_margin - PATIENCE * self._frames_unseen)
+        return max(floor, self._usual + stricter - self._config.driving.return_margin - PATIENCE * self._frames_unseen)
+
+    def _resume(self, sighting: Sighting) -> None:
+        if self._frames_unseen > 1 and self._course.strays(sighting.box):
+            self._seeker, self._probation = self._new_seeker(), Probation(sighting.confidence, advantage=STRANGER)
+        self._follow(sighting)
+
+    def _take(self, sighting: Sighting, found: Box) -> Sighting:
+        if self.state != "tracking":
+            self._probation = Probation(sighting.confidence)
+        self._course.restart(found)
+        self._follow(sighting)
+        return sighting
 
     def _follow(self, sighting: Sighting) -> None:
-        (x, y), (old_x, old_y) = centre_of(sighting.box), centre_of(self.box)
-        if self.state == "tracking":
-            self._velocity = _towards(self._velocity, (x - old_x, y - old_y), VELOCITY_RATE)
-        size = _towards(self.box[2:], sighting.box[2:], self._driving.size_rate)
-        self.box = clip_box(box_about(x, y, *size), self._size, FIELD_FLOOR)
-        if sighting.confidence >= self._driving.trusted_confidence:
-            self._remembered = _towards(self._remembered, self.box[2:], MEMORY_RATE)
-        self.state, self._frames_unseen, self._reckoned = "tracking", 0, centre_of(self.box)
+        self._course.follow(sighting.box, unbroken=self.state == "tracking")
+        self.state, self._frames_unseen = "tracking", 0
+        if self.is_settled:
+            self._frames_seen += 1
+            self._usual += max(USUAL_RATE, 1 / self._frames_seen) * (sighting.confidence - self._usual)
+            if sighting.confidence >= self._trusted:
+                self._course.remember_size()
+
+    def _doubt(self, eyes: Eyes, followed: Sighting) -> Sighting:
+        seeker, probation = self._seeker, self._probation
+        if not (seeker and probation):
+            return followed
+        rival, found = seeker.step(eyes, 1, max(self._trusted, probation.bar_after(followed.confidence)), self.box)
+        if found:
+            probation.pass_to(self._take(rival, found).confidence)
+        if not probation.frames_left:
+            self._seeker = self._probation = None
+        return rival if found else followed
 
     def _coast(self, sighting: Sighting) -> None:
-        hinted = sighting.confidence >= HINT * self._driving.least_confidence
-        self.box = self._centred_at(centre_of(sighting.box) if hinted else self._ahead_of(centre_of(self.box)))
-        self._reckoned = self._ahead_of(self._reckoned)
-        self._velocity = _towards((0, 0), self._velocity, COAST_DRAG)
+        self._course.coast(sighting.box if sighting.confidence >= HINT * self._least else None)
         self._frames_unseen += 1
         self.state = "coasting"
         if self._frames_unseen > COAST_FRAMES:
-            home = centre_of(self._centred_at(self._reckoned))
-            self.state, self._seeker = "lost", Seeker(home, self._remembered, self._size, self._config)
+            self.state, self._seeker = "lost", self._new_seeker()
             self._seeker.suggest(self.box)
 
-    def _take_if_found(self, sighting: Sighting, found: Box | None) -> Sighting:
-        if found:
-            self.box, self._probation = found, PROBATION_FRAMES
-            self._follow(sighting)
-            self._velocity = (0.0, 0.0)
-        return sighting
-
-    def _ahead_of(self, point: Point) -> Point:
-        return point[0] + self._velocity[0], point[1] + self._velocity[1]
-
-    def _centred_at(self, centre: Point) -> Box:
-        """With the size frozen, and the centre kept in the picture."""
-        x, y = (min(max(value, 0), limit) for value, limit in zip(centre, self._size, strict=True))
-        return box_about(x, y, *self.box[2:])
-
-
-def _towards(old: tuple[float, float], new: tuple[float, float], rate: float) -> tuple[float, float]:
-    return old[0] + rate * (new[0] - old[0]), old[1] + rate * (new[1] - old[1])
+    def _new_seeker(self) -> Seeker:
+        return Seeker(self._course.home, self._course.remembered, self._size, self._config)

@@ -2,48 +2,78 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain, count, cycle, islice, repeat
+from itertools import chain, cycle, product, takewhile
+from typing import NamedTuple
 
-from moetrack.runtime.geometry import Size
+from moetrack.runtime.geometry import Point, Size
 
-Point = tuple[float, float]
-
-STRIDE = 0.55
-"""Between tiles, in search widths. They overlap because the Hann window hides a window's edges."""
-NEAR_TILES = 35
-EARLY = ("home", "near", "near", "far", "near", "near", "near", "far")
+STRIDE = 0.8
+"""Between tiles, as a share of their side, so that a target cut by one tile's edge is whole in the next."""
+NEAR_WIDTHS = 3.3
+NARROWER = 0.75
+"""Every other pass nearby has smaller tiles, whose seams lie elsewhere and which show a target that has receded."""
+HOME_ZOOMS = (1.0, 0.6, 1.0)
+EARLY = ("home", "near", "near", "near", "far", "near", "near", "near")
 LATE = ("home", "far", "near", "far", "far", "far", "near", "far")
 EARLY_ROUNDS = 15
 """Most targets come back soon, and near where they went. One that has not is as likely to be anywhere."""
 
 
+class Tile(NamedTuple):
+    centre: Point
+    zoom: float
+    """Its side, in search widths."""
+    first_only: bool
+
+
 class Sweep:
-    """An endless order of tile centres that covers the picture, outward from `home`."""
+    """An endless order of tiles that covers the picture, outward from `home`, with each set of templates in turn."""
 
-    def __init__(self, home: Point, search_side: float, size: Size) -> None:
-        self._home, self._stride = home, STRIDE * search_side
-        self._columns, self._rows = (
-            range(-round(start / self._stride), round((limit - start) / self._stride) + 1)
-            for start, limit in zip(home, size, strict=True)
-        )
-        self.tiles = len(self._columns) * len(self._rows)
+    def __init__(self, home: Point, search_side: float, zoom: float, size: Size) -> None:
+        self._home, self._reach = home, NEAR_WIDTHS * search_side
+        zoom = min(zoom, max(size) / search_side / 0.9)  # a tile wider than the picture would only lose detail
+        self.wide, self._narrow = (Grid(max(one, 1), search_side, size) for one in (zoom, NARROWER * zoom))
 
-    def __iter__(self) -> Iterator[Point]:
-        near = cycle(list(islice(self._outward(), 1, NEAR_TILES)) or [self._home])
-        far = chain.from_iterable(islice(self._outward(), NEAR_TILES, None) for _ in count())
-        orders = {"home": repeat(self._home), "near": near, "far": far if self.tiles > NEAR_TILES else near}
+    def __iter__(self) -> Iterator[Tile]:
+        passes = [(self.wide, False), (self._narrow, True), (self.wide, True), (self._narrow, False)]
+        near = cycle(Tile(centre, grid.zoom, first) for grid, first in passes for centre in self._near(grid))
+        home = cycle(Tile(self._home, *choice) for choice in zip(HOME_ZOOMS * 2, cycle((False, True))))
+        orders = {"home": home, "near": near, "far": chain(self._far(), near)}
         return (next(orders[turn]) for turn in chain(EARLY * EARLY_ROUNDS, cycle(LATE)))
 
-    def _outward(self) -> Iterator[Point]:
-        """Ring by ring, and lazily: a small target in a large picture has very many tiles."""
-        columns, rows = self._columns, self._rows
-        for ring in range(max(-columns[0], columns[-1], -rows[0], rows[-1]) + 1):
-            edge = {
-                cell
-                for along in range(-ring, ring + 1)
-                for side in (-ring, ring)
-                for cell in ((along, side), (side, along))
-            }
-            for column, row in sorted(edge, key=lambda cell: (math.hypot(*cell), cell)):
-                if column in columns and row in rows:
-                    yield self._home[0] + column * self._stride, self._home[1] + row * self._stride
+    def _near(self, grid: "Grid") -> list[Point]:
+        rings = takewhile(lambda ring: self._is_near(ring[0]), grid.rings_about(self._home))
+        return list(filter(self._is_near, chain.from_iterable(rings)))
+
+    def _far(self) -> Iterator[Tile]:
+        """Endless, or empty if every tile is near."""
+        near = set(self._near(self.wide))
+        for first_only in cycle((False, True)) if len(near) < len(self.wide) else ():
+            for centre in chain.from_iterable(self.wide.rings_about(self._home)):
+                if centre not in near:
+                    yield Tile(centre, self.wide.zoom, first_only)
+
+    def _is_near(self, centre: Point) -> bool:
+        return math.dist(centre, self._home) <= self._reach
+
+
+class Grid:
+    """The centres of tiles of one size, spread evenly over the picture."""
+
+    def __init__(self, zoom: float, search_side: float, size: Size) -> None:
+        self.zoom = zoom
+        self._counts = [max(math.ceil(length / (STRIDE * zoom * search_side) - 0.1), 1) for length in size]
+        self._steps = [length / count for length, count in zip(size, self._counts, strict=True)]
+
+    def __len__(self) -> int:
+        return math.prod(self._counts)
+
+    def rings_about(self, point: Point) -> Iterator[list[Point]]:
+        """Nearest first, and lazily: a small target in a large picture has very many tiles."""
+        (columns, rows), (across, down) = self._counts, self._steps
+        column, row = min(int(point[0] / across), columns - 1), min(int(point[1] / down), rows - 1)
+        for ring in range(max(column + 1, columns - column, row + 1, rows - row)):
+            along, sides = range(-ring, ring + 1), (-ring, ring)
+            cells = {(column + x, row + y) for x, y in chain(product(along, sides), product(sides, along))}
+            centres = [((x + 0.5) * across, (y + 0.5) * down) for x, y in cells if 0 <= x < columns and 0 <= y < rows]
+            yield sorted(centres, key=lambda centre: (math.dist(centre, point), centre))

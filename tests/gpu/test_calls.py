@@ -58,6 +58,15 @@ def test_so_is_a_frame_from_unaligned_cameras_and_it_gives_the_cpus_box(engines,
     assert results[1].box == pytest.approx(results[0].box, abs=0.01)
 
 
+def test_losing_a_target_allocates_and_captures_nothing(engines, clip):
+    with Tracker(engines) as tracker:
+        follow(tracker, clip[:2])
+        driver.calls.clear()
+        noise = np.random.default_rng(0).integers(0, 256, (20, *clip[0].rgb.shape), np.uint8)
+        assert [tracker.update(picture, picture[..., 0]) for picture in noise][-1].state == "lost"
+        assert driver.calls.keys() == {"upload", "copy", "graph launch", "download", "synchronise"}
+
+
 def test_running_out_of_memory_at_any_allocation_leaves_nothing_behind(engines, monkeypatch):
     for allowed in range(100):
         monkeypatch.setattr(driver, "allocations_left", allowed)

@@ -40,6 +40,19 @@ def test_the_track_is_the_oracles_in_closed_loop(gpu, model, product, clip, expe
 
 
 @EACH_BACK_END
+def test_a_target_is_lost_and_found_elsewhere_as_by_the_oracle(model, clip):
+    def track(tracker):
+        follow(tracker, clip[:7])
+        gone = [tracker.update(np.flipud(clip[0].rgb) // 8, None) for _ in range(15)]
+        return gone + [tracker.update(np.roll(clip[6].rgb, 150, 1), None) for _ in range(20)]
+
+    with Tracker(model, device="cuda") as tracker, oracle() as reference:
+        results, expected = track(tracker), track(reference)
+    assert results[14].state == "lost" and results[-1].state == "tracking"
+    assert overlap(np.array([results[-1].box]), np.array([expected[-1].box])) > 0.8
+
+
+@EACH_BACK_END
 def test_graphs_give_what_plain_launches_give(model, clip, monkeypatch):
     def track():
         with Tracker(model, device="cuda") as tracker:

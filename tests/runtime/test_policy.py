@@ -1,51 +1,13 @@
-"""The tracker's decisions, with a simulated world in place of the network."""
-
-import math
-from itertools import islice
+"""Which cameras and experts the tracker heeds, with a simulated world in place of the network."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from moetrack import InputError
-from moetrack.runtime.config import Driving, ModelConfig
-from moetrack.runtime.geometry import Peak, centre_of
-from moetrack.runtime.policy.health import HEALTHY, Health
+from moetrack.runtime.config import ModelConfig
+from moetrack.runtime.geometry import centre_of
+from moetrack.runtime.policy.health import Health
 from moetrack.runtime.policy.selection import experts_to_run
-from moetrack.runtime.policy.sweep import STRIDE, Sweep
-from moetrack.runtime.policy.track import Track
-
-BOTH = ("rgb", "tir")
-CONFIG = ModelConfig(recent_template=True, driving=Driving(refresh_interval=5))
-START = (300, 200, 20, 20)
-CLUTTER = Peak(0.05, 0.6, 0.6, 0.9, 0.9)
-
-
-class World:
-    """Experts find a target in their window, less surely towards its edge. Otherwise they give a large box, weakly."""
-
-    def __init__(self, policy="field", pinned=None, first=BOTH, config=CONFIG, box=START, **options):
-        self.track = Track(box, (640, 480), first, config, policy, pinned, **options)
-
-    def frame(self, target=START, available=BOTH, rgb=0.8, tir=0.7, fused=0.75, health=HEALTHY, decoy=None):
-        """`decoy` is a look-alike's box and how sure the experts are of it."""
-        self.searches = []
-        sureness = {"rgb": rgb, "tir": tir, "fused": fused}
-
-        def peak(window, box, sure):
-            x, y = ((centre - start) / window.side for centre, start in zip(centre_of(box), window[:2], strict=True))
-            if not (0 < x < 1 and 0 < y < 1):
-                return CLUTTER
-            hann = (math.sin(math.pi * x) * math.sin(math.pi * y)) ** 2
-            return Peak(sure * hann, x, y, box[2] / window.side, box[3] / window.side)
-
-        def search(window, experts):
-            self.searches.append(experts)
-            decoys = [peak(window, *decoy)] if decoy else []
-            return {one: max([peak(window, target, sureness[one]) if target else CLUTTER, *decoys]) for one in experts}
-
-        result, self.cuts = self.track.step(available, search, health)
-        return result
+from support.world import BOTH, START, World
 
 
 @pytest.mark.parametrize(
@@ -83,102 +45,6 @@ def test_only_the_papers_policy_has_a_10_px_floor():
     tiny = (300, 200, 4, 5)
     assert World("paper", box=tiny).frame(tiny).box[2:] == (10, 10)
     assert World("field", box=tiny).frame(tiny).box == pytest.approx(tiny)
-
-
-def test_a_hidden_target_is_coasted_after_at_its_size_and_picked_up():
-    world = World()
-    for frame in range(1, 30):
-        target = (300 + 3 * frame, 200, 20, 20)
-        hidden = 20 <= frame < 25
-        result = world.frame(None if hidden else target)
-        assert result.state == ("coasting" if hidden else "tracking")
-        assert result.box == pytest.approx(target, abs=4 if hidden else 1e-6)
-        assert result.box[2:] == pytest.approx((20, 20))
-        assert not (hidden and any(world.cuts))
-
-
-def test_a_faint_peak_steers_the_coasting_and_a_middling_one_does_not_end_it():
-    world, moved = World(), (305, 203, 30, 30)
-    for sureness in (0.15, 0.35):
-        result = world.frame(moved, rgb=sureness, tir=0, fused=0)
-        assert (result.state, result.box) == ("coasting", pytest.approx((310, 208, 20, 20)))
-    assert world.frame(moved, rgb=0.45, tir=0, fused=0).state == "tracking"
-
-
-def test_a_target_that_stays_away_is_lost_within_15_frames_at_a_bounded_cost():
-    world = World()
-    results = []
-    for _ in range(300):
-        results.append(world.frame(None))
-        assert len(world.searches) <= 2
-    assert all((result.state, result.box) == ("lost", None) for result in results[14:])
-
-
-@given(st.integers(0, 620), st.integers(0, 460), st.integers(20, 90))
-def test_a_target_is_found_wherever_and_whenever_it_returns(x, y, away):
-    world = World()
-    for _ in range(away):
-        world.frame(None)
-    results = [world.frame((x, y, 20, 20)) for _ in range(220)]
-    assert results[-1].state == "tracking" and results[-1].box == pytest.approx((x, y, 20, 20))
-
-
-WARY = ModelConfig(recent_template=True, driving=Driving(refresh_interval=5, return_margin=0.08))
-
-
-def test_a_look_alike_is_not_taken_for_a_target_that_was_surer():
-    world, decoy = World(config=WARY), ((315, 205, 20, 20), 0.6)
-    world.frame()
-    world.frame(None)
-    states = [world.frame(None, decoy=decoy).state for _ in range(40)]
-    assert "tracking" not in states and states[-1] == "lost"
-    assert [world.frame((380, 200, 20, 20), decoy=decoy) for _ in range(40)][-1].box == pytest.approx(
-        (380, 200, 20, 20)
-    )
-
-
-def test_a_target_that_has_changed_is_taken_back_in_the_end():
-    world = World(config=WARY)
-    world.frame()
-    world.frame(None)
-    assert [world.frame(rgb=0.55, tir=0.55, fused=0.55) for _ in range(120)][-1].state == "tracking"
-
-
-def test_a_look_alike_found_first_gives_no_template_and_yields_to_the_target():
-    world, decoy, target = World(), (START, 0.6), (410, 250, 20, 20)
-    for frame in range(20):
-        world.frame(None if frame else START)
-    while world.frame(None, decoy=decoy).state == "lost":
-        pass
-    for _ in range(39):
-        result = world.frame(target, decoy=decoy)
-        assert len(world.searches) <= 2 and result.state == "tracking"
-        assert result.box == pytest.approx(target) or not any(world.cuts)
-    assert result.box == pytest.approx(target)
-
-
-def test_a_target_that_returns_as_it_was_soon_costs_one_search_a_frame_again():
-    world = World()
-    for frame in range(20):
-        world.frame(None if frame else START)
-    while world.frame().state == "lost":
-        pass
-    assert [world.frame() and len(world.searches) for _ in range(7)] == [2] * 5 + [1] * 2
-
-
-def test_one_good_frame_is_not_enough_to_end_a_loss():
-    world = World()
-    for _ in range(20):
-        world.frame(None)
-    assert {world.frame(START if frame % 2 else None).state for frame in range(100)} == {"lost"}
-
-
-@given(st.floats(0, 640), st.floats(0, 480), st.floats(150, 3000), st.floats(0, 640), st.floats(0, 480))
-def test_the_sweep_comes_near_every_point(home_x, home_y, side, x, y):
-    sweep = Sweep((home_x, home_y), side, (640, 480))
-    tiles = list(islice(sweep, 160))
-    assert tiles[0] == (home_x, home_y)
-    assert min(max(abs(x - across), abs(y - down)) for across, down in tiles) <= STRIDE * side / 2 + 1e-6
 
 
 def test_a_blind_modality_rests_is_probed_and_returns_when_it_sees():
