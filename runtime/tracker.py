@@ -121,7 +121,7 @@ class Tracker:
                 )
             self._intake.prepare(pictures, self._gain)
             health = self._examine(watch, pictures, track.box)
-            result, cuts = track.step(pictures, partial(self._search, pictures), self._backend.summits, health)
+            result, cuts = track.step(pictures, partial(self._search, pictures), self._summits, health)
             for modalities, recent_only in ((cuts.all_templates, False), (cuts.recent_only, True)):
                 if modalities and result.box:
                     chosen = {modality: pictures[modality] for modality in modalities}
@@ -154,9 +154,18 @@ class Tracker:
         self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode, first_only: bool
     ) -> dict[Expert, Peak]:
         peaks = self._backend.search(pictures, window, mode, first_only)
-        if not all(math.isfinite(sum(peak)) for peak in peaks.values()):
-            raise ModelError("the network's output is not finite; export or build the model again, in fp32")
+        _check_finite(peaks.values())
         return peaks
+
+    def _summits(self, expert: Expert, floor: float) -> list[Peak]:
+        peaks = self._backend.summits(expert, floor)
+        _check_finite(peaks)
+        return peaks
+
+
+def _check_finite(peaks: Iterable[Peak]) -> None:
+    if not all(math.isfinite(sum(peak)) for peak in peaks):
+        raise ModelError("the network's output is not finite; export or build the model again, in fp32")
 
 
 def _close_in_turn(lock: threading.Lock, backend: Backend) -> None:

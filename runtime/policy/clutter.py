@@ -17,15 +17,18 @@ class Clutter:
 
     @property
     def best(self) -> float:
-        """The highest confidence of anything but the latest candidates, one of which may be the target coming back."""
-        return self._best if self._frame > SURVEY_FRAMES else 1.0
+        """The highest confidence of any candidate, or the most there is until the survey is done.
+
+        Later ones count only once they are SURVEY_FRAMES old, since each may be the target coming back.
+        """
+        return self._best if self._frame >= SURVEY_FRAMES else 1.0
 
     @property
     def shunned(self) -> list[Point]:
         """Where candidates have just failed. Checking them again would keep the next best from its turn."""
         return [place for _, place in self._shunned]
 
-    def begin_frame(self) -> None:
+    def count_frame(self) -> None:
         self._frame += 1
         while self._fresh and self._fresh[0][0] <= max(self._frame - SURVEY_FRAMES, SURVEY_FRAMES):
             self._best = max(self._best, self._fresh.popleft()[1])

@@ -7,7 +7,7 @@ from moetrack.runtime.result import Box
 
 FLOOR = 3.0
 """Aerial targets are often smaller than the paper's least box."""
-VELOCITY_RATE = 0.3
+VELOCITY_RATE, BOLTING_RATE = 0.3, 0.7
 COAST_DRAG = 0.9
 MEMORY_RATE = 0.1
 STRAY = 0.6
@@ -36,22 +36,30 @@ class Course:
         return math.dist(centre_of(box), self._moved(self._reckoned)) > STRAY * math.sqrt(math.prod(self.remembered))
 
     def follow(self, seen: Box, *, unbroken: bool) -> None:
-        (x, y), (old_x, old_y) = centre_of(seen), centre_of(self.box)
         if unbroken:
-            self._velocity = _towards(self._velocity, (x - old_x, y - old_y), VELOCITY_RATE)
-        self.box = clip_box(box_about(x, y, *_towards(self.box[2:], seen[2:], self._size_rate)), self._size, FLOOR)
+            self._learn_speed(self.box, seen, VELOCITY_RATE)
+        size = _towards(self.box[2:], seen[2:], self._size_rate)
+        self.box = clip_box(box_about(*centre_of(seen), *size), self._size, FLOOR)
         self._reckoned = centre_of(self.box)
 
     def remember_size(self) -> None:
         self.remembered = _towards(self.remembered, self.box[2:], MEMORY_RATE)
 
-    def coast(self, hint: Box | None) -> None:
-        self.box = self._centred_at(centre_of(hint)) if hint else self.ahead
+    def coast(self, hint: Box | None, *, unbroken: bool) -> None:
+        """An `unbroken` run of clear hints gives a speed, or else a target that bolted would stay off centre."""
         self._reckoned = self._moved(self._reckoned)
-        self._velocity = _towards((0, 0), self._velocity, COAST_DRAG)
+        old, self.box = self.box, self._centred_at(centre_of(hint)) if hint else self.ahead
+        if unbroken:
+            self._learn_speed(old, self.box, BOLTING_RATE)
+        else:
+            self._velocity = _towards((0, 0), self._velocity, COAST_DRAG)
 
     def restart(self, box: Box) -> None:
         self.box, self._velocity = box, (0.0, 0.0)
+
+    def _learn_speed(self, old: Box, new: Box, rate: float) -> None:
+        (x, y), (old_x, old_y) = centre_of(new), centre_of(old)
+        self._velocity = _towards(self._velocity, (x - old_x, y - old_y), rate)
 
     def _moved(self, point: Point) -> Point:
         return point[0] + self._velocity[0], point[1] + self._velocity[1]

@@ -37,17 +37,22 @@ class Freezing:
         self._driving = driving
         self.frozen: set[Modality] = set()
         self._witnessed: dict[Modality, int] = {}
-        """For each that is behind, the searches in a row in which the other saw the target."""
+        """For each that is behind, the frames in a row on which the other saw the target."""
+        self._weighed = False
 
     def begin_frame(self, health: Health) -> None:
         self.frozen.intersection_update(health.repeating)
         self._witnessed = {modality: self._witnessed.get(modality, 0) for modality in health.behind}
+        self._weighed = False
 
     def voters(self, peaks: Mapping[Expert, Peak]) -> Mapping[Expert, Peak]:
         """Weigh what one search found, and leave out the experts that read a camera now known to be frozen."""
         for modality, frames in self._witnessed.items():
             witness = peaks[OTHER[modality]].confidence if OTHER[modality] in peaks else 0
-            self._witnessed[modality] = frames = frames + 1 if witness >= self._driving.least_confidence else 0
+            self._witnessed[modality] = frames = (
+                frames + (not self._weighed) if witness >= self._driving.least_confidence else 0
+            )
             if witness >= self._driving.trusted_confidence or frames >= WEAK_WITNESS_FRAMES:
                 self.frozen.add(modality)
+        self._weighed = True
         return {expert: peak for expert, peak in peaks.items() if self.frozen.isdisjoint(MODALITIES_OF[expert])}

@@ -68,6 +68,8 @@ class FieldPursuit:
         self._usual = 0.0
         """The confidence over many good frames."""
         self._frames_seen = self._frames_unseen = 0
+        self._was_clear = False
+        """Whether the last frame of coasting had a peak that would have kept a track on course alive."""
         self._probation: Probation | None = None
         self._seeker: Seeker | None = None
         """While lost, or on probation."""
@@ -84,7 +86,7 @@ class FieldPursuit:
         seeker, was = self._seeker, self.state
         if seeker and was == "lost":
             self._frames_unseen += 1
-            bar = min(self._bar(self._trusted, STRANGER), max(self._fair, seeker.clutter.best + OUTSTANDING))
+            bar = min(self._bar(self._trusted, STRANGER), max(self._trusted, seeker.clutter.best + OUTSTANDING))
             sighting, found = seeker.step(eyes, MOST_SEARCHES, bar)
             return self._take(sighting, found) if found else sighting
 
@@ -109,7 +111,7 @@ class FieldPursuit:
 
     def _is_credible(self, sighting: Sighting) -> bool:
         if self.state == "coasting":
-            return sighting.confidence >= self._bar(self._fair)
+            return sighting.confidence >= self._bar(self._trusted if sighting.first_only else self._fair)
         return sighting.confidence >= (self._bar(self._least) if self._course.strays(sighting.box) else self._least)
 
     def _bar(self, floor: float, stricter: float = 0) -> float:
@@ -149,7 +151,11 @@ class FieldPursuit:
         return rival if found else followed
 
     def _coast(self, sighting: Sighting) -> None:
-        self._course.coast(sighting.box if sighting.confidence >= HINT * self._least else None)
+        hint, clear = sighting.confidence >= HINT * self._least, sighting.confidence >= self._least
+        self._course.coast(
+            sighting.box if hint else None, unbroken=clear and self._was_clear and self.state == "coasting"
+        )
+        self._was_clear = clear
         self._frames_unseen += 1
         self.state = "coasting"
         if self._frames_unseen > COAST_FRAMES:

@@ -41,7 +41,6 @@ class Seeker:
 
     def step(self, eyes: Eyes, searches: int, bar: float, besides: Box | None = None) -> tuple[Sighting, Box | None]:
         """The best of at most `searches` sightings, and a box once one has reached `bar` on enough frames."""
-        self.clutter.begin_frame()
         sightings, checked = [], None
         for _ in range(searches):
             if not self._candidates or self._candidates[0] is checked:
@@ -52,6 +51,8 @@ class Seeker:
             if checked.confirmations == CONFIRM_FRAMES:
                 self._candidates.clear()
                 return sightings[-1], checked.box
+        if any(one.scores for one in sightings):  # An outage says nothing of the scene.
+            self.clutter.count_frame()
         return max(sightings, key=lambda one: one.confidence), None
 
     def _scan(self, eyes: Eyes, besides: Box | None) -> Sighting:
@@ -69,12 +70,18 @@ class Seeker:
 
     def _check(self, eyes: Eyes, candidate: Candidate, bar: float, besides: Box | None) -> Sighting:
         sighting = eyes.look(candidate.box, candidate.first_only)
+        has_lives = candidate.misses < MOST_MISSES + candidate.confirmations
+        if not sighting.scores:  # No camera showed the place, which is nothing against it.
+            candidate.misses += 1
+            if not has_lives:
+                self._candidates.pop(0)
+            return sighting
         self.clutter.note(sighting.confidence)
         apart = self._is_apart(sighting.box, besides)
         hopeful = sighting.confidence >= self._driving.least_confidence
         if apart and sighting.confidence >= bar:
             candidate.confirmations += 1
-        elif apart and hopeful and candidate.misses < MOST_MISSES + candidate.confirmations:
+        elif apart and hopeful and has_lives:
             # A tile gives only a rough box, and the other templates may know the target better.
             candidate.misses += 1
             candidate.first_only ^= not candidate.confirmations

@@ -29,6 +29,7 @@ class Templates:
         self._has_recent = refreshing and config.recent_template
         self._ages = dict.fromkeys(first, 0)
         self._frames = 0
+        """As do the ages, this counts only those on which the track was settled."""
         self._proven: set[Modality] = set()
         """Those that have found the target with their templates, and so were not blind when those were cut."""
         self.first_only = False
@@ -38,16 +39,18 @@ class Templates:
         return modality in self._ages
 
     def after(self, sighting: Sighting, available: Collection[Modality], *, tracking: bool, settled: bool) -> Cuts:
+        if not settled:  # What is followed keeps the template that found it. Coasting takes each in turn.
+            self.first_only = self._has_recent and (sighting.first_only if tracking else not self.first_only)
+            return Cuts()
         self._frames += 1
         for modality in self._ages:
             self._ages[modality] += 1
-        cuts = self._cuts(sighting, available) if settled else Cuts()
+        cuts = self._cuts(sighting, available)
         self._ages.update(dict.fromkeys(cuts.all_templates + cuts.recent_only, 0))
         # Having found the target, the first template keeps it until there is a recent one that is known to be good.
-        sure = sighting.confidence >= self._driving.trusted_confidence
-        carries_on = sighting.first_only and tracking and (sure or not settled) and not cuts.recent_only
-        is_its_turn = settled and (self._frames + 1) % self._driving.refresh_interval == 0
-        self.first_only = self._has_recent and (carries_on or is_its_turn)
+        found = sighting.first_only and sighting.confidence >= self._driving.trusted_confidence
+        is_its_turn = (self._frames + 1) % self._driving.refresh_interval == 0
+        self.first_only = self._has_recent and ((found and not cuts.recent_only) or is_its_turn)
         return cuts
 
     def _cuts(self, sighting: Sighting, available: Collection[Modality]) -> Cuts:

@@ -7,7 +7,7 @@ from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Peak, Size, Window, window_around
 from moetrack.runtime.policy.health import HEALTHY, OTHER, Freezing, Health
-from moetrack.runtime.policy.pursuit import FieldPursuit, PaperPursuit, Pursuit
+from moetrack.runtime.policy.pursuit import MOST_SEARCHES, FieldPursuit, PaperPursuit, Pursuit
 from moetrack.runtime.policy.resting import Resting
 from moetrack.runtime.policy.selection import Eyes, Sighting, Summits, experts_to_run
 from moetrack.runtime.policy.templates import Cuts, Templates
@@ -41,6 +41,8 @@ class Track:
         self._templates = Templates(seeing if self._experts(seeing) else modalities, config, refreshing=self._field)
         self._resting = Resting(config.driving) if self._field and resting else None
         self._freezing = Freezing(config.driving)
+        self._searches_left = MOST_SEARCHES
+        """In this frame. Waking a resting camera takes one."""
 
     @property
     def box(self) -> Box | None:
@@ -53,6 +55,7 @@ class Track:
         if not self._field:
             self._required_experts(ready)
         self._freezing.begin_frame(health)
+        self._searches_left = MOST_SEARCHES
         eyes = Eyes(partial(self._look, ready, search, health), summits)
         sighting = self._pursuit.step(eyes, self._templates.first_only)
         self._expert, state, box = sighting.expert, self._pursuit.state, self._pursuit.box
@@ -70,7 +73,11 @@ class Track:
         usable = [one for one in ready if one not in self._freezing.frozen and health.shows(one, box, margin)]
         awake = [modality for modality in usable if not self._resting or modality != self._resting.modality] or usable
         sighting = self._vote(window, awake, first_only, search, health)
-        if len(awake) < len(usable) and sighting.confidence < self._config.driving.trusted_confidence:
+        if (
+            len(awake) < len(usable)
+            and self._searches_left
+            and sighting.confidence < self._config.driving.trusted_confidence
+        ):
             sighting = self._vote(window, usable, first_only, search, health)
         if self._resting:
             self._resting.observe(sighting.scores)
@@ -79,7 +86,8 @@ class Track:
     def _vote(
         self, window: Window, modalities: Collection[Modality], first_only: bool, search: Search, health: Health
     ) -> Sighting:
-        experts = self._experts(modalities)
+        experts = self._experts(modalities) if self._searches_left else ()
+        self._searches_left -= bool(experts)
         # Where fusion would run alone, a camera needs its own expert to show that it can do without the other.
         alone = experts == ("fused",) and not self._pinned
         witnesses = tuple(OTHER[modality] for modality in health.behind if alone)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from moetrack.runtime.config import Driving, ModelConfig
 from moetrack.runtime.policy.sweep import Sweep
-from support.world import START, World
+from support.world import BOTH, START, World
 
 
 def test_a_hidden_target_is_coasted_after_at_its_size_and_picked_up():
@@ -106,6 +106,54 @@ def test_two_look_alikes_cannot_take_turns_for_ever():
         ours, theirs = (0.8, 0.6) if frame // 15 % 2 else (0.6, 0.8)
         places.append((world.frame(rgb=ours, tir=0, fused=0, decoy=(other, theirs)).box or START)[0])
     assert {round(place) for place in places[:60]} == {300, 380} and len({round(place) for place in places[60:]}) == 1
+
+
+@pytest.mark.parametrize("speed", [13, 16, 19])
+def test_a_target_that_bolts_is_kept(speed):
+    world = World(config=WARY, size=(1920, 480))
+    for _ in range(10):
+        world.frame()
+    for frame in range(1, 60):
+        target = (300 + speed * frame, 200, 20, 20)
+        result = world.frame(target)
+        assert result.box == pytest.approx(target)
+    assert result.state == "tracking"
+
+
+def test_a_dropped_frame_on_probation_costs_little():
+    world, target = World(), (450, 260, 20, 20)
+    world.lose()
+    while world.frame(target, fails="recent").state == "lost":
+        pass
+    world.frame(target, available=())
+    assert [world.frame(target, fails="recent").state for _ in range(2)][-1] == "tracking"
+
+
+def test_an_outage_is_not_taken_for_an_empty_scene():
+    world = World(config=WARY)
+    world.lose(40, available=())
+    assert {world.frame(None, decoy=(START, 0.55)).state for _ in range(30)} == {"lost"}
+
+
+def test_a_target_is_found_though_every_other_frame_is_dropped():
+    world = World()
+    world.lose()
+    assert "tracking" in [world.frame(available=BOTH if frame % 2 else ()).state for frame in range(30)]
+
+
+def test_waking_a_resting_camera_counts_as_a_search():
+    world = World()
+    for _ in range(23):
+        world.frame(rgb=0.05)
+    assert world.searches == [("tir",)]
+    assert world.frame(None).state == "coasting" and len(world.searches) == 2
+
+
+def test_time_spent_coasting_does_not_excuse_the_recent_template_from_consent():
+    world = World()
+    for frame in range(33):
+        world.frame(START if frame < 21 else None)
+    assert world.frame(fails="first").state == "tracking" and not any(world.cuts)
 
 
 def test_one_good_frame_is_not_enough_to_end_a_loss():
