@@ -20,7 +20,7 @@ HINT = 0.25
 PATIENCE = 0.003
 """Each frame unseen forgives this much confidence, because the target's look goes on changing."""
 STRANGER = 0.08
-"""What a sweep finds has no course to vouch for it, and must be this much surer."""
+"""What turns up off course, or in a sweep, has no place to vouch for it and must be this much surer."""
 OUTSTANDING = 0.05
 """A target that has changed scores less than it did, but may still be this far above all else in the scene."""
 
@@ -68,8 +68,8 @@ class FieldPursuit:
         self._usual = 0.0
         """The confidence over many good frames."""
         self._frames_seen = self._frames_unseen = 0
-        self._was_clear = False
-        """Whether the last frame of coasting had a peak that would have kept a track on course alive."""
+        self._last_faint = 0.0
+        """The confidence on the last frame of coasting."""
         self._probation: Probation | None = None
         self._seeker: Seeker | None = None
         """While lost, or on probation."""
@@ -102,7 +102,7 @@ class FieldPursuit:
         elif self._config.recent_template:
             # The first template may be out of date, and the recent one may show what hid the target.
             second = eyes.look(place, not first_only)
-            if self._is_credible(second) if first_only else second.confidence >= self._bar(self._trusted):
+            if self._is_credible(second) and (first_only or second.confidence >= self._bar(self._trusted)):
                 self._resume(second)
                 return second
             sighting = second if first_only else sighting
@@ -110,9 +110,11 @@ class FieldPursuit:
         return sighting
 
     def _is_credible(self, sighting: Sighting) -> bool:
-        if self.state == "coasting":
-            return sighting.confidence >= self._bar(self._trusted if sighting.first_only else self._fair)
-        return sighting.confidence >= (self._bar(self._least) if self._course.strays(sighting.box) else self._least)
+        strays = self._course.strays(sighting.box)
+        if self.state == "tracking":
+            return sighting.confidence >= (self._bar(self._least) if strays else self._least)
+        floor = self._trusted if sighting.first_only else self._fair
+        return sighting.confidence >= self._bar(floor, STRANGER if strays else 0)
 
     def _bar(self, floor: float, stricter: float = 0) -> float:
         """To be taken back. A look-alike passes any fixed threshold, but seldom scores as well as the target did."""
@@ -151,11 +153,9 @@ class FieldPursuit:
         return rival if found else followed
 
     def _coast(self, sighting: Sighting) -> None:
-        hint, clear = sighting.confidence >= HINT * self._least, sighting.confidence >= self._least
-        self._course.coast(
-            sighting.box if hint else None, unbroken=clear and self._was_clear and self.state == "coasting"
-        )
-        self._was_clear = clear
+        unbroken = self.state == "coasting" and min(sighting.confidence, self._last_faint) >= self._least
+        self._course.coast(sighting.box if sighting.confidence >= HINT * self._least else None, unbroken=unbroken)
+        self._last_faint = sighting.confidence
         self._frames_unseen += 1
         self.state = "coasting"
         if self._frames_unseen > COAST_FRAMES:
