@@ -17,6 +17,7 @@ from moetrack.cli.main import app, trt_build_app
 from moetrack.model.weights import load_weights
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.loading import open_graphs
+from moetrack.runtime.policy.track import FIELD_REVISION
 from moetrack.runtime.store.engine_cache import find_engine
 from moetrack.runtime.store.folder import ModelFolder
 from moetrack.runtime.store.identity import identity_of
@@ -168,9 +169,12 @@ def test_an_interrupted_evaluation_run_does_only_what_is_left(stored, moetrack):
     assert json.loads(printed.out)["success"] == pytest.approx(run["report"]["success"], abs=0.5)
 
 
-def test_a_run_of_an_earlier_default_policy_is_kept_apart_from_todays(stored, moetrack):
+def test_a_run_of_the_default_policy_is_continued_only_under_the_same_one(stored, moetrack):
     run = stored["evaluations"]["repeated"]
     before = contents(run["folder"])
+    if f"/field-{FIELD_REVISION}/" in read_json(run["folder"], "moetrack-run.json")["fingerprint"]:
+        assert_holds(json.loads(moetrack(f"{run['command']} --json").out), run["report"])
+        return
     with pytest.raises(InputError, match="an earlier default policy, which `moetrack score` still reads"):
         moetrack(run["command"])
     assert contents(run["folder"]) == before

@@ -28,7 +28,7 @@ from support.videos import write_folder
 
 SIZE, FRAMES = (96, 72), 12
 LIKE_BUILTIN = TINY.model_copy(
-    update={"depth": 1, "head_channels": (4, 4), "driving": Driving(size_rate=0.4, refresh_interval=5)}
+    update={"depth": 1, "head_channels": (4, 4), "driving": Driving(size_rate=0.4, sweep_zoom=2, refresh_interval=5)}
 )
 LIKE_IMPORTED = ModelConfig(
     width=64,
