@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.backends.cpu import CpuDevice, host_array
-from moetrack.runtime.backends.interface import Buffer, Part, Step
+from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Part, Step
 from moetrack.runtime.backends.onnx_runtime import open_session
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.loading import DeviceRequest, OpenModel
@@ -56,6 +56,9 @@ class FunctionModel:
 
     def open(self, request: DeviceRequest, threads: int | None) -> OpenModel:
         return OpenModel(self.backend(), "ONNX Runtime", "fp32", "the CPU", "unsaved")
+
+    def batch_sizes(self, part: Part) -> Sequence[int]:
+        return ANY_BATCH
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         arrays, result = {name: host_array(buffer) for name, buffer in inputs.items()}, host_array(output)

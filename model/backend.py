@@ -1,7 +1,7 @@
 """PyTorch as a back end: the oracle for the other two, and a way to run weights that were never exported."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from moetrack.model.weights import BUILTIN_WEIGHTS, SUFFIX, load_weights
 from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.backends.cpu import CpuDevice, host_array
 from moetrack.runtime.backends.cuda import CudaDevice
-from moetrack.runtime.backends.interface import Buffer, Part, Step
+from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Part, Step
 from moetrack.runtime.loading import DeviceRequest, OpenModel
 from moetrack.runtime.store.identity import identity_of
 
@@ -49,6 +49,9 @@ class TorchModel:
 class TorchOnCpu:
     def __init__(self, network: MoETrack) -> None:
         self._network = network.eval()
+
+    def batch_sizes(self, part: Part) -> Sequence[int]:
+        return ANY_BATCH
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         tensors = {name: torch.from_numpy(host_array(buffer)) for name, buffer in inputs.items()}

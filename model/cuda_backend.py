@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from moetrack.model.network import MoETrack
 from moetrack.runtime import _native
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import Gpu, undisturbed
-from moetrack.runtime.backends.interface import Buffer, Part, Step
+from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Part, Step
 from moetrack.runtime.errors import DeviceError
 
 
@@ -39,6 +39,9 @@ class TorchOnCuda:
             torch.cuda.current_stream().synchronize()  # the weights were copied on that stream
             # A graph replays into the addresses that it captured, so PyTorch must never lend them to anyone else.
             self._pool = torch.cuda.MemPool()
+
+    def batch_sizes(self, part: Part) -> Sequence[int]:
+        return ANY_BATCH
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         tensors = {name: torch.as_tensor(_OnDevice(buffer), device=self._place) for name, buffer in inputs.items()}

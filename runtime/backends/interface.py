@@ -66,7 +66,13 @@ class Route:
     cells: int
 
 
+ANY_BATCH = range(1, 129)
+
+
 class Network(Protocol):
+    def batch_sizes(self, part: Part) -> Sequence[int]:
+        """The numbers of rows that `part` can be bound to, ascending and from 1."""
+
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step: ...
 
     def close(self) -> None: ...

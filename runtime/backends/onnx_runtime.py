@@ -1,11 +1,11 @@
 """Runs an exported model's parts on the CPU."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnxruntime
 
-from moetrack.runtime.backends.interface import PARTS, Buffer, Part, Step, output_name
+from moetrack.runtime.backends.interface import ANY_BATCH, PARTS, Buffer, Part, Step, output_name
 from moetrack.runtime.store.folder import ModelFolder
 
 ERRORS_ONLY = 3
@@ -29,6 +29,9 @@ def open_session(model: bytes, threads: int | None = None) -> onnxruntime.Infere
 class OnnxRuntimeNetwork:
     def __init__(self, folder: ModelFolder, threads: int | None) -> None:
         self._sessions = {part: open_session(folder.read_part(part), threads) for part in PARTS}
+
+    def batch_sizes(self, part: Part) -> Sequence[int]:
+        return ANY_BATCH
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         session = self._sessions[part]

@@ -1,6 +1,6 @@
 """Runs a built model's engines on a GPU."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -37,6 +37,9 @@ class TensorRtNetwork:
         except BaseException:
             self.close()
             raise
+
+    def batch_sizes(self, part: Part) -> Sequence[int]:
+        return (1, 2) if part == "backbone" else (1,)
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         # A captured graph holds on to its context's shapes and scratch memory, so each binding gets its own context.
