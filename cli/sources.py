@@ -1,5 +1,6 @@
 """The options that name the two cameras, shared by `track` and `align`."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import MODALITIES, Modality
 
 if TYPE_CHECKING:
+    from moetrack.runtime.sources.feed import Feed
     from moetrack.runtime.sources.regions import Region
 
 
@@ -53,3 +55,8 @@ class SourceOptions:
 
         texts = self.rgb_region, self.tir_region
         return {name: Region(text) for name, text in zip(MODALITIES, texts, strict=True) if text}
+
+    def open_feed(self) -> AbstractContextManager["Feed"]:
+        from moetrack.runtime.sources.opening import open_feed
+
+        return open_feed(self.sources, self.regions)

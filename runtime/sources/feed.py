@@ -25,6 +25,10 @@ class Capture:
     time: float | None = None
     """When a live pair was taken, by `time.monotonic`."""
     cameras: Mapping[Modality, Reception] = field(default_factory=dict)
+    video_time: float | None = None
+    """Seconds from the start of the recording. None when live."""
+    index: int | None = None
+    """The frame's number in the whole recording, counted from 0. None when live."""
 
 
 @dataclass(frozen=True)

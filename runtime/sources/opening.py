@@ -29,8 +29,9 @@ def open_feed(sources: Mapping[Modality, str], regions: Mapping[Modality, Region
     readers = {modality: reader for modality in modalities if (reader := known[sources[modality]])}
     if not readers:
         frames = PairedFrames(*(open_frames(Path(sources[name])) if name in sources else None for name in MODALITIES))
-        captures = _cut((Capture(pair) for pair in frames), regions)
-        yield Feed(captures, modalities, len(frames), frames.fps or Feed.fps)
+        fps = frames.fps or Feed.fps
+        captures = (Capture(pair, video_time=index / fps, index=index) for index, pair in enumerate(frames))
+        yield Feed(_cut(captures, regions), modalities, len(frames), fps)
     elif len(readers) < len(sources):
         raise InputError("one source is a recording and the other a camera; give two of a kind")
     else:
