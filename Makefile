@@ -14,8 +14,9 @@ APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive
 demo: $(VENV)/base.ready
 	$(BIN)/moetrack demo
 
+# Each worker has a core to itself, so PyTorch and BLAS get one thread. tests/conftest.py groups the tests.
 test: lint $(VENV)/vot/ready system-packages
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
 
 lint: $(VENV)/dev.ready
 	$(BIN)/ruff check

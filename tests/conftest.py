@@ -1,3 +1,4 @@
+import fcntl
 import os
 
 import pytest
@@ -7,6 +8,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
+def pytest_collection_modifyitems(config, items):
+    """A file runs on one worker, and so does a folder with fixtures of its own, so that no fixture is built twice."""
+    if not config.pluginmanager.hasplugin("xdist"):
+        return
+    for item in items:
+        folder = item.path.parent
+        has_fixtures = folder.name != "tests" and (folder / "conftest.py").exists()
+        item.add_marker(pytest.mark.xdist_group(folder.name if has_fixtures else f"{folder.name}.{item.path.stem}"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """No test sees or touches the user's engines."""
@@ -14,19 +26,33 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_weights(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """Returns the path `name`, on which the first worker to ask has called `make`."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "made-once"
+    shared.mkdir(exist_ok=True)
+
+    def path_of(name, make):
+        with (shared / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (shared / name).exists():
+                make(shared / name)
+        return shared / name
+
+    return path_of
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(made_once):
     # Imported here, as below, so that the GPU checks can run where there is no PyTorch.
     from moetrack.model.weights import save_weights
     from support.networks import TINY, seeded_network
 
-    path = tmp_path_factory.mktemp("tiny") / "tiny modèle.safetensors"
-    save_weights(seeded_network(TINY), path)
-    return path
+    return made_once("tiny modèle.safetensors", lambda path: save_weights(seeded_network(TINY), path))
 
 
 @pytest.fixture(scope="session")
-def tiny_folder(tiny_weights):
+def tiny_folder(made_once, tiny_weights):
     from moetrack.export.exporter import export_model
 
-    export_model(tiny_weights, tiny_weights.with_name("exported"), "fp32")
-    return tiny_weights.with_name("exported")
+    return made_once("exported", lambda path: export_model(tiny_weights, path, "fp32"))
