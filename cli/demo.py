@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
+from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.trackers import DeviceOption, ExpertOption, ModelOption, PolicyOption, open_tracker
 
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder to write into.")] = Path("moetrack-demo"),
     frames: Annotated[int, typer.Option(min=2, max=108_000, help="The clip's length, at 30 a second.")] = 450,
+    overwrite: OverwriteOption = False,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     expert: ExpertOption = None,
@@ -21,6 +23,7 @@ def demo(
 
     from moetrack.cli.following import follow
     from moetrack.evaluation.measures import overlap
+    from moetrack.runtime.claims import claimed
     from moetrack.runtime.outputs.boxes import write_boxes
     from moetrack.runtime.outputs.destinations import Destinations
     from moetrack.runtime.outputs.plot import plot_experts
@@ -31,7 +34,7 @@ def demo(
     from moetrack.runtime.station.follower import Follower
     from moetrack.runtime.synthetic import scene
 
-    video, plot = out / "video.mp4", out / "experts.png"
+    video, plot, labels = out / "video.mp4", out / "experts.png", out / "truth.txt"
     destinations = Destinations(boxes=out / "boxes.txt", log=out / "frames.jsonl", video=video)
     destinations.check([], model)
 
@@ -40,12 +43,14 @@ def demo(
     captions = [f"SYNTHETIC SCENE   {note}".rstrip() for note in notes]
     captures = prefetch(Capture((frame.rgb, frame.tir)) for frame in scene.aerial_scene(frames))
     steps: list[Step] = []
-    with open_tracker(model, device, expert, policy) as tracker:
+    with (
+        claimed([*destinations.paths, labels, plot], "demo", overwrite=overwrite) as claim,
+        open_tracker(model, device, expert, policy) as tracker,
+    ):
         follower = Follower(tracker, Feed(captures, MODALITIES, frames, scene.FPS), truth[0])
-        summary = follow(follower, destinations, captions=captions, on_step=steps.append)
-
-    write_boxes(out / "truth.txt", truth)
-    plot_experts(steps, notes, scene.FPS, "Who won when (synthetic scene)").savefig(plot)
+        summary = follow(follower, destinations, claim=claim, captions=captions, on_step=steps.append)
+        write_boxes(labels, truth)
+        plot_experts(steps, notes, scene.FPS, "Who won when (synthetic scene)").savefig(plot)
     mean_iou = overlap(np.array([step.box or (0, 0, 0, 0) for step in steps]), np.array(truth)).mean()
     print(summary)
     print(f"mean IoU with the truth: {mean_iou:.2f} (a synthetic scene, not a benchmark)")

@@ -10,6 +10,7 @@ from typing import TextIO
 import typer
 
 from moetrack.cli.printing import progress_bar
+from moetrack.runtime.claims import Claim
 from moetrack.runtime.outputs.destinations import Destinations
 from moetrack.runtime.outputs.recorder import recording
 from moetrack.runtime.outputs.step import Step
@@ -23,6 +24,7 @@ def follow(
     follower: Follower,
     destinations: Destinations,
     *,
+    claim: Claim | None = None,
     echo: TextIO | None = None,
     captions: Sequence[str] = (),
     on_step: Callable[[Step], None] = lambda step: None,
@@ -36,7 +38,7 @@ def follow(
         for view in follower.views(stopped=lambda: bool(caught)):
             if record is None:  # The tracker accepts the first box and pictures before any file is emptied.
                 started = perf_counter()
-                record = stack.enter_context(recording(destinations, feed, view, echo, captions))
+                record = stack.enter_context(recording(destinations, claim, feed, view, echo, captions))
             record(view)
             tally.add(view.step)
             on_step(view.step)

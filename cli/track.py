@@ -9,6 +9,7 @@ import typer
 
 from moetrack.cli.box import parse_box
 from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.printing import print_json
 from moetrack.cli.sources import SourceOptions
 from moetrack.cli.trackers import (
@@ -41,6 +42,7 @@ def track(
     out: Annotated[Path | None, typer.Option(help="Write one x,y,w,h row for each frame.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write one JSON object for each frame.")] = None,
     video: Annotated[Path | None, typer.Option(help="Write a side-by-side MP4.")] = None,
+    overwrite: OverwriteOption = False,
     preview: Annotated[
         bool,
         typer.Option("--preview", help="Serve a page to watch and draw boxes on.", rich_help_panel="Ground station"),
@@ -68,6 +70,7 @@ def track(
 ) -> None:
     """Follow one target through recordings or live cameras. With no output named, the boxes are printed."""
     from moetrack.cli.following import follow
+    from moetrack.runtime.claims import claimed
     from moetrack.runtime.outputs.destinations import Destinations
     from moetrack.runtime.sources.opening import open_feed
     from moetrack.runtime.station.desk import Desk
@@ -96,9 +99,11 @@ def track(
         destinations = Destinations(boxes=out, log=log, video=video)
         recordings = [] if feed.is_live else [*map(Path, sources.values())]
         destinations.check([*recordings, *filter(None, [alignment])], model)
-        if feed.is_live and destinations.paths:  # A flight cannot be run again, and a service restarts by itself.
+        # A flight cannot be run again, and a service restarts by itself.
+        if feed.is_live and destinations.paths and not overwrite:
             destinations = destinations.beside_earlier_runs()
             print("recording to", ", ".join(map(str, destinations.paths)), file=sys.stderr)
+        claim = stack.enter_context(claimed(destinations.paths, None if feed.is_live else "track", overwrite=overwrite))
 
         tracker = open_tracker(
             model,
@@ -113,7 +118,9 @@ def track(
         has_output = destinations.paths or as_json or (has_station and feed.is_live)
         follower = Follower(stack.enter_context(tracker), feed, first_box, desk)
         echo = None if has_output else sys.stdout
-        summary = follow(follower, destinations, echo=echo, on_step=lambda step: link.check() if link else None)
+        summary = follow(
+            follower, destinations, claim=claim, echo=echo, on_step=lambda step: link.check() if link else None
+        )
     if as_json:
         print_json(summary)
     else:

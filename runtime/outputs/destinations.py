@@ -1,11 +1,11 @@
 """The files that a run writes, checked together before any of them is touched."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
+from moetrack.runtime.claims import holds_data, is_stream
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 
@@ -28,14 +28,14 @@ class Destinations:
     def beside_earlier_runs(self) -> "Destinations":
         """The same names if they are free, or else all with one number added: flight.mp4, flight-2.mp4 and so on."""
         candidate, number = self, 1
-        while any(map(_holds_data, candidate.paths)):
+        while any(map(holds_data, candidate.paths)):
             number += 1
             candidate = Destinations(*(_numbered(path, number) for path in (self.boxes, self.log, self.video)))
         return candidate
 
 
 def check_outputs(paths: Sequence[Path], sources: Sequence[Path], model: Path | None = None) -> None:
-    """Raises InputError unless each file can be written without harm to an input or to another output."""
+    """Raises InputError if writing one of the files would harm an input or another output."""
     for first, second in combinations(paths, 2):
         if _same(first, second):
             raise InputError(f"two outputs would both be written to {first}; give each its own name")
@@ -44,30 +44,10 @@ def check_outputs(paths: Sequence[Path], sources: Sequence[Path], model: Path | 
         among_frames = path.suffix.lower() in PICTURE_SUFFIXES and any(_same(path.parent, one) for one in sources)
         if among_frames or any(_same(path, used) for used in inputs):
             raise InputError(f"writing {path} would damage an input; choose another name")
-        _check_writable(path)
-
-
-def _holds_data(path: Path) -> bool:
-    return not _is_stream(path) and path.exists() and path.stat().st_size > 0
 
 
 def _numbered(path: Path | None, number: int) -> Path | None:
-    return path.with_stem(f"{path.stem}-{number}") if path and not _is_stream(path) else path
-
-
-def _is_stream(path: Path) -> bool:
-    """A pipe or a device. /dev/stdout is one wherever the shell has sent it."""
-    return (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd"))
-
-
-def _check_writable(path: Path) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; give the name of a file to write")
-    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
-    if nearest != path and not nearest.is_dir():
-        raise InputError(f"cannot write {path}, because {nearest} is not a folder; choose another place")
-    if not os.access(nearest, os.W_OK):
-        raise InputError(f"cannot write {path}, because {nearest} is read-only; choose another place")
+    return path.with_stem(f"{path.stem}-{number}") if path and not is_stream(path) else path
 
 
 def _same(first: Path, second: Path) -> bool:

@@ -1,12 +1,11 @@
 """Every file of a run, each written on its own thread and pushed to the disk as it grows."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, closing, contextmanager
 from typing import TextIO
 
+from moetrack.runtime.claims import CHECKPOINT_SECONDS, Claim, is_stream
 from moetrack.runtime.errors import writing
 from moetrack.runtime.outputs.boxes import box_row
 from moetrack.runtime.outputs.destinations import Destinations
@@ -21,18 +20,25 @@ from moetrack.runtime.sources.feed import Feed
 _STEP_BACKLOG = 4096
 """Over two minutes at 30 frames a second. Steps hold no pictures."""
 _VIEW_BACKLOG = 16
-_SYNC_SECONDS = 1.0
 
 
 @contextmanager
 def recording(
-    destinations: Destinations, feed: Feed, first: View, echo: TextIO | None = None, captions: Sequence[str] = ()
+    destinations: Destinations,
+    claim: Claim | None,
+    feed: Feed,
+    first: View,
+    echo: TextIO | None = None,
+    captions: Sequence[str] = (),
 ) -> Iterator[Callable[[View], None]]:
     """Empties the files, and yields a function that adds a frame to them. `echo` gets the boxes too."""
     with ExitStack() as stack:
         for path in destinations.paths:
             path.parent.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(_syncing(destinations.paths))
+            if not is_stream(path):
+                path.write_bytes(b"")
+        if claim:
+            stack.enter_context(_checkpointing(claim))
 
         def lines(name: str, file: TextIO, line_of: Callable[[Step], str]) -> Spool[Step]:
             def write(step: Step) -> None:
@@ -70,22 +76,19 @@ def _row(step: Step) -> str:
 
 
 @contextmanager
-def _syncing(paths: Sequence[Path]) -> Iterator[None]:
-    """Linux keeps written data in memory for half a minute, all of which a power cut would take."""
+def _checkpointing(claim: Claim) -> Iterator[None]:
     done = threading.Event()
 
-    def keep_synced() -> None:
-        finished = False
-        while not finished:
-            finished = done.wait(_SYNC_SECONDS)
-            for path in filter(Path.is_file, paths):
-                with suppress(OSError), path.open("rb") as file:  # A failing disk is reported by the file's writer.
-                    os.fsync(file.fileno())
+    def repeat() -> None:
+        claim.checkpoint()
+        while not done.wait(CHECKPOINT_SECONDS):
+            claim.checkpoint()
 
-    thread = threading.Thread(target=keep_synced, name="sync", daemon=True)
+    thread = threading.Thread(target=repeat, name="checkpoint", daemon=True)
     thread.start()
     try:
         yield
     finally:
         done.set()
         thread.join()
+        claim.checkpoint()

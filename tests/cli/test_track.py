@@ -101,8 +101,18 @@ def test_bad_input_is_refused_before_any_file_changes(scene, options, tmp_path, 
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
     before = contents()
-    assert cause in refusal("moetrack", *words(options | outputs | change))
+    assert cause in refusal("moetrack", *words(options | outputs | change), "--overwrite")
     assert contents() == before
+
+
+def test_labels_are_replaced_only_on_request_and_results_freely(options, tmp_path):
+    (labels := tmp_path / "boxes.txt").write_text("1,2,3,4\n")
+    for command in (words(options | {"--out": "boxes.txt"}), ["demo", "--out=."]):
+        assert "--overwrite" in refusal("moetrack", *command)
+    assert labels.read_text() == "1,2,3,4\n"
+    for permission in (["--overwrite"], []):
+        succeed("moetrack", *words(options | {"--out": "boxes.txt"}), *permission)
+    assert len(labels.read_text().splitlines()) == 12
 
 
 def test_an_output_cannot_replace_the_alignment(options):
