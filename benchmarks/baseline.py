@@ -11,11 +11,12 @@ from moetrack.benchmarks.opencv_crops import crop, normalise
 from moetrack.benchmarks.timing import STAGES, Stage
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.geometry import Peak, box_in_crop, box_of_peak, centre_of, clip_box, window_around
-from moetrack.runtime.policy.pursuit import PAPER_FLOOR
-from moetrack.runtime.policy.selection import experts_to_run
-from moetrack.runtime.result import MODALITIES, Box, Expert
+from moetrack.runtime.result import EXPERTS, MODALITIES, Box, Expert
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.synthetic.scene import SceneFrame
+
+SMALLEST_SIDE = 10
+"""Pixels: the margin with which the paper's code clips a box to the picture."""
 
 
 class BaselineNetwork(Protocol):
@@ -39,7 +40,7 @@ class BaselineNetwork(Protocol):
 class Baseline:
     def __init__(self, config: ModelConfig, open_network: Callable[[Sequence[Expert]], BaselineNetwork]) -> None:
         self._config = config
-        self._network = open_network(experts_to_run(MODALITIES, None, config.fused_only))
+        self._network = open_network(("fused",) if config.fused_only else EXPERTS)
         self.description = self._network.description
         hann = np.hanning(config.cells + 2)[1:-1].astype(np.float32)
         self._window = np.outer(hann, hann)
@@ -76,7 +77,7 @@ class Baseline:
         score, offset_x, offset_y, width, height = maps[expert, :, row, column].tolist()
         peak = Peak(score, (column + offset_x) / config.cells, (row + offset_y) / config.cells, width, height)
         size = frame.rgb.shape[1], frame.rgb.shape[0]
-        return clip_box(box_of_peak(peak, centre_of(around), window.side), size, PAPER_FLOOR)
+        return clip_box(box_of_peak(peak, centre_of(around), window.side), size, SMALLEST_SIDE)
 
     def stage_seconds(self) -> Mapping[Stage, float]:
         return dict(zip(STAGES, np.diff(self._marks).tolist(), strict=True))

@@ -7,6 +7,7 @@ homework.
 import json
 from collections.abc import Callable
 from functools import partial
+from itertools import permutations
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,6 @@ from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.evaluation.measures import Floats
 from moetrack.evaluation.runner import AnyTracker
-from moetrack.runtime.policy.health import OTHER
 from moetrack.runtime.result import MODALITIES, Box, Modality, Result
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.tracker import Tracker
@@ -55,12 +55,12 @@ class Failing:
         self._tracker, self._victim, self._fault = tracker, victim, fault
         self._frame = 0
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box) -> None:
+    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
         cv2.setRNGSeed(0)
         self._frame = 0
         self._tracker.init(rgb, tir, box)
 
-    def update(self, rgb: Picture | None, tir: Picture | None) -> Result:
+    def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
         self._frame += 1
         pictures = {"rgb": rgb, "tir": tir}
         if self._frame >= ONSET and (picture := pictures[self._victim]) is not None:
@@ -84,8 +84,8 @@ def compare(
     alone: dict[str, Floats] = {modality: table(opened(expert=modality)) for modality in MODALITIES}
     faulty = {
         f"{victim} {name}": {way: table(Failing(one, victim, fault)) for way, one in ways.items()}
-        | {"healthy alone": alone[OTHER[victim]]}
-        for victim in MODALITIES
+        | {"healthy alone": alone[healthy]}
+        for victim, healthy in permutations(MODALITIES)
         for name, fault in FAULTS.items()
     }
     together = {way: np.mean([case[way] for case in faulty.values()], 0) for way in [*ways, "healthy alone"]}

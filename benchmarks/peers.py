@@ -25,11 +25,11 @@ class OpenCvTracker:
     def __init__(self, create: Callable[[], Any]) -> None:
         self._create = create
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box) -> None:
+    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
         self._tracker = self._create()
         self._tracker.init(_in_colour(rgb, tir), tuple(round(value) for value in box))
 
-    def update(self, rgb: Picture | None, tir: Picture | None) -> Result:
+    def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
         found, box = self._tracker.update(_in_colour(rgb, tir))
         return Result(box if found else None, 1.0, "rgb", {}, "tracking" if found else "lost")
 
@@ -46,10 +46,10 @@ class Timed:
         self.runs = Runs()
         self.milliseconds: dict[str, list[float]] = {"one camera": [], "two cameras": []}
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box) -> None:
+    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
         self._tracker.init(rgb, tir, box)
 
-    def update(self, rgb: Picture | None, tir: Picture | None) -> Result:
+    def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
         started = perf_counter()
         result = self._tracker.update(rgb, tir)
         cameras = "two cameras" if len(result.scores) > 1 else "one camera"

@@ -75,7 +75,7 @@ class ReportOptions:
             print(as_json(report))
         else:
             print_report(report)
-        print_notes(report)
+        print_notes(report.notes)
         if self.html is not None:
             from moetrack.evaluation.report.page import write_page
 

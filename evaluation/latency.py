@@ -38,7 +38,8 @@ def as_seen(track: Track, fps: float, allowed_delay: float) -> Track:
     rows = np.arange(len(track.frames))
     newest = np.array(answered)[np.maximum(np.searchsorted(finished, rows + allowed_delay, "right") - 1, 0)]
     shown = np.minimum(newest, rows)
-    return replace(track, boxes=track.boxes[shown], confidence=track.confidence[shown])
+    states = None if track.states is None else track.states[shown]
+    return replace(track, boxes=track.boxes[shown], confidence=track.confidence[shown], states=states)
 
 
 def _finish(free_at: float, frame: int, seconds: float, fps: float) -> float:

@@ -2,7 +2,7 @@
 
 moetrack-run.json    the tracker, the protocol and a digest of each sequence
 NAME.txt             the boxes; NAME/NAME_001.txt and so on where a sequence has several runs
-details/NAME.json    each frame's confidence, winning expert and time
+details/NAME.json    each frame's confidence, state, winning expert and time
 """
 
 import hashlib
@@ -27,7 +27,7 @@ from moetrack.evaluation.tracks import NO_EXPERT, Track
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.outputs.boxes import write_boxes
-from moetrack.runtime.result import EXPERTS, Expert
+from moetrack.runtime.result import EXPERTS, Expert, State
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 
 FORMAT = 1
@@ -67,6 +67,8 @@ class _Details(BaseModel):
     confidence: list[float | None]
     expert: list[Expert | None]
     seconds: list[float | None]
+    state: list[State | None] | None = None
+    """None in runs of 0.3.0 and earlier."""
 
 
 def describe_run(
@@ -123,6 +125,7 @@ class RunFolder:
             confidence=track.confidence.round(5).tolist(),
             expert=[None if expert == NO_EXPERT else EXPERTS[expert] for expert in track.experts],
             seconds=track.seconds.tolist(),
+            state=None if track.states is None else [state or None for state in track.states.tolist()],
         )
         _save(details_file, details.model_dump_json())
         write_boxes(boxes_file, map(as_box, track.boxes))
@@ -151,11 +154,13 @@ class RunFolder:
         boxes_file, details_file = self._files(name, number)
         boxes, details = read_boxes(boxes_file), _load(details_file, _Details)
         frames = range(*details.frames)
-        if {len(boxes), len(details.confidence), len(details.expert), len(details.seconds)} != {len(frames)}:
+        columns = boxes, details.confidence, details.expert, details.seconds, details.state
+        if any(column is not None and len(column) != len(frames) for column in columns):
             raise InputError(f"{boxes_file} does not have its run's {len(frames)} rows; delete it and run eval again")
         experts = np.array([NO_EXPERT if expert is None else EXPERTS.index(expert) for expert in details.expert])
         confidence, seconds = np.array(details.confidence, float), np.array(details.seconds, float)
-        return Track(frames, boxes, details.given, confidence, experts, seconds)
+        states = None if details.state is None else np.array([state or "" for state in details.state])
+        return Track(frames, boxes, details.given, confidence, experts, seconds, states)
 
 
 def _record(sequence: LabelledSequence, protocol: Protocol) -> SequenceRecord:

@@ -21,9 +21,9 @@ Action = Literal["track", "skip", "restart"]
 class AnyTracker(Protocol):
     """The part of a Tracker that evaluation uses."""
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, /) -> None: ...
+    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, /, time: float | None = None) -> None: ...
 
-    def update(self, rgb: Picture | None, tir: Picture | None, /) -> Result: ...
+    def update(self, rgb: Picture | None, tir: Picture | None, /, time: float | None = None) -> Result: ...
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ def run(
     boxes = np.zeros((length, 4))
     given: list[int] = []
     confidence, seconds, experts = np.full(length, np.nan), np.full(length, np.nan), np.full(length, NO_EXPERT)
+    states = [""] * length
     with closing(iter(sequence.pairs(start.frames[start.row :]))) as pairs:
         for row, (rgb, tir) in enumerate(pairs, start.row):
             frame = start.frames[row]
@@ -76,8 +77,8 @@ def run(
                     began = clock()
                     result = tracker.update(rgb, tir)
                     seconds[row] = clock() - began
-                    boxes[row], confidence[row] = result.box or 0, result.confidence
+                    boxes[row], confidence[row], states[row] = result.box or 0, result.confidence, result.state
                     experts[row] = EXPERTS.index(result.expert) if result.box else NO_EXPERT
                     supervisor.observe(frame, boxes[row], seconds[row])
             on_frame()
-    return Track(start.frames, boxes, tuple(given), confidence, experts, seconds)
+    return Track(start.frames, boxes, tuple(given), confidence, experts, seconds, np.array(states))

@@ -13,6 +13,7 @@ from moetrack.evaluation.fusion import shares_won
 from moetrack.evaluation.latency import as_seen
 from moetrack.evaluation.long_term import long_term_curve, long_term_figures
 from moetrack.evaluation.protocols import Protocol
+from moetrack.evaluation.reliability import ConfidenceBin, confidence_bins, pooled_state_figures
 from moetrack.evaluation.restarts import restart_figures, videocube_robustness
 from moetrack.evaluation.result_files import Results
 from moetrack.evaluation.rules import EAO_FRAMES, Rules
@@ -46,6 +47,7 @@ class Score:
     attributes: Mapping[str, Figures]
     sequences: Mapping[str, Figures]
     weaknesses: Sequence[challenges.Weakness]
+    reliability: Sequence[ConfidenceBin]
     comparisons: Mapping[str, Comparison]
 
     @property
@@ -66,10 +68,11 @@ def score_results(results: Results, study: Study, method: Method) -> Score:
 
     def figures_of(names: Collection[str]) -> Figures:
         some = [compared[name] for name in names]
+        reported = pooled_state_figures(some) | shares_won(some)
         if anchored:
-            return vot.anchor_figures([anchored[name] for name in names], method.eao_frames) | shares_won(some)
+            return vot.anchor_figures([anchored[name] for name in names], method.eao_frames) | reported
         figures = curves.benchmark_figures(some, method.rules) | curves.pooled_figures(some)
-        return figures | (restart_figures(some) if protocol.restarts else {}) | shares_won(some)
+        return figures | (restart_figures(some) if protocol.restarts else {}) | reported
 
     if anchored:
         plots = {"expected_overlap": vot.expected_overlap(list(anchored.values()), method.eao_frames[1])}
@@ -83,6 +86,7 @@ def score_results(results: Results, study: Study, method: Method) -> Score:
         attributes={name: figures_of(names) for name, names in study.attributes.items()},
         sequences={name: figures_of([name]) for name in compared},
         weaknesses=challenges.weaknesses(everything, study.frame_attributes),
+        reliability=confidence_bins(everything),
         comparisons=compared,
     )
 

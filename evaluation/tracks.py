@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moetrack.evaluation.measures import Flags, Floats, Indices, has_area
 
@@ -25,6 +26,8 @@ class Track:
     """The winner's position in EXPERTS, or NO_EXPERT."""
     seconds: Floats | None = None
     """Spent in `update`; NaN where it was not called."""
+    states: NDArray[np.str_] | None = None
+    """As in `Result`; empty where `update` was not called."""
     points: bool = False
     """A mouse or a gaze: the boxes have no size."""
 

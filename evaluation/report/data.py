@@ -36,5 +36,6 @@ def _tracker(score: Score) -> dict[str, object]:
         "attributes": score.attributes,
         "sequences": score.sequences,
         "weaknesses": list(map(asdict, score.weaknesses)),
+        "reliability": list(map(asdict, score.reliability)),
         "curves": {name: {"x": curve.x.tolist(), "y": curve.y.tolist()} for name, curve in score.curves.items()},
     }

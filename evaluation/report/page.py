@@ -44,6 +44,7 @@ def write_page(path: Path, report: Report) -> None:
         headline=tables.LABELS[report.headline],
         figures=tables.figures_table(report),
         groups=tables.group_tables(report),
+        reliability=tables.reliability_tables(report),
         fusion=tables.fusion_tables(report),
         charts=list(charts(report)),
         failures=worst_failures(report),

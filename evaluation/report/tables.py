@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from moetrack.evaluation.curves import Figures
+from moetrack.evaluation.reliability import RIGHT_OVERLAP, WRONG_OVERLAP
 from moetrack.evaluation.report.build import Report
 from moetrack.evaluation.study import Groups
 from moetrack.runtime.result import EXPERTS
@@ -17,6 +18,9 @@ LABELS = {
     "average_overlap": "Average overlap (AO)",
     "sr50": "SR50",
     "sr75": "SR75",
+    "false_tracking": "False tracking",
+    "tracking_when_right": "Tracking, of the right boxes",
+    "tracking_when_absent": "Tracking, with the target absent",
     "long_term_precision": "Long-term precision",
     "long_term_recall": "Long-term recall",
     "long_term_f": "Long-term F",
@@ -65,6 +69,21 @@ def group_tables(report: Report) -> list[Table]:
         _group_table(report, "attribute", study.attributes, [score.attributes for score in scores]),
     ]
     return [table for table in tables if table.rows]
+
+
+def reliability_tables(report: Report) -> list[Table]:
+    return [
+        Table(
+            f"Boxes by confidence: {score.name}",
+            ["Confidence", "Boxes", f"IoU over {RIGHT_OVERLAP}", f"IoU under {WRONG_OVERLAP}"],
+            [
+                [f"{one.low:.1f} to {one.high:.1f}", str(one.boxes), f"{one.right:.1f}", f"{one.wrong:.1f}"]
+                for one in score.reliability
+            ],
+        )
+        for score in report.scores
+        if score.reliability
+    ]
 
 
 def fusion_tables(report: Report) -> list[Table]:

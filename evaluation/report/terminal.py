@@ -1,6 +1,7 @@
 """The report as tables in the terminal."""
 
 import sys
+from collections.abc import Iterable
 
 import rich.box
 import rich.table
@@ -8,15 +9,14 @@ from rich.console import Console
 from rich.measure import Measurement
 from rich.text import Text
 
+from moetrack.evaluation.report import tables
 from moetrack.evaluation.report.build import Report
-from moetrack.evaluation.report.tables import Table, figures_table, fusion_tables, group_tables, heading
+from moetrack.evaluation.report.tables import Table
 
 
 def print_report(report: Report) -> None:
-    console = Console(highlight=False)
-    console.print(Text(printable(heading(report)), style="bold"), soft_wrap=True)
-    for table in (figures_table(report), *group_tables(report), *fusion_tables(report)):
-        _print_table(console, table)
+    details = *tables.reliability_tables(report), *tables.group_tables(report), *tables.fusion_tables(report)
+    print_tables(tables.heading(report), [tables.figures_table(report), *details])
     for score in report.scores:
         for worst in score.weaknesses[:1]:
             if worst.of_failures > worst.of_successes:
@@ -24,8 +24,15 @@ def print_report(report: Report) -> None:
                 print(printable(f"{score.name} is weakest on: {worst.attribute} ({shares})"))
 
 
-def print_notes(report: Report) -> None:
-    for note in report.notes:
+def print_tables(heading: str, contents: Iterable[Table]) -> None:
+    console = Console(highlight=False)
+    console.print(Text(printable(heading), style="bold"), soft_wrap=True)
+    for table in contents:
+        _print_table(console, table)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
         print(f"note: {printable(note)}", file=sys.stderr)
 
 
@@ -41,7 +48,7 @@ def _print_table(console: Console, table: Table) -> None:
     for row in table.rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
     if table.title:
-        console.print(Text(table.title, style="bold"))
+        console.print(Text(printable(table.title), style="bold"))
     # In a narrow terminal, long lines are better than figures cut short.
     grid.width = Measurement.get(console, console.options.update_width(10_000), grid).maximum
     console.print(grid, crop=False)

@@ -54,6 +54,7 @@ class Scripted:
     fails_on: int | None = None
     dies_on: int | None = None
     calls: list = field(default_factory=list)
+    times: list = field(default_factory=list)
 
     def __enter__(self):
         return self
@@ -61,11 +62,13 @@ class Scripted:
     def __exit__(self, *exception):
         pass
 
-    def init(self, rgb, tir, box):
+    def init(self, rgb, tir, box, time=None):
+        self.times.append(time)
         self.calls.append(("init", _frame(rgb, tir)))
         self.box = tuple(box)
 
-    def update(self, rgb, tir):
+    def update(self, rgb, tir, time=None):
+        self.times.append(time)
         frame = _frame(rgb, tir)
         if frame == self.fails_on:
             raise InputError("the script says so")
