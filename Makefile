@@ -64,8 +64,10 @@ $(VENV)/base.ready: $(BUILD_INPUTS) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# trackeval asks for the OpenCV that would overwrite ours. What the tests use of it needs only SciPy.
 $(VENV)/dev.ready: $(BUILD_INPUTS) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]' torch==2.13.0
+	$(BIN)/pip install --quiet --no-deps trackeval==1.3.0
 	touch $@ $(VENV)/base.ready
 
 # vot-toolkit asks for the OpenCV that needs libGL, which would overwrite ours, so it lives apart.
