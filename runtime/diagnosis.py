@@ -1,23 +1,25 @@
-"""What this machine has of all that tracking on a GPU needs, and how to mend what it lacks.
+"""What this machine has of all that tracking needs, and how to mend what it lacks.
 
-Nothing here imports a library before its own check, because that library may be what is broken.
+This process imports no native library. Each is tried in a process of its own, because a broken one may abort.
 """
 
 import importlib
 import importlib.metadata
+import importlib.util
+import json
 import platform
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass
+from functools import partial
 from pathlib import Path
 
-from moetrack.runtime import _native
-from moetrack.runtime.backends.gpu import find_gpu
 from moetrack.runtime.backends.tensorrt_library import installed_products, load_library
 from moetrack.runtime.errors import DeviceError, install_command
-from moetrack.runtime.store.engine_cache import find_engine
-from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
+from moetrack.runtime.libraries import NATIVE, remedy_for, run_apart, start_onnx_runtime
 
 TEGRA_RELEASE = "etc/nv_tegra_release"
 JETPACK_OF_L4T = {32: 4, 34: 5, 35: 5, 36: 6, 38: 7, 39: 7}
@@ -39,15 +41,13 @@ def diagnose(root: Path = Path("/")) -> list[Finding]:
     release = _text(root / TEGRA_RELEASE)
     board = _text(root / "proc/device-tree/model") or platform.machine()
     on_jetson = bool(release)
+    with ThreadPoolExecutor(4) as threads:
+        libraries = [finding for found in threads.map(partial(_check_apart, root), CHECKS) for finding in found]
     return [
         Finding("Board", board if on_jetson else f"{board}, not a Jetson"),
-        *([_jetpack(release), _power_mode(root)] if on_jetson else []),
+        *([_jetpack(release), _power_mode(root), _clocks(root)] if on_jetson else []),
         _toolkit(on_jetson),
-        _extension(),
-        _pycuda(),
-        _tensorrt(on_jetson),
-        *_gpu_and_engine(),
-        _opencv(on_jetson),
+        *libraries,
         _gstreamer(),
     ]
 
@@ -81,6 +81,19 @@ def _power_mode(root: Path) -> Finding:
     return Finding("Power mode", names[current], fix if power(current) < power(fastest) else None)
 
 
+def _clocks(root: Path) -> Finding:
+    """`jetson_clocks` raises each lowest frequency to the highest, and leaves the governors' names as they were."""
+    gpus = [(one / "min_freq", one / "max_freq") for one in root.glob("sys/class/devfreq/*gpu*")]
+    cpu = root / "sys/devices/system/cpu/cpu0/cpufreq"
+    ranges = [(_text(low), _text(high)) for low, high in [*gpus, (cpu / "scaling_min_freq", cpu / "scaling_max_freq")]]
+    if not gpus or not all(low and high for low, high in ranges):
+        return Finding("Clocks", "unknown", "look at sudo jetson_clocks --show")
+    if all(low == high for low, high in ranges):
+        return Finding("Clocks", "fixed at their highest")
+    fix = "they may fall between frames; to hold them up until the next boot, at a cost in power: sudo jetson_clocks"
+    return Finding("Clocks", "scaled with the load", fix)
+
+
 def _toolkit(on_jetson: bool) -> Finding:
     if not shutil.which("nvcc"):
         install = "sudo apt install nvidia-jetpack" if on_jetson else "install the CUDA toolkit"
@@ -92,64 +105,108 @@ def _toolkit(on_jetson: bool) -> Finding:
     return Finding("CUDA", version[1]) if version else Finding("CUDA", "nvcc fails", "install the CUDA toolkit again")
 
 
-def _extension() -> Finding:
-    if _native.WITH_CUDA:
-        return Finding("Extension", "built with CUDA")
-    return Finding("Extension", "built for the CPU only", "put nvcc on PATH and install moetrack again")
-
-
-def _pycuda() -> Finding:
-    try:
-        return Finding("PyCUDA", importlib.metadata.version("pycuda"))
-    except importlib.metadata.PackageNotFoundError:
-        return Finding("PyCUDA", "not installed", f"with nvcc on PATH: {install_command('cuda')}")
-
-
-def _tensorrt(on_jetson: bool) -> Finding:
-    # TensorRT-RTX does not run on an Orin.
-    products = [product for product in installed_products() if product == "TensorRT" or not on_jetson]
-    if not products:
-        return Finding("TensorRT", "not installed", _how_to_get_tensorrt(on_jetson))
-    try:
-        return Finding("TensorRT", ", ".join(f"{product} {load_library(product).version}" for product in products))
-    except DeviceError as error:
-        return _from_error("TensorRT", error)
-
-
-def _how_to_get_tensorrt(on_jetson: bool) -> str:
-    return SEE_JETPACK if on_jetson else f"{install_command('tensorrt')}, or the same with [tensorrt-rtx]"
-
-
-def _gpu_and_engine() -> list[Finding]:
-    try:
-        gpu = find_gpu(0)
-    except DeviceError as error:
-        return [_from_error("GPU", error)]
-    engine = find_engine(ModelFolder.open(BUILTIN_FOLDER).identity, gpu)
-    missing = Finding("Engine", "none for the built-in model", "trt-build --precision fp16")
-    return [Finding("GPU", gpu.label), Finding("Engine", str(engine)) if engine else missing]
-
-
-def _opencv(on_jetson: bool) -> Finding:
-    numpy = importlib.import_module("numpy").__version__
-    try:
-        cv2 = importlib.import_module("cv2")
-    except ModuleNotFoundError:
-        return Finding("OpenCV", "not installed", SEE_JETPACK if on_jetson else "pip install opencv-python-headless")
-    except ImportError as error:
-        fix = "pip install 'numpy<2'" if "numpy" in str(error) else "install OpenCV again"
-        return Finding("OpenCV", f"cannot be imported beside NumPy {numpy} ({error})", fix)
-    has_gstreamer = re.search(r"GStreamer:\s+YES", cv2.getBuildInformation())
-    found = f"{cv2.__version__} {'with' if has_gstreamer else 'without'} GStreamer, on NumPy {numpy}"
-    hidden = "pip's build hides JetPack's: pip uninstall opencv-python opencv-python-headless opencv-contrib-python"
-    return Finding("OpenCV", found, hidden if on_jetson and not has_gstreamer else None)
-
-
 def _gstreamer() -> Finding:
     if launcher := shutil.which("gst-launch-1.0"):
         return Finding("GStreamer", launcher)
     fix = "for gst: sources: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good"
     return Finding("GStreamer", "no gst-launch-1.0 on PATH", fix)
+
+
+def _check_apart(root: Path, module: str) -> list[Finding]:
+    printed, failure = run_apart(_print_check, module, str(root))
+    if failure:
+        return [Finding(NATIVE[module], f"cannot be used ({failure})", remedy_for(module, failure, root))]
+    return [Finding(*fields) for fields in json.loads(printed.splitlines()[-1])]
+
+
+def _print_check(module: str, root: str) -> None:
+    """Runs in the library's own process, as does everything that `CHECKS` names."""
+    findings = CHECKS[module](module, Path(root, TEGRA_RELEASE).exists())
+    print("\n" + json.dumps([astuple(finding) for finding in findings]))
+
+
+def _version(module: str, on_jetson: bool) -> list[Finding]:
+    return [Finding(NATIVE[module], importlib.import_module(module).__version__)]
+
+
+def _version_if_installed(module: str, on_jetson: bool) -> list[Finding]:
+    return _version(module, on_jetson) if importlib.util.find_spec(module) else []
+
+
+def _scipy(module: str, on_jetson: bool) -> list[Finding]:
+    importlib.import_module("scipy.optimize")  # The package alone loads almost nothing native.
+    return _version(module, on_jetson)
+
+
+def _onnx_runtime(module: str, on_jetson: bool) -> list[Finding]:
+    start_onnx_runtime()
+    return _version(module, on_jetson)
+
+
+def _extension(module: str, on_jetson: bool) -> list[Finding]:
+    if importlib.import_module(module).WITH_CUDA:
+        return [Finding("Extension", "built with CUDA")]
+    return [Finding("Extension", "built for the CPU only", "put nvcc on PATH and install moetrack again")]
+
+
+def _gpu(module: str, on_jetson: bool) -> list[Finding]:
+    try:
+        pycuda = Finding("PyCUDA", importlib.metadata.version(module))
+    except importlib.metadata.PackageNotFoundError:
+        pycuda = Finding("PyCUDA", "not installed", f"with nvcc on PATH: {install_command('cuda')}")
+
+    from moetrack.runtime.backends.gpu import find_gpu
+    from moetrack.runtime.store.engine_cache import find_engine
+    from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
+
+    try:
+        gpu = find_gpu(0)
+    except DeviceError as error:
+        return [pycuda, _from_error("GPU", error)]
+    engine = find_engine(ModelFolder.open(BUILTIN_FOLDER).identity, gpu)
+    missing = Finding("Engine", "none for the built-in model", "trt-build --precision fp16")
+    return [pycuda, Finding("GPU", gpu.label), Finding("Engine", str(engine)) if engine else missing]
+
+
+def _tensorrt(module: str, on_jetson: bool) -> list[Finding]:
+    # TensorRT-RTX does not run on an Orin.
+    products = [product for product in installed_products() if product == "TensorRT" or not on_jetson]
+    if not products:
+        return [Finding("TensorRT", "not installed", _how_to_get_tensorrt(on_jetson))]
+    try:
+        return [Finding("TensorRT", ", ".join(f"{product} {load_library(product).version}" for product in products))]
+    except DeviceError as error:
+        return [_from_error("TensorRT", error)]
+
+
+def _opencv(module: str, on_jetson: bool) -> list[Finding]:
+    if not importlib.util.find_spec(module):
+        return [Finding("OpenCV", "not installed", SEE_JETPACK if on_jetson else "pip install opencv-python-headless")]
+    cv2 = importlib.import_module(module)
+    has_gstreamer = re.search(r"GStreamer:\s+YES", cv2.getBuildInformation())
+    found = f"{cv2.__version__} {'with' if has_gstreamer else 'without'} GStreamer"
+    hidden = "pip's build hides JetPack's: pip uninstall opencv-python opencv-python-headless opencv-contrib-python"
+    return [Finding("OpenCV", found, hidden if on_jetson and not has_gstreamer else None)]
+
+
+CHECKS: dict[str, Callable[[str, bool], list[Finding]]] = {
+    "moetrack.runtime._native": _extension,
+    "pycuda": _gpu,
+    "tensorrt": _tensorrt,
+    "numpy": _version,
+    "scipy": _scipy,
+    "pydantic_core": _version,
+    "safetensors": _version,
+    "cv2": _opencv,
+    "av": _version,
+    "onnxruntime": _onnx_runtime,
+    "onnx": _version_if_installed,
+    "torch": _version_if_installed,
+}
+
+
+def _how_to_get_tensorrt(on_jetson: bool) -> str:
+    return SEE_JETPACK if on_jetson else f"{install_command('tensorrt')}, or the same with [tensorrt-rtx]"
 
 
 def _from_error(subject: str, error: DeviceError) -> Finding:

@@ -13,6 +13,7 @@ from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import Gpu, find_gpu
+from moetrack.runtime.backends.onnx_runtime import OnnxRuntimeNetwork
 from moetrack.runtime.backends.tensorrt_engines import TensorRtNetwork
 from moetrack.runtime.backends.tensorrt_library import installed_products, load_library
 from moetrack.runtime.errors import DeviceError, InputError, ModelError
@@ -123,9 +124,6 @@ def needs_pytorch(model: Path, device: str) -> bool:
 
 
 def open_graphs(folder: ModelFolder, threads: int | None = None, why_not_gpu: str = "") -> OpenModel:
-    # Imported here because it takes a tenth of a second that a GPU's start need not wait for.
-    from moetrack.runtime.backends.onnx_runtime import OnnxRuntimeNetwork
-
     backend = Backend(folder.manifest.config, CpuDevice(), lambda _: OnnxRuntimeNetwork(folder, threads))
     return OpenModel(backend, "ONNX Runtime", folder.manifest.precision, "the CPU", folder.identity, why_not_gpu)
 

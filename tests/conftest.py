@@ -4,6 +4,8 @@ import os
 import pytest
 from hypothesis import settings
 
+import moetrack  # noqa: F401 (it turns telemetry off, before a test imports ONNX Runtime for itself)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

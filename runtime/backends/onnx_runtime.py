@@ -1,11 +1,12 @@
 """Runs an exported model's parts on the CPU."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from moetrack.runtime.backends.interface import ANY_BATCH, PARTS, Buffer, Part, Step, output_name
+from moetrack.runtime.libraries import load_onnx_runtime
 from moetrack.runtime.store.folder import ModelFolder
 
 ERRORS_ONLY = 3
@@ -13,7 +14,8 @@ SLOWER_WHEN_FUSED = ["SkipLayerNormFusion"]
 """Its kernel takes four times as long as the addition and the norm that it replaces."""
 
 
-def open_session(model: bytes, threads: int | None = None) -> onnxruntime.InferenceSession:
+def open_session(model: bytes, threads: int | None = None) -> Any:
+    onnxruntime = load_onnx_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or 0
     options.log_severity_level = ERRORS_ONLY
