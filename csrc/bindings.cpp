@@ -1,6 +1,7 @@
 // moetrack.runtime._native, typed in runtime/_native.pyi. It trusts its addresses: runtime/pictures.py checks them.
 #include "bindings.h"
 
+#include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
 #include <algorithm>
@@ -26,6 +27,16 @@ void set_warp(Picture& picture, std::array<std::array<float, 3>, 2> matrix) {
   for (int row = 0; row < 2; ++row) std::copy(matrix[row].begin(), matrix[row].end(), picture.warp[row]);
 }
 
+Picture transformed(const Picture& picture, std::array<std::array<double, 3>, 2> first) {
+  Picture copy = picture;
+  copy.warped = true;
+  for (int row = 0; row < 2; ++row) {
+    const float* then = picture.warp[row];
+    for (int k = 0; k < 3; ++k) copy.warp[row][k] = then[0] * first[0][k] + then[1] * first[1][k] + (k == 2) * then[2];
+  }
+  return copy;
+}
+
 Crop make_crop(const Picture& picture, std::array<int, 3> window, int size, std::array<float, 3> scale,
                std::array<float, 3> bias, Address out, std::optional<std::array<float, 4>> mark) {
   const auto [left, top, right, bottom] = mark.value_or(std::array<float, 4>{});
@@ -36,34 +47,53 @@ Crop make_crop(const Picture& picture, std::array<int, 3> window, int size, std:
           {bias[0], bias[1], bias[2]},
           at<float*>(out),
           mark.has_value(),
-          {left, top, right, bottom}};
+          {left, top, right, bottom},
+          nullptr};
+}
+
+Crop make_copy(Address finished, int size, bool marked, Address out) {
+  Crop crop{};
+  crop.finished = at<const float*>(finished), crop.size = size, crop.marked = marked, crop.out = at<float*>(out);
+  return crop;
+}
+
+Grid make_grid(std::array<float, 4> region, int columns, int rows, bool supersampled, float invalid) {
+  if (columns < 1 || rows < 1) throw py::value_error("a grid needs at least one column and one row");
+  return {region[0], region[1], region[2], region[3], columns, rows, supersampled ? 2 : 1, invalid};
 }
 
 void crop_all(const std::vector<Crop>& crops) {
-  for (const Crop& crop : crops) (crop.picture.warped ? cpu::crop_warped : cpu::crop)(crop);
+  for (const Crop& crop : crops) cpu::crop(crop);
 }
 
-void glance(const Picture& picture, std::array<int, 3> window, Address samples) {
-  cpu::glance(picture, {window[0], window[1], window[2]}, at<float*>(samples));
+py::array_t<float> sample(const Picture& picture, const Grid& grid) {
+  py::array_t<float> samples({grid.rows, grid.columns});
+  cpu::sample(picture, grid, samples.mutable_data());
+  return samples;
 }
 
-void decode_all(const std::vector<Address>& maps, int cells, Address peaks) {
+// For each response its peak and then its maxima, as tuples.
+py::list as_lists(const Response* responses, size_t count) {
+  const auto as_tuple = [](const Peak& peak) {
+    return py::make_tuple(peak.confidence, peak.centre_x, peak.centre_y, peak.width, peak.height);
+  };
+  py::list lists(count);
+  for (size_t index = 0; index < count; ++index) {
+    const Response& response = responses[index];
+    py::list peaks(1 + response.count);
+    peaks[0] = as_tuple(response.peak);
+    for (int rank = 0; rank < response.count; ++rank) peaks[1 + rank] = as_tuple(response.maxima[rank]);
+    lists[index] = peaks;
+  }
+  return lists;
+}
+
+py::list decode_all(const std::vector<Address>& maps, int cells) {
+  std::vector<Response> responses(maps.size());
   for (size_t index = 0; index < maps.size(); ++index) {
-    at<Peak*>(peaks)[index] = cpu::decode(at<const float*>(maps[index]), cells);
+    cpu::decode(at<const float*>(maps[index]), cells, responses[index]);
   }
-}
-
-std::vector<std::array<float, 5>> summits(Address address, int cells, float floor) {
-  const float* maps = at<const float*>(address);
-  std::vector<std::array<float, 5>> found;
-  for (int cell = 0; cell < cells * cells; ++cell) {
-    const float score = maps[kScore * cells * cells + cell];
-    if (score >= floor && is_summit(maps, cells, cell)) {
-      const Peak peak = read_peak(maps, cells, {score, cell});
-      found.push_back({peak.confidence, peak.centre_x, peak.centre_y, peak.width, peak.height});
-    }
-  }
-  return found;
+  return as_lists(responses.data(), responses.size());
 }
 
 }  // namespace
@@ -83,21 +113,26 @@ PYBIND11_MODULE(_native, module) {
       .def_readwrite("black", &Picture::black)
       .def_readwrite("gain", &Picture::gain)
       .def("invert", &Picture::invert)
+      .def("transformed", &transformed, "matrix"_a)
       .def("set_warp", &set_warp, "matrix"_a);
   py::class_<Crop>(module, "Crop")
-      .def(py::init(&make_crop), "picture"_a, "window"_a, "size"_a, "scale"_a, "bias"_a, "out"_a, "mark"_a);
+      .def(py::init(&make_crop), "picture"_a, "window"_a, "size"_a, "scale"_a, "bias"_a, "out"_a, "mark"_a)
+      .def(py::init([] { return Crop{}; }))
+      .def_static("copy", &make_copy, "finished"_a, "size"_a, "marked"_a, "out"_a);
+  py::class_<Grid>(module, "Grid")
+      .def(py::init(&make_grid), "region"_a, "columns"_a, "rows"_a, "supersampled"_a, "invalid"_a);
 
-  module.attr("SURVEY_SAMPLES") = kSurveySamples;
-  module.attr("GLANCE_SAMPLES") = kGlanceSamples;
+  module.attr("RESPONSE_BYTES") = sizeof(Response);
   module.def("crop", &crop_all, "crops"_a, WithoutGil());
-  module.def("decode", &decode_all, "maps"_a, "cells"_a, "peaks"_a, WithoutGil());
-  module.def("summits", &summits, "maps"_a, "cells"_a, "floor"_a);
+  // These keep the GIL: getting it back from another thread can take far longer than they do.
+  module.def("sample", &sample, "picture"_a, "grid"_a);
+  module.def("decode", &decode_all, "maps"_a, "cells"_a);
   module.def(
-      "survey", [](const Picture& picture, Address samples) { cpu::survey(picture, at<float*>(samples)); }, "picture"_a,
-      "samples"_a, WithoutGil());
-  // Keeps the GIL: getting it back from another thread can take far longer than a glance.
-  module.def("glance", &glance, "picture"_a, "window"_a, "samples"_a);
-  module.def("staging_capacity", &staging_capacity, "crops"_a);
+      "read_responses", [](Address responses, size_t count) { return as_lists(at<const Response*>(responses), count); },
+      "responses"_a, "count"_a);
+  module.def("staging_capacity", py::overload_cast<const std::vector<Crop>&>(&staging_capacity), "crops"_a);
+  module.def("staging_capacity", py::overload_cast<size_t, size_t, int>(&staging_capacity), "count"_a,
+             "from_pictures"_a, "size"_a);
   module.def(
       "stage",
       [](const std::vector<Crop>& crops, Address host, Address device) {

@@ -2,7 +2,7 @@
 #include <pybind11/functional.h>
 #include <pybind11/stl.h>
 
-#include <array>
+#include <vector>
 
 #include "bindings.h"
 #include "cuda_error.h"
@@ -19,19 +19,14 @@ void launch_crop(Address crops, int count, int size, Address stream) {
   cuda::launch_crop(at<const Crop*>(crops), count, size, at<cudaStream_t>(stream));
 }
 
-void launch_decode(const std::vector<Address>& maps, int cells, Address peaks, Address stream) {
-  if (maps.size() > cuda::kMaxExperts) throw py::value_error("one launch decodes at most three experts");
-  cuda::ExpertMaps experts{};
-  for (const Address address : maps) experts.of[experts.count++] = at<const float*>(address);
-  cuda::launch_decode(experts, cells, at<Peak*>(peaks), at<cudaStream_t>(stream));
+void launch_decode(const std::vector<Address>& addresses, int cells, Address responses, Address stream) {
+  std::vector<const float*> maps;
+  for (const Address address : addresses) maps.push_back(at<const float*>(address));
+  cuda::launch_decode(maps.data(), maps.size(), cells, at<Response*>(responses), at<cudaStream_t>(stream));
 }
 
-void launch_survey(const Picture& picture, Address samples, Address stream) {
-  cuda::launch_survey(picture, at<float*>(samples), at<cudaStream_t>(stream));
-}
-
-void launch_glance(const Picture& picture, std::array<int, 3> window, Address samples, Address stream) {
-  cuda::launch_glance(picture, {window[0], window[1], window[2]}, at<float*>(samples), at<cudaStream_t>(stream));
+void launch_sample(const Picture& picture, const Grid& grid, Address samples, Address stream) {
+  cuda::launch_sample(picture, grid, at<float*>(samples), at<cudaStream_t>(stream));
 }
 
 void synchronise(Address stream) {
@@ -49,9 +44,8 @@ bool device_can_read(Address address) {
 void bind_cuda(py::module_& module) {
   py::register_local_exception<cuda::Error>(module, "CudaError", PyExc_RuntimeError);
   module.def("launch_crop", &launch_crop, "crops"_a, "count"_a, "size"_a, "stream"_a);
-  module.def("launch_decode", &launch_decode, "maps"_a, "cells"_a, "peaks"_a, "stream"_a);
-  module.def("launch_survey", &launch_survey, "picture"_a, "samples"_a, "stream"_a);
-  module.def("launch_glance", &launch_glance, "picture"_a, "window"_a, "samples"_a, "stream"_a);
+  module.def("launch_decode", &launch_decode, "maps"_a, "cells"_a, "responses"_a, "stream"_a);
+  module.def("launch_sample", &launch_sample, "picture"_a, "grid"_a, "samples"_a, "stream"_a);
   module.def("synchronise", &synchronise, "stream"_a, WithoutGil());
   module.def("device_can_read", &device_can_read, "address"_a);
   module.def("run_relaxed", &cuda::run_relaxed, "work"_a);

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "cpu_gather.h"
+
 // The loops are written for the compiler to vectorise. On x86-64 it emits wider copies, of which the loader picks the
 // best that the processor has; NEON is part of every aarch64.
 #if !defined(__x86_64__) || !defined(__GLIBC__) || defined(__clang__)
@@ -87,9 +89,7 @@ class RowResizer {
   std::tuple<std::vector<uint16_t>, std::vector<uint32_t>, std::vector<uint64_t>> pairs_;
 };
 
-}  // namespace
-
-MOETRACK_VECTORISED void crop(const Crop& crop) {
+MOETRACK_VECTORISED void crop_rows(const Crop& crop) {
   const int size = crop.size;
   RowResizer resizer(crop);
   const int samples = resizer.planes() * size;
@@ -99,12 +99,12 @@ MOETRACK_VECTORISED void crop(const Crop& crop) {
   for (int y = 0; y < size; ++y) {
     const Taps rows = find_taps(crop, Axis::vertical, y);
     // Neighbouring output rows share source rows unless the window is much larger than the output.
-    if (resized_from[1] == tapped_row(crop, rows, y, 0) && resized_from[0] != resized_from[1]) {
+    if (resized_from[1] == tapped_row(crop, rows, 0) && resized_from[0] != resized_from[1]) {
       std::swap(resized[0], resized[1]);
       std::swap(resized_from[0], resized_from[1]);
     }
     for (int tap = 0; tap < 2; ++tap) {
-      const uint8_t* row = tapped_row(crop, rows, y, tap);
+      const uint8_t* row = tapped_row(crop, rows, tap);
       if (std::exchange(resized_from[tap], row) != row) resizer.resize(row, resized[tap].data());
     }
     const Taps narrowed{{}, {static_cast<Narrow>(rows.weight[0]), static_cast<Narrow>(rows.weight[1])}};
@@ -121,10 +121,19 @@ MOETRACK_VECTORISED void crop(const Crop& crop) {
   }
 }
 
-Peak decode(const float* maps, int cells) { return read_peak(maps, cells, best_candidate(maps, cells, 0, 1)); }
+}  // namespace
 
-void survey(const Picture& picture, float* samples) {
-  for (int index = 0; index < kSurveySamples; ++index) samples[index] = survey_sample(picture, index);
+void crop(const Crop& crop) {
+  if (crop.finished) {
+    std::copy_n(crop.finished, output_floats(crop), crop.out);
+  } else if (crop.size > 0) {
+    (crop.picture.warped ? crop_pixels : crop_rows)(crop);
+  }
+}
+
+void decode(const float* maps, int cells, Response& response) {
+  response.peak = read_peak(maps, cells, best_candidate(maps, cells, 0, 1));
+  response.count = write_maxima(maps, cells, 0, 1, response.maxima);
 }
 
 }  // namespace moetrack::cpu

@@ -7,7 +7,6 @@
 namespace moetrack::cpu {
 
 void crop(const Crop& crop);
-Peak decode(const float* maps, int cells);
-void survey(const Picture& picture, float* samples);
+void decode(const float* maps, int cells, Response& response);
 
 }  // namespace moetrack::cpu

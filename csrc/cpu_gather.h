@@ -1,11 +1,11 @@
 // The shared arithmetic that the CPU runs pixel by pixel, because it does not follow a picture's rows.
 #pragma once
 
-#include "glance.h"
+#include "sample.h"
 
 namespace moetrack::cpu {
 
-void crop_warped(const Crop& crop);
-void glance(const Picture& picture, const Window& window, float* samples);
+void crop_pixels(const Crop& crop);
+void sample(const Picture& picture, const Grid& grid, float* samples);
 
 }  // namespace moetrack::cpu

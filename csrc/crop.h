@@ -19,13 +19,15 @@ struct Mark {
 struct Crop {
   Picture picture;
   Window window;
-  int size;                 // of the output
+  int size;                 // of the output; 0 for the padding of a batch
   float scale[3], bias[3];  // R, G, B: output = grey level * scale + bias
   float* out;               // [3, size, size], and a fourth plane if `marked`
   bool marked;              // the fourth plane is 1 inside `mark` and 0 outside
   Mark mark;
-  bool tapped_rows_only = false;  // set by staging: the picture holds just two rows for each row of the output
+  const float* finished;  // if set, the output exists already and is only copied: a template from the bank, say
 };
+
+MOETRACK_HOST_DEVICE int output_floats(const Crop& crop) { return (3 + crop.marked) * crop.size * crop.size; }
 
 // The two source pixels that make one output pixel along an axis. Indices are always inside the picture;
 // padding has weight 0.
@@ -58,8 +60,8 @@ MOETRACK_HOST_DEVICE Taps find_taps(const Crop& crop, Axis axis, int k) {
   return taps;
 }
 
-MOETRACK_HOST_DEVICE const uint8_t* tapped_row(const Crop& crop, const Taps& rows, int y, int tap) {
-  return crop.picture.red + (crop.tapped_rows_only ? 2 * y + tap : rows.index[tap]) * crop.picture.row_stride;
+MOETRACK_HOST_DEVICE const uint8_t* tapped_row(const Crop& crop, const Taps& rows, int tap) {
+  return crop.picture.red + rows.index[tap] * crop.picture.row_stride;
 }
 
 MOETRACK_HOST_DEVICE int blend_columns(int left, int right, int left_weight, int right_weight) {

@@ -1,4 +1,4 @@
-// Hann window, peak and decode of one expert's maps.
+// The windowed peak and the local maxima of one expert's maps.
 #pragma once
 
 #include <cmath>
@@ -13,6 +13,15 @@ enum Plane { kScore, kOffsetX, kOffsetY, kWidth, kHeight };
 // The box is in fractions of the search window.
 struct Peak {
   float confidence, centre_x, centre_y, width, height;
+};
+
+constexpr int kMaxMaxima = 8;
+constexpr float kMinScore = 0.05f;
+
+struct Response {
+  Peak peak;                // after the Hann window
+  Peak maxima[kMaxMaxima];  // before it, best first
+  int count;
 };
 
 struct Candidate {
@@ -50,7 +59,7 @@ MOETRACK_HOST_DEVICE Peak read_peak(const float* maps, int cells, Candidate best
 }
 
 // Whether no neighbouring cell is better, before the window.
-MOETRACK_HOST_DEVICE bool is_summit(const float* maps, int cells, int cell) {
+MOETRACK_HOST_DEVICE bool is_local_maximum(const float* maps, int cells, int cell) {
   const float* scores = maps + kScore * cells * cells;
   const int row = cell / cells, column = cell % cells;
   Candidate best{scores[cell], cell};
@@ -60,6 +69,23 @@ MOETRACK_HOST_DEVICE bool is_summit(const float* maps, int cells, int cell) {
     }
   }
   return best.cell == cell;
+}
+
+// Writes the local maxima among cells first, first + step, ... to their places in the order of all the maps' maxima,
+// and returns how many it wrote. Each finds its own rank, so that threads need neither a sort nor shared memory.
+MOETRACK_HOST_DEVICE int write_maxima(const float* maps, int cells, int first, int step, Peak* maxima) {
+  const float* scores = maps + kScore * cells * cells;
+  int written = 0;
+  for (int cell = first; cell < cells * cells; cell += step) {
+    const Candidate candidate{scores[cell], cell};
+    if (!(candidate.score >= kMinScore) || !is_local_maximum(maps, cells, cell)) continue;
+    int rank = 0;
+    for (int other = 0; other < cells * cells && rank < kMaxMaxima; ++other) {
+      rank += better(candidate, {scores[other], other}).cell != cell && is_local_maximum(maps, cells, other);
+    }
+    if (rank < kMaxMaxima) maxima[rank] = read_peak(maps, cells, candidate), ++written;
+  }
+  return written;
 }
 
 }  // namespace moetrack

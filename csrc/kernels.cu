@@ -1,5 +1,7 @@
 #include <cuda_runtime.h>
 
+#include <algorithm>
+
 #include "cuda_error.h"
 #include "kernels.h"
 
@@ -9,30 +11,40 @@ namespace {
 constexpr int kWarp = 32;
 constexpr int kRowsPerBlock = 8;
 
+// Addresses that travel as a kernel's argument.
+struct MapsList {
+  static constexpr int kCapacity = 64;
+  const float* of[kCapacity];
+};
+
 // One thread for each output pixel; blockIdx.z picks the crop.
 __global__ void crop_kernel(const Crop* __restrict__ crops) {
   const Crop crop = crops[blockIdx.z];
   const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-  if (x < crop.size && y < crop.size) crop_pixel(crop, x, y);
+  if (x >= crop.size || y >= crop.size) return;
+  crop.finished ? copy_pixel(crop, x, y) : crop_pixel(crop, x, y);
 }
 
-// One warp for each expert: a few hundred cells need neither shared memory nor a second pass.
-__global__ void decode_kernel(ExpertMaps experts, int cells, Peak* peaks) {
-  const float* maps = experts.of[blockIdx.x];
+// One warp for each set of maps: a few hundred cells need neither shared memory nor a second pass.
+__global__ void decode_kernel(MapsList list, int cells, Response* responses) {
+  const float* maps = list.of[blockIdx.x];
+  Response& response = responses[blockIdx.x];
   Candidate best = best_candidate(maps, cells, threadIdx.x, kWarp);
+  int count = write_maxima(maps, cells, threadIdx.x, kWarp, response.maxima);
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
     best = better(best, {__shfl_down_sync(~0u, best.score, distance), __shfl_down_sync(~0u, best.cell, distance)});
+    count += __shfl_down_sync(~0u, count, distance);
   }
-  if (threadIdx.x == 0) peaks[blockIdx.x] = read_peak(maps, cells, best);
+  if (threadIdx.x == 0) response.peak = read_peak(maps, cells, best), response.count = count;
 }
 
-__global__ void survey_kernel(Picture picture, float* samples) {
-  const int index = blockIdx.x * blockDim.x + threadIdx.x;
-  samples[index] = survey_sample(picture, index);
+__global__ void sample_kernel(Picture picture, Grid grid, float* samples) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x < grid.columns && y < grid.rows) samples[y * grid.columns + x] = grid_sample(picture, grid, x, y);
 }
 
-__global__ void glance_kernel(Picture picture, Window window, float* samples) {
-  samples[blockIdx.x * kGlanceSide + threadIdx.x] = glance_sample(picture, window, threadIdx.x, blockIdx.x);
+dim3 blocks_over(int columns, int rows, int count = 1) {
+  return dim3((columns + kWarp - 1) / kWarp, (rows + kRowsPerBlock - 1) / kRowsPerBlock, count);
 }
 
 // Unlike <<<...>>>, this returns the launch's own status rather than one left behind by another library.
@@ -48,20 +60,21 @@ void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, cudaStream_t s
 }  // namespace
 
 void launch_crop(const Crop* crops, int count, int size, cudaStream_t stream) {
-  const dim3 grid((size + kWarp - 1) / kWarp, (size + kRowsPerBlock - 1) / kRowsPerBlock, count);
-  launch(crop_kernel, grid, dim3(kWarp, kRowsPerBlock), stream, crops);
+  launch(crop_kernel, blocks_over(size, size, count), dim3(kWarp, kRowsPerBlock), stream, crops);
 }
 
-void launch_decode(ExpertMaps maps, int cells, Peak* peaks, cudaStream_t stream) {
-  launch(decode_kernel, dim3(maps.count), dim3(kWarp), stream, maps, cells, peaks);
+void launch_decode(const float* const* maps, int count, int cells, Response* responses, cudaStream_t stream) {
+  for (int first = 0; first < count; first += MapsList::kCapacity) {
+    const int length = std::min(count - first, MapsList::kCapacity);
+    MapsList list{};
+    std::copy_n(maps + first, length, list.of);
+    launch(decode_kernel, dim3(length), dim3(kWarp), stream, list, cells, responses + first);
+  }
 }
 
-void launch_survey(Picture picture, float* samples, cudaStream_t stream) {
-  launch(survey_kernel, dim3(kSurveySide), dim3(kSurveySide), stream, picture, samples);
-}
-
-void launch_glance(Picture picture, Window window, float* samples, cudaStream_t stream) {
-  launch(glance_kernel, dim3(kGlanceSide), dim3(kGlanceSide), stream, picture, window, samples);
+void launch_sample(Picture picture, Grid grid, float* samples, cudaStream_t stream) {
+  launch(sample_kernel, blocks_over(grid.columns, grid.rows), dim3(kWarp, kRowsPerBlock), stream, picture, grid,
+         samples);
 }
 
 }  // namespace moetrack::cuda

@@ -5,21 +5,14 @@
 #include <cuda_runtime_api.h>
 
 #include "decode.h"
-#include "glance.h"
+#include "sample.h"
 
 namespace moetrack::cuda {
 
-constexpr int kMaxExperts = 3;
-
-struct ExpertMaps {
-  const float* of[kMaxExperts];
-  int count;
-};
-
-// All `count` crops have outputs of `size`.
+// No crop's output is larger than `size`.
 void launch_crop(const Crop* crops, int count, int size, cudaStream_t stream);
-void launch_decode(ExpertMaps maps, int cells, Peak* peaks, cudaStream_t stream);
-void launch_survey(Picture picture, float* samples, cudaStream_t stream);
-void launch_glance(Picture picture, Window window, float* samples, cudaStream_t stream);
+// The list `maps` is in host memory, and is read before this returns.
+void launch_decode(const float* const* maps, int count, int cells, Response* responses, cudaStream_t stream);
+void launch_sample(Picture picture, Grid grid, float* samples, cudaStream_t stream);
 
 }  // namespace moetrack::cuda

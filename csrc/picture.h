@@ -48,14 +48,4 @@ MOETRACK_HOST_DEVICE int grey_level(const Picture& picture, const uint8_t* addre
   return level > 0 ? static_cast<int>((level < 255 ? level : 255) + 0.5f) : 0;
 }
 
-// A survey is a fixed grid of raw samples, from which the gain is set at the same cost for any picture.
-constexpr int kSurveySide = 64;
-constexpr int kSurveySamples = kSurveySide * kSurveySide;
-
-MOETRACK_HOST_DEVICE float survey_sample(const Picture& picture, int index) {
-  const int x = (2 * (index % kSurveySide) + 1) * picture.width / (2 * kSurveySide);
-  const int y = (2 * (index / kSurveySide) + 1) * picture.height / (2 * kSurveySide);
-  return raw_sample(picture.depth, picture.red + y * picture.row_stride + x * picture.pixel_stride);
-}
-
 }  // namespace moetrack

@@ -6,12 +6,19 @@
 #include <cstring>
 #include <utility>
 
+#include "cpu.h"
 #include "warp.h"
 
 namespace moetrack {
 namespace {
 
 size_t aligned(size_t bytes) { return (bytes + 15) / 16 * 16; }
+
+bool reads_host(const Crop& crop) { return crop.size > 0 && !crop.finished && !crop.picture.on_device; }
+
+// A colour window four times as wide as its output. The crop reads a quarter of those pixels, so beyond that it is
+// quicker to make it on the CPU than to copy the window.
+size_t most_bytes(int size) { return size_t{48} * size * size; }
 
 // The bytes that `count` neighbouring pixels occupy in a row, relative to the first one's red sample.
 struct Span {
@@ -36,49 +43,50 @@ std::pair<int, int> reach(const Crop& crop, Axis axis) {
   return reach;
 }
 
-// A row of a warped crop slants across the picture's, so none of those can be left out.
-int most_rows(const Crop& crop) {
-  return crop.picture.warped ? crop.picture.height : std::min(crop.picture.height, 2 * crop.size);
+size_t stage_finished(Crop& crop, uint8_t* host, const uint8_t* device) {
+  Crop on_host = crop;
+  on_host.out = reinterpret_cast<float*>(host);
+  cpu::crop(on_host);
+  crop.finished = reinterpret_cast<const float*>(device);
+  return aligned(output_floats(crop) * sizeof(float));
 }
 
 // Copies what `crop` reads to `host` and points it at the copy's place on the device. Returns the bytes written.
 size_t stage_pixels(Crop& crop, uint8_t* host, const uint8_t* device) {
-  const Crop source = crop;
-  const auto [left, right] = reach(source, Axis::horizontal);
-  const auto [top, bottom] = reach(source, Axis::vertical);
-  const Span span = span_of(source.picture, right - left + 1);
-  const int64_t skipped = left * source.picture.pixel_stride + span.begin;
-  const int64_t pitch = aligned(span.length);
+  Picture& picture = crop.picture;
+  const auto [left, right] = reach(crop, Axis::horizontal);
+  const auto [top, bottom] = reach(crop, Axis::vertical);
+  const Span span = span_of(picture, right - left + 1);
+  const int64_t skipped = left * picture.pixel_stride + span.begin, pitch = aligned(span.length);
+  const size_t bytes = (bottom - top + 1) * pitch;
+  if (bytes > most_bytes(crop.size)) return stage_finished(crop, host, device);
 
-  crop.tapped_rows_only = bottom - top + 1 > most_rows(source);
-  const int rows = crop.tapped_rows_only ? 2 * crop.size : bottom - top + 1;
-  for (int row = 0; row < rows; ++row) {
-    const int y = crop.tapped_rows_only ? find_taps(source, Axis::vertical, row / 2).index[row % 2] : top + row;
-    std::memcpy(host + row * pitch, source.picture.red + y * source.picture.row_stride + skipped, span.length);
+  for (int y = top; y <= bottom; ++y) {
+    std::memcpy(host + (y - top) * pitch, picture.red + y * picture.row_stride + skipped, span.length);
   }
   // The copy keeps the picture's coordinates, so its origin may lie before the packet.
-  crop.picture.red = device - skipped - (crop.tapped_rows_only ? 0 : top * pitch);
-  crop.picture.row_stride = pitch;
-  return rows * pitch;
+  picture.red = device - skipped - top * pitch;
+  picture.row_stride = pitch;
+  return bytes;
 }
 
 }  // namespace
 
 size_t staging_capacity(const std::vector<Crop>& crops) {
   size_t bytes = aligned(crops.size() * sizeof(Crop));
-  for (const Crop& crop : crops) {
-    const Picture& picture = crop.picture;
-    if (picture.on_device) continue;
-    bytes += most_rows(crop) * aligned(span_of(picture, picture.width).length);
-  }
+  for (const Crop& crop : crops) bytes += reads_host(crop) ? most_bytes(crop.size) : 0;
   return bytes;
+}
+
+size_t staging_capacity(size_t count, size_t from_pictures, int size) {
+  return aligned(count * sizeof(Crop)) + from_pictures * most_bytes(size);
 }
 
 size_t stage(const std::vector<Crop>& crops, uint8_t* host, const uint8_t* device) {
   size_t used = aligned(crops.size() * sizeof(Crop));
   for (size_t index = 0; index < crops.size(); ++index) {
     Crop crop = crops[index];
-    if (!crop.picture.on_device) used += stage_pixels(crop, host + used, device + used);
+    if (reads_host(crop)) used += stage_pixels(crop, host + used, device + used);
     std::memcpy(host + index * sizeof(Crop), &crop, sizeof crop);
   }
   return used;

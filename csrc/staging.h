@@ -1,5 +1,5 @@
-// Packs a frame for the GPU: the crops' descriptions, then the parts of host pictures that they read.
-// One copy of the packet is the frame's whole upload, and the crop kernel needs nothing but its address.
+// Packs a round for the GPU: the crops' descriptions, then the parts of host pictures that they read.
+// One copy of the packet is the round's whole upload, and the crop kernel needs nothing but its address.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +9,10 @@
 
 namespace moetrack {
 
-// Enough for these crops' pictures with any window, so that a stream allocates once.
+// Enough for crops of these sizes from any picture and any window, so that a back end allocates once.
 size_t staging_capacity(const std::vector<Crop>& crops);
+// The same for `count` crops, of which `from_pictures` read a picture and have outputs of `size`.
+size_t staging_capacity(size_t count, size_t from_pictures, int size);
 
 // Writes the packet to `host`, with pointers that hold once it is copied to `device`. Returns its length.
 size_t stage(const std::vector<Crop>& crops, uint8_t* host, const uint8_t* device);

@@ -6,14 +6,19 @@
 
 namespace moetrack {
 
+// Where a point of the window's picture lies in this one, along one axis.
+MOETRACK_HOST_DEVICE float warped(const Picture& picture, Axis axis, float across, float down) {
+  const float* row = picture.warp[axis == Axis::vertical];
+  return row[0] * across + row[1] * down + row[2];
+}
+
 // Where cell x, y of a `cells` by `cells` grid over the window lies in the picture, along one axis.
 // Every step is monotonic, so that a crop's corners bound all that it reads.
 MOETRACK_HOST_DEVICE float locate(const Picture& picture, const Window& window, int cells, Axis axis, int x, int y) {
   const float step = static_cast<float>(window.side) / static_cast<float>(cells);
   const float across = static_cast<float>(window.left) + (static_cast<float>(x) + 0.5f) * step;
   const float down = static_cast<float>(window.top) + (static_cast<float>(y) + 0.5f) * step;
-  const float* row = picture.warp[axis == Axis::vertical];
-  return row[0] * across + row[1] * down + row[2];
+  return warped(picture, axis, across, down);
 }
 
 MOETRACK_HOST_DEVICE float clamp(float value, float low, float high) {
@@ -43,7 +48,7 @@ MOETRACK_HOST_DEVICE Taps find_taps(const Crop& crop, Axis axis, int x, int y) {
 
 MOETRACK_HOST_DEVICE void crop_pixel(const Crop& crop, int x, int y) {
   const Taps columns = find_taps(crop, Axis::horizontal, x, y), rows = find_taps(crop, Axis::vertical, x, y);
-  const uint8_t *upper = tapped_row(crop, rows, y, 0), *lower = tapped_row(crop, rows, y, 1);
+  const uint8_t *upper = tapped_row(crop, rows, 0), *lower = tapped_row(crop, rows, 1);
   const int plane = crop.size * crop.size;
   float* out = crop.out + y * crop.size + x;
   int level = 0;
@@ -56,6 +61,12 @@ MOETRACK_HOST_DEVICE void crop_pixel(const Crop& crop, int x, int y) {
     out[channel * plane] = normalise(level, crop.scale[channel], crop.bias[channel]);
   }
   if (crop.marked) out[3 * plane] = mark_value(crop.mark, x, y);
+}
+
+MOETRACK_HOST_DEVICE void copy_pixel(const Crop& crop, int x, int y) {
+  for (int index = y * crop.size + x; index < output_floats(crop); index += crop.size * crop.size) {
+    crop.out[index] = crop.finished[index];
+  }
 }
 
 }  // namespace moetrack

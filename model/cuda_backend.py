@@ -14,8 +14,11 @@ from moetrack.model.network import MoETrack
 from moetrack.runtime import _native
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import Gpu, undisturbed
-from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Part, Step
+from moetrack.runtime.backends.interface import Buffer, Part, Step
 from moetrack.runtime.errors import DeviceError
+
+BATCH_SIZES = (1, 2, 4, 8, 16)
+"""Few, because each is captured in graphs of its own."""
 
 
 def require_cuda_build(_: Gpu) -> None:
@@ -41,7 +44,7 @@ class TorchOnCuda:
             self._pool = torch.cuda.MemPool()
 
     def batch_sizes(self, part: Part) -> Sequence[int]:
-        return ANY_BATCH
+        return BATCH_SIZES
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         tensors = {name: torch.as_tensor(_OnDevice(buffer), device=self._place) for name, buffer in inputs.items()}

@@ -23,6 +23,10 @@ class Cropper:
         mark = (x, y, x + w, y + h) if self._config.marked_templates else None
         return _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, mark)
 
+    def stored_template(self, template: int, out: int) -> _native.Crop:
+        """Copies the template at that address into a batch."""
+        return _native.Crop.copy(template, self._config.template_size, self._config.marked_templates, out)
+
     def search(self, picture: PictureView, modality: Modality, window: Window, out: int) -> _native.Crop:
         size = self._config.search_size
         return _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, None)

@@ -17,9 +17,7 @@ RATE = 0.1
 
 def survey(picture: PictureView) -> NDArray[np.float32]:
     """Raw samples from a fixed grid over a picture in host memory."""
-    samples = np.empty(_native.SURVEY_SAMPLES, np.float32)
-    _native.survey(picture.native, samples.ctypes.data)
-    return samples
+    return _native.sample(picture.native, _native.Grid((0, 0, *picture.size), 64, 64, False, np.nan)).ravel()
 
 
 class ThermalGain:

@@ -1,5 +1,6 @@
 """Checks the arrays that users hand in, and describes their memory to the extension."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -41,6 +42,10 @@ class PictureView:
     @property
     def is_deep(self) -> bool:
         return self.native.depth != _native.Depth.uint8
+
+    def transformed(self, matrix: Sequence[Sequence[float]]) -> "PictureView":
+        """The same pixels, read through a 2x3 affine map from the new view's coordinates to this one's."""
+        return PictureView(self.native.transformed(matrix), self.address, self.owner, self.producer_stream)
 
 
 def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "bgr") -> PictureView:

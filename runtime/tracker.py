@@ -1,7 +1,6 @@
 """The public tracker: it checks what it is given, and joins the policy's decisions to a back end's arithmetic."""
 
 import logging
-import math
 import os
 import threading
 import weakref
@@ -13,8 +12,10 @@ from numbers import Integral
 from typing import get_args
 
 from moetrack.runtime.alignment import Alignment
-from moetrack.runtime.backends.backend import Backend, Mode
-from moetrack.runtime.errors import InputError, ModelError
+from moetrack.runtime.backends.backend import Backend
+from moetrack.runtime.backends.batching import Mode, modalities_for
+from moetrack.runtime.backends.search import Response, SearchInput, SearchRequest, Template
+from moetrack.runtime.errors import InputError
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Peak, Window, angles_to, centre_of, checked_box, named_size
 from moetrack.runtime.intake import Intake
@@ -76,6 +77,8 @@ class Tracker:
         self._track: Track | None = None
         self._watch: Watch | None = None
         self._gain = ThermalGain()
+        self._templates: dict[Modality, tuple[Template, ...]] = {}
+        self._responses: dict[Expert, Response] = {}
         self._lock = threading.Lock()
 
         opened = open_model(model, device, threads)
@@ -105,7 +108,7 @@ class Tracker:
             health = self._examine(watch, pictures, box)
             self._track = Track(box, size, pictures, self.config, self._policy, self._pinned, health, self._resting)
             self._gain, self._watch = gain, watch
-            self._backend.set_templates(pictures, box)
+            self._set_templates(pictures, box)
 
     def update(self, rgb: Array | None, tir: Array | None) -> Result:
         """Find the target in the next frame. The pictures are not kept, and may be overwritten once this returns."""
@@ -125,7 +128,7 @@ class Tracker:
             for modalities, recent_only in ((cuts.all_templates, False), (cuts.recent_only, True)):
                 if modalities and result.box:
                     chosen = {modality: pictures[modality] for modality in modalities}
-                    self._backend.set_templates(chosen, result.box, recent_only=recent_only)
+                    self._set_templates(chosen, result.box, recent_only=recent_only)
             if self._field_of_view and result.box:
                 return replace(result, angles=angles_to(result.box, track.size, self._field_of_view))
             return result
@@ -153,19 +156,24 @@ class Tracker:
     def _search(
         self, pictures: Mapping[Modality, PictureView], window: Window, mode: Mode, first_only: bool
     ) -> dict[Expert, Peak]:
-        peaks = self._backend.search(pictures, window, mode, first_only)
-        _check_finite(peaks.values())
-        return peaks
+        inputs = {}
+        for modality in modalities_for(mode):
+            templates = self._templates[modality]
+            inputs[modality] = SearchInput(
+                pictures[modality], window, templates[:1] * len(templates) if first_only else templates
+            )
+        (responses,) = self._backend.search([SearchRequest(inputs, mode)])
+        self._responses |= responses
+        return {expert: response.peak for expert, response in responses.items()}
 
     def _summits(self, expert: Expert, floor: float) -> list[Peak]:
-        peaks = self._backend.summits(expert, floor)
-        _check_finite(peaks)
-        return peaks
+        return [peak for peak in self._responses[expert].maxima if peak.confidence >= floor]
 
-
-def _check_finite(peaks: Iterable[Peak]) -> None:
-    if not all(math.isfinite(sum(peak)) for peak in peaks):
-        raise ModelError("the network's output is not finite; export or build the model again, in fp32")
+    def _set_templates(self, pictures: Mapping[Modality, PictureView], box: Box, *, recent_only: bool = False) -> None:
+        made = self._backend.make_templates([(modality, picture, box) for modality, picture in pictures.items()])
+        for modality, template in zip(pictures, made, strict=True):
+            first = self._templates[modality][0] if recent_only else template
+            self._templates[modality] = (first, template)[: self.config.templates_shape[0]]
 
 
 def _close_in_turn(lock: threading.Lock, backend: Backend) -> None:

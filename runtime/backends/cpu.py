@@ -7,12 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime import _native, gain
-from moetrack.runtime.backends.interface import Buffer, Route
+from moetrack.runtime import _native
+from moetrack.runtime.backends.interface import Buffer, Decoded, Region, Route
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import Peak, Window
+from moetrack.runtime.geometry import Window
 from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import EXPERTS
 
 
 def host_array(buffer: Buffer) -> NDArray[np.float32]:
@@ -21,12 +20,12 @@ def host_array(buffer: Buffer) -> NDArray[np.float32]:
 
 
 class CpuDevice:
+    max_rows = 8
+    """On one thread a row costs the same from here on, while ONNX Runtime's working memory keeps growing."""
+    pads = False
+
     def __init__(self) -> None:
         self._arrays: list[NDArray[np.float32]] = []
-        self._peaks = np.empty((len(EXPERTS), len(Peak._fields)), np.float32)
-        self._peaks_address = self._peaks.ctypes.data
-        self._glance = np.empty(_native.GLANCE_SAMPLES, np.float32)
-        self._glance_address = self._glance.ctypes.data
 
     def active(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -38,29 +37,39 @@ class CpuDevice:
     def read(self, buffer: Buffer) -> NDArray[np.float32]:
         return host_array(buffer).copy()
 
-    def copy(self, source: Buffer, destination: Buffer) -> None:
-        ctypes.memmove(destination.address, source.address, source.bytes)
-
     def admit(self, picture: PictureView) -> None:
         if picture.native.on_device:
             raise InputError("a picture is in GPU memory but the tracker runs on the CPU; pass a NumPy array")
 
+    def sample(
+        self,
+        picture: PictureView,
+        region: Region,
+        columns: int,
+        rows: int,
+        *,
+        supersampled: bool = False,
+        invalid: float = 0.0,
+    ) -> NDArray[np.float32]:
+        return _native.sample(picture.native, _native.Grid(region, columns, rows, supersampled, invalid))
+
     def survey(self, picture: PictureView) -> NDArray[np.float32]:
-        return gain.survey(picture)
+        return self.sample(picture, (0, 0, *picture.size), 64, 64, invalid=np.nan).ravel()
 
     def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]:
-        _native.glance(picture.native, window, self._glance_address)
-        return self._glance.copy()
+        return self.sample(picture, (*window, window.side), 32, 32).ravel()
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
         _native.crop(crops)
 
-    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]:
+    def prepare(self, rows: int, crop_count: int, size: int, route: Route) -> None:
+        pass
+
+    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> Sequence[Decoded]:
         _native.crop(crops)
         for step in route.steps:
             step()
-        _native.decode(route.maps, route.cells, self._peaks_address)
-        return [Peak(*values) for values in self._peaks[: len(route.maps)].tolist()]
+        return _native.decode(route.maps, route.cells)
 
     def close(self) -> None:
         self._arrays.clear()

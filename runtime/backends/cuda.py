@@ -1,4 +1,4 @@
-"""A GPU as a device. An ordinary frame is one upload, one graph launch and one synchronisation."""
+"""A GPU as a device. A round of any number of requests is one upload, one graph launch and one synchronisation."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -8,42 +8,45 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime import _native, gain
+from moetrack.runtime import _native
 from moetrack.runtime.backends.gpu import Gpu, GpuResources, undisturbed
-from moetrack.runtime.backends.interface import Buffer, Route, Step
+from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Decoded, Region, Route, Step
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import Peak, Window
+from moetrack.runtime.geometry import Window
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS
 
-FIRST_STAGING_BYTES = 8 << 20
-"""Holds what two 256 px crops can read of 1080p frames. Larger pictures enlarge it once."""
+FIRST_SAMPLES = 256 * 256
+"""A larger grid enlarges the memory for samples."""
 
 
 class CudaDevice:
+    max_rows = ANY_BATCH[-1]
+    pads = True
+
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
         self._launches: dict[Route, Step] = {}
+        self._steps_run: set[Step] = set()
         self._uses_graphs = True
         with gpu.current(), ExitStack() as on_failure:
             self._resources = GpuResources()
             on_failure.callback(self.close)
             self.stream = self._resources.stream
             # Kernels write their few results straight to host memory, which saves a copy.
-            peaks, self._peaks_address = self._resources.pinned_memory(4 * len(EXPERTS) * len(Peak._fields))
-            self._peaks = peaks.view(np.float32).reshape(len(EXPERTS), -1)
-            samples, self._samples_address = self._resources.pinned_memory(
-                4 * max(_native.SURVEY_SAMPLES, _native.GLANCE_SAMPLES)
-            )
-            self._samples = samples.view(np.float32)
-            self._allocate_staging(FIRST_STAGING_BYTES)
+            response_bytes = len(EXPERTS) * self.max_rows * _native.RESPONSE_BYTES
+            responses, self._responses_on_device = self._resources.pinned_memory(response_bytes)
+            self._responses = responses.ctypes.data
+            self._samples, self._samples_on_device = self._resources.pinned_memory(4 * FIRST_SAMPLES)
+            self._allocate_staging(_native.staging_capacity([_native.Crop()]))
             on_failure.pop_all()
 
     def active(self) -> AbstractContextManager[None]:
         return self.gpu.current()
 
     def allocate(self, shape: tuple[int, ...]) -> Buffer:
-        return Buffer(self._resources.device_memory(4 * int(np.prod(shape))), shape)
+        with undisturbed():
+            return Buffer(self._resources.device_memory(4 * int(np.prod(shape))), shape)
 
     def read(self, buffer: Buffer) -> NDArray[np.float32]:
         values = np.empty(buffer.shape, np.float32)
@@ -51,48 +54,60 @@ class CudaDevice:
         self._resources.synchronise()
         return values
 
-    def copy(self, source: Buffer, destination: Buffer) -> None:
-        self._resources.copy(destination.address, source.address, source.bytes)
-
     def admit(self, picture: PictureView) -> None:
         if picture.native.on_device and not _native.device_can_read(picture.address):
             raise InputError(f"a picture lies in memory that cuda:{self.gpu.index} cannot read; move it to that GPU")
         if picture.producer_stream is not None:
             _native.synchronise(picture.producer_stream)
 
-    def survey(self, picture: PictureView) -> NDArray[np.float32]:
+    def sample(
+        self,
+        picture: PictureView,
+        region: Region,
+        columns: int,
+        rows: int,
+        *,
+        supersampled: bool = False,
+        invalid: float = 0.0,
+    ) -> NDArray[np.float32]:
+        grid = _native.Grid(region, columns, rows, supersampled, invalid)
         if not picture.native.on_device:
-            return gain.survey(picture)
-        _native.launch_survey(picture.native, self._samples_address, self.stream)
+            return _native.sample(picture.native, grid)
+        if (size := 4 * rows * columns) > self._samples.size:
+            outgrown = self._samples_on_device
+            with undisturbed():
+                self._samples, self._samples_on_device = self._resources.pinned_memory(size)
+                self._resources.free(outgrown)
+        _native.launch_sample(picture.native, grid, self._samples_on_device, self.stream)
         self._resources.synchronise()
-        return self._samples.copy()
+        return self._samples[:size].view(np.float32).reshape(rows, columns).copy()
+
+    def survey(self, picture: PictureView) -> NDArray[np.float32]:
+        return self.sample(picture, (0, 0, *picture.size), 64, 64, invalid=np.nan).ravel()
 
     def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]:
-        if picture.native.on_device:
-            _native.launch_glance(picture.native, window, self._samples_address, self.stream)
-            self._resources.synchronise()
-        else:
-            _native.glance(picture.native, window, self._samples.ctypes.data)
-        return self._samples[: _native.GLANCE_SAMPLES].copy()
+        return self.sample(picture, (*window, window.side), 32, 32).ravel()
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
         with self._uploaded(crops):
             _native.launch_crop(self._packet, len(crops), size, self.stream)
 
-    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]:
+    def prepare(self, rows: int, crop_count: int, size: int, route: Route) -> None:
+        self._reserve_staging(_native.staging_capacity(crop_count, rows, size))
+        with self._uploaded([_native.Crop()] * crop_count):
+            self._launch_for(crop_count, size, route)
+
+    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> Sequence[Decoded]:
         with self._uploaded(crops):
-            if route not in self._launches:
-                self._launches[route] = self.capture(partial(self._enqueue, len(crops), size, route))
-            self._launches[route]()
-        return [Peak(*values) for values in self._peaks[: len(route.maps)].tolist()]
+            self._launch_for(len(crops), size, route)()
+        return _native.read_responses(self._responses, len(route.maps))
 
     def capture(self, enqueue: Step) -> Step:
         """Runs `enqueue`, and returns what repeats its work: a graph's launch, unless graphs have been forgone."""
         with undisturbed():
-            # On a first run libraries allocate, pick their kernels, and learn whether they can be captured at all.
             enqueue()
             self._resources.synchronise()
-            return partial(_native.Graph(self.stream, enqueue).launch, self.stream) if self._uses_graphs else enqueue
+            return self._record(enqueue)
 
     def forgo_graphs(self, reason: str) -> None:
         """Launch one by one all that has not been captured yet."""
@@ -104,23 +119,43 @@ class CudaDevice:
         """Graphs hold bare addresses, so they must go before any memory or engine that they captured."""
         self._resources.drain()
         self._launches.clear()
+        self._steps_run.clear()
 
     def close(self) -> None:
         with self.gpu.current(), undisturbed():
             self.release_graphs()
             self._resources.close()
 
+    def _launch_for(self, crop_count: int, size: int, route: Route) -> Step:
+        if route not in self._launches:
+            with undisturbed():
+                # On a first run libraries allocate, pick their kernels, and learn whether they can be captured at all.
+                # Our own kernels are loaded then too, which a capture must not have to do.
+                first_runs = [step for step in route.steps if step not in self._steps_run]
+                try:
+                    if not self._steps_run:
+                        self._enqueue(1, size, Route([], route.maps, route.cells))
+                    for step in first_runs:
+                        step()
+                finally:
+                    self._resources.synchronise()
+                self._steps_run.update(first_runs)
+                self._launches[route] = self._record(partial(self._enqueue, crop_count, size, route))
+        return self._launches[route]
+
+    def _record(self, enqueue: Step) -> Step:
+        return partial(_native.Graph(self.stream, enqueue).launch, self.stream) if self._uses_graphs else enqueue
+
     def _enqueue(self, crop_count: int, size: int, route: Route) -> None:
         _native.launch_crop(self._packet, crop_count, size, self.stream)
         for step in route.steps:
             step()
-        _native.launch_decode(route.maps, route.cells, self._peaks_address, self.stream)
+        _native.launch_decode(route.maps, route.cells, self._responses_on_device, self.stream)
 
     @contextmanager
     def _uploaded(self, crops: Sequence[_native.Crop]) -> Iterator[None]:
-        """All that differs between frames is in the packet, so a graph never needs updating."""
-        if (needed := _native.staging_capacity(crops)) > self._staging.size:
-            self._enlarge_staging(needed)
+        """All that differs between rounds is in the packet, so a graph never needs updating."""
+        self._reserve_staging(_native.staging_capacity(crops))
         used = _native.stage(crops, self._staging.ctypes.data, self._packet)
         try:
             self._resources.upload(self._packet, self._staging[:used])
@@ -129,7 +164,9 @@ class CudaDevice:
             # Even after an error or Ctrl-C: the next call overwrites the packet, and the caller its pictures.
             self._resources.synchronise()
 
-    def _enlarge_staging(self, size: int) -> None:
+    def _reserve_staging(self, size: int) -> None:
+        if size <= self._staging.size:
+            return
         outgrown = self._staging_on_device, self._packet
         with undisturbed():
             self.release_graphs()

@@ -131,9 +131,6 @@ class GpuResources:
     def download(self, destination: NDArray[Any], address: int) -> None:
         self._driver.memcpy_dtoh_async(destination, address, self._stream)
 
-    def copy(self, destination: int, source: int, size: int) -> None:
-        self._driver.memcpy_dtod_async(destination, source, size, self._stream)
-
     def synchronise(self) -> None:
         self._stream.synchronize()
 

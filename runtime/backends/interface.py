@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from moetrack.runtime import _native
 from moetrack.runtime.config import ModelConfig
-from moetrack.runtime.geometry import Peak, Window
+from moetrack.runtime.geometry import Window
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
 
@@ -57,9 +57,15 @@ class Buffer:
         return Buffer(self.rows(index).address, self.shape[1:])
 
 
+Region = tuple[float, float, float, float]
+"""Left, top, width and height, in the same pixels as boxes and windows."""
+Decoded = Sequence[tuple[float, ...]]
+"""The fields of a `Peak` for one set of maps: first the windowed peak's, and then each local maximum's."""
+
+
 @dataclass(frozen=True, eq=False)
 class Route:
-    """All that follows the crops in one mode of running: the network's steps, then the maps to decode."""
+    """All that follows the crops in a round: the network's steps, then the maps to decode."""
 
     steps: Sequence[Step]
     maps: Sequence[int]
@@ -81,17 +87,35 @@ class Network(Protocol):
 class Device(Protocol):
     """Every call but `close` must be made inside `active()`, and has finished its work when it returns."""
 
+    max_rows: int
+    """The largest batch that is worth running."""
+    pads: bool
+    """Whether each route is costly to prepare, so that rounds are padded to a few that are prepared at the start."""
+
     def active(self) -> AbstractContextManager[None]: ...
 
     def allocate(self, shape: tuple[int, ...]) -> Buffer: ...
 
     def read(self, buffer: Buffer) -> NDArray[np.float32]: ...
 
-    def copy(self, source: Buffer, destination: Buffer) -> None:
-        """This alone may return before its work is done, though later calls see it done."""
-
     def admit(self, picture: PictureView) -> None:
         """Refuse a picture that this device cannot read, and wait for one that is still being written."""
+
+    def sample(
+        self,
+        picture: PictureView,
+        region: Region,
+        columns: int,
+        rows: int,
+        *,
+        supersampled: bool = False,
+        invalid: float = 0.0,
+    ) -> NDArray[np.float32]:
+        """A [rows, columns] copy of the region's brightness before gain, at a cost that follows its own size.
+
+        Each sample is the pixel nearest to its cell's centre, or if `supersampled` the mean of four spread over the
+        cell. Beyond the picture its edge repeats. A sample that is not finite becomes `invalid`.
+        """
 
     def survey(self, picture: PictureView) -> NDArray[np.float32]: ...
 
@@ -99,6 +123,9 @@ class Device(Protocol):
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None: ...
 
-    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]: ...
+    def prepare(self, rows: int, crop_count: int, size: int, route: Route) -> None:
+        """Make ready to run that many crops, of which `rows` read a picture. Prepare the largest route first."""
+
+    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> Sequence[Decoded]: ...
 
     def close(self) -> None: ...

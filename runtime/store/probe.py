@@ -1,14 +1,16 @@
 """A small frame and the maps that float32 PyTorch gives for it. Every conversion of a model must reproduce them."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime.backends.backend import Backend, Mode
+from moetrack.runtime.backends.backend import Backend
+from moetrack.runtime.backends.batching import Mode
+from moetrack.runtime.backends.search import SearchInput, SearchRequest
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.pictures import view_picture
 from moetrack.runtime.result import EXPERTS, MODALITIES, Box, Expert, Modality
@@ -31,14 +33,18 @@ class ProbeFrame:
     box: Box
 
     def maps(self, backend: Backend, mode: Mode) -> dict[Expert, NDArray[np.float32]]:
-        first, second = (
-            {modality: view_picture(pair[index], modality) for modality, pair in self.pictures.items()}
-            for index in range(2)
-        )
+        return self.batch_maps(backend, [mode])[0]
+
+    def batch_maps(self, backend: Backend, modes: Sequence[Mode]) -> list[dict[Expert, NDArray[np.float32]]]:
+        """The maps of one request for each mode, all run together."""
+        window = window_around(self.box, backend.config.search_factor)
+        inputs = {}
         with backend.device.active():
-            backend.set_templates(first, self.box)
-            backend.search(second, window_around(self.box, backend.config.search_factor), mode)
-            return {expert: backend.maps(expert) for expert in mode}
+            for modality, (first, second) in self.pictures.items():
+                templates = backend.make_templates([(modality, view_picture(first, modality), self.box)])
+                slots = backend.config.templates_shape[0]
+                inputs[modality] = SearchInput(view_picture(second, modality), window, tuple(templates * slots))
+            return backend.maps([SearchRequest(inputs, mode) for mode in modes])
 
 
 def write_probe(folder: Path, frame: ProbeFrame, oracle: Backend) -> None:
@@ -57,12 +63,24 @@ def read_probe(folder: ModelFolder) -> tuple[ProbeFrame, dict[Expert, NDArray[np
 
 
 def probe_error(folder: ModelFolder, backend: Backend) -> float:
-    """The worst relative error of any expert's scores, offsets or sizes, in any mode. NaN if an output is."""
+    """The worst relative error of any expert's scores, offsets or sizes, in any mode and batch. NaN if an output is."""
     frame, expected = read_probe(folder)
     errors = [
-        relative_errors(maps, expected[expert]) for mode in MODES for expert, maps in frame.maps(backend, mode).items()
+        relative_errors(maps, expected[expert])
+        for modes in _batches(backend)
+        for request in frame.batch_maps(backend, modes)
+        for expert, maps in request.items()
     ]
     return float(np.max(errors))
+
+
+def _batches(backend: Backend) -> list[Sequence[Mode]]:
+    """An engine has other kernels for each batch size, so each size is filled once with every expert at work."""
+    batches: list[Sequence[Mode]] = [[mode] for mode in MODES]
+    if backend.device.pads:
+        batches += [[EXPERTS] * (rows // 2) for rows in backend.batch_sizes if rows > 2]
+        batches += [[(modality,)] * backend.max_rows for modality in MODALITIES]
+    return batches
 
 
 def relative_errors(maps: NDArray[np.float32], expected: NDArray[np.float32]) -> list[float]:

@@ -14,10 +14,13 @@ from gpu.stand_in import driver
 
 from moetrack import DeviceError, Tracker
 from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.backends.batching import split_into_rounds
 from moetrack.runtime.backends.gpu import GpuResources
 from moetrack.runtime.backends.tensorrt_library import load_library
+from moetrack.runtime.loading import open_model
 from moetrack.runtime.store.engine_cache import timing_cache_path
 from moetrack.runtime.store.folder import BUILTIN_FOLDER
+from support.requests import MODES, varied_requests
 
 pytestmark = pytest.mark.stand_in_only
 
@@ -64,7 +67,21 @@ def test_losing_a_target_allocates_and_captures_nothing(engines, clip):
         driver.calls.clear()
         noise = np.random.default_rng(0).integers(0, 256, (20, *clip[0].rgb.shape), np.uint8)
         assert [tracker.update(picture, picture[..., 0]) for picture in noise][-1].state == "lost"
-        assert driver.calls.keys() == {"upload", "copy", "graph launch", "download", "synchronise"}
+        assert driver.calls.keys() - {"kernel"} == {"upload", "graph launch", "synchronise"}
+
+
+def test_a_round_of_any_requests_is_one_launch_and_gives_the_cpus_responses(engines):
+    with closing(open_model(engines, "cuda", None).backend) as backend, backend.device.active():
+        requests = varied_requests(backend, MODES * 2)
+        rounds = len(list(split_into_rounds(MODES * 2, backend.max_rows)))
+        driver.calls.clear()
+        responses = backend.search(requests)
+        assert driver.calls == {"upload": rounds, "graph launch": rounds, "synchronise": rounds}
+    with closing(open_model(BUILTIN_FOLDER, "cpu", 1).backend) as backend:
+        for actual, expected in zip(responses, backend.search(varied_requests(backend, MODES * 2)), strict=True):
+            assert actual.keys() == expected.keys()
+            for expert, (peak, maxima) in expected.items():
+                np.testing.assert_allclose([actual[expert].peak, *actual[expert].maxima], [peak, *maxima], atol=1e-4)
 
 
 def test_running_out_of_memory_at_any_allocation_leaves_nothing_behind(engines, monkeypatch):

@@ -15,7 +15,7 @@ from gpu.helpers import assert_same_bits, uploader
 from moetrack import InputError
 from moetrack.runtime import _native
 from moetrack.runtime.backends.cpu import CpuDevice
-from moetrack.runtime.backends.cuda import FIRST_STAGING_BYTES, CudaDevice
+from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.interface import Route
 from moetrack.runtime.pictures import view_picture
 
@@ -93,12 +93,13 @@ def test_crops_are_the_cpus_to_the_bit(device, upload, kind, memory):
 
 @pytest.mark.parametrize("memory", ["host", "device"])
 @pytest.mark.parametrize("kind", PICTURES)
-def test_glances_are_the_cpus_to_the_bit(device, upload, kind, memory):
+def test_samples_are_the_cpus_to_the_bit(device, upload, kind, memory):
     array = PICTURES[kind]()
     given = upload(array) if memory == "device" else array
-    for window, warp in itertools.product(WINDOWS, [None, *WARPS]):
-        expected = CpuDevice().glance(describe(array, warp=warp), window)
-        assert_same_bits(device.glance(describe(given, warp=warp), window), expected)
+    for (left, top, side), warp, supersampled in itertools.product(WINDOWS, [None, *WARPS], [False, True]):
+        grid, settings = ((left + 0.3, top, side, 0.7 * side), 37, 11), {"supersampled": supersampled, "invalid": -1}
+        expected = CpuDevice().sample(describe(array, warp=warp), *grid, **settings)
+        assert_same_bits(device.sample(describe(given, warp=warp), *grid, **settings), expected)
 
 
 def test_planar_pictures_on_the_device_are_read_in_place(device, upload):
@@ -107,27 +108,27 @@ def test_planar_pictures_on_the_device_are_read_in_place(device, upload):
     assert_same_bits(crops_on(device, upload(array), WINDOWS, 48), expected)
 
 
-@pytest.mark.parametrize("kind", ["16-bit", "float", "padded 16-bit"])
-def test_surveys_are_the_cpus_to_the_bit(device, upload, kind):
-    array = PICTURES[kind]()
-    expected = CpuDevice().survey(view_picture(array, "tir"))
-    assert_same_bits(device.survey(view_picture(upload(array), "tir")), expected)
+def test_a_grid_may_outgrow_the_memory_for_samples(device, upload):
+    array = PICTURES["grey"]()
+    assert_same_bits(
+        device.sample(describe(upload(array)), (0, 0, WIDTH, HEIGHT), 2 * WIDTH, HEIGHT), array.repeat(2, axis=1)
+    )
 
 
 @pytest.mark.parametrize("cells", [1, 4, 8, 16, 24])
 @pytest.mark.parametrize("scores", ["random", "tied", "not a number"])
-def test_peaks_are_the_cpus(device, upload, cells, scores):
-    experts = [np.random.default_rng(seed).random((5, cells, cells), np.float32) for seed in range(3)]
+def test_peaks_and_maxima_are_the_cpus(device, upload, cells, scores):
+    experts = [np.random.default_rng(seed).random((5, cells, cells), np.float32) for seed in range(70)]
     for index, maps in enumerate(experts):
         if scores == "tied":
-            maps[0] = index / 2
+            maps[0] = index / 70
         elif scores == "not a number":
             maps[0, -1, index % cells] = np.nan
 
     def peaks(device, addresses):
         array = noise(4, 4)  # crops hold only its address
         crops = describe_crops(array, WINDOWS[:1], 16, device.allocate((1, 4, 16, 16)))
-        return np.array(device.run(crops, 16, Route([], addresses, cells)))
+        return np.concatenate(device.run(crops, 16, Route([], addresses, cells)))
 
     expected = peaks(CpuDevice(), [maps.ctypes.data for maps in experts])
     actual = peaks(device, [upload(maps).address for maps in experts])
@@ -138,9 +139,8 @@ def test_peaks_are_the_cpus(device, upload, cells, scores):
 
 def test_a_replayed_graph_gives_what_plain_launches_give(gpu, device, upload):
     """The crops serve as the maps, so that each frame's peak depends on its pixels."""
-    wide = noise(600, 16000, 3)
-    assert 2 * 2 * 48 * wide[0].nbytes > FIRST_STAGING_BYTES, "the staging memory must move under the graph"
-    frames = [noise(HEIGHT, WIDTH, 3), upload(noise(HEIGHT, WIDTH)), wide, PICTURES["16-bit"]()]
+    # The first needs no staging memory, so that the second moves it under the graph.
+    frames = [upload(noise(HEIGHT, WIDTH)), noise(HEIGHT, WIDTH, 3), noise(600, 900, 3), PICTURES["16-bit"]()]
 
     def track(device):
         out = device.allocate((2, 4, 48, 48))
@@ -151,12 +151,12 @@ def test_a_replayed_graph_gives_what_plain_launches_give(gpu, device, upload):
     with closing(CudaDevice(gpu)) as plain:
         plain.forgo_graphs("for comparison")
         expected = track(plain)
-    assert len({peaks[0] for peaks, _ in expected}) == len(frames)
+    assert len({peaks[0][0] for peaks, _ in expected}) == len(frames)
     assert track(device) == expected
 
 
 def test_a_capture_that_fails_leaves_the_device_usable(device):
-    outcomes = [None, KeyboardInterrupt(), None, None]
+    outcomes = [None, KeyboardInterrupt(), None]
 
     def step():
         if failure := outcomes.pop(0):

@@ -60,7 +60,7 @@ def test_graphs_give_what_plain_launches_give(model, clip, monkeypatch):
             return both, tracker.update(clip[4].rgb, None), tracker.update(None, clip[5].tir)
 
     replayed = track()
-    monkeypatch.setattr(CudaDevice, "capture", lambda device, enqueue: enqueue)
+    monkeypatch.setattr(CudaDevice, "_record", lambda device, enqueue: enqueue)
     assert track() == replayed
 
 
@@ -98,10 +98,10 @@ def test_a_forgotten_tracker_is_not_collected_in_the_middle_of_a_capture(model, 
         enqueue(device, *arguments)
         forgotten.clear()
 
+    forgotten = [Tracker(model, device="cuda")]
+    forgotten[0].cycle = forgotten[0]
+    monkeypatch.setattr(CudaDevice, "_enqueue", enqueue_as_the_collector_falls_due)
     with Tracker(model, device="cuda", expert="fused") as tracker:
-        forgotten = [Tracker(model, device="cuda")]
-        forgotten[0].cycle = forgotten[0]
-        monkeypatch.setattr(CudaDevice, "_enqueue", enqueue_as_the_collector_falls_due)
         assert follow(tracker, clip[:2])[0].expert == "fused"
     assert gc.isenabled() and not forgotten
     gc.collect()

@@ -15,6 +15,7 @@ from moetrack.model.backend import TorchModel
 from moetrack.runtime.crops import crop_levels
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.pictures import view_picture
+from moetrack.runtime.store.probe import ProbeFrame
 from support.released import SETTINGS, save_checkpoint, seeded, seeded_state
 from support.shared import shared
 
@@ -49,7 +50,10 @@ def test_maps_and_boxes_are_the_authors(released, through):
             result = tracker.update(*pictures(released.name, 2 * case + 1))
             assert list(result.scores) == ["fused" if released.name == "cstnet_small" else "rgb"]
             maps = [reference[f"{kind}_map_{case}"].reshape(-1, 16, 16) for kind in ("score", "offset", "size")]
-            np.testing.assert_allclose(tracker._backend.maps(result.expert), np.concatenate(maps), rtol=0, atol=1e-4)
+            (rgb, tir), (next_rgb, next_tir) = (pictures(released.name, 2 * case + step) for step in range(2))
+            pairs = {"rgb": np.stack([rgb, next_rgb])[..., ::-1], **({} if tir is None else {"tir": (tir, next_tir)})}
+            actual = ProbeFrame(pairs, tuple(box)).maps(tracker._backend, (result.expert,))[result.expert]
+            np.testing.assert_allclose(actual, np.concatenate(maps), rtol=0, atol=1e-4)
             np.testing.assert_allclose(result.box, reference[f"box_{case}"], rtol=0, atol=0.01)
 
 

@@ -17,6 +17,8 @@ const char* cudaGetErrorString(cudaError_t) { return ""; }
 
 namespace {
 
+constexpr int kColumns = 35, kRows = 9;
+
 struct Case {
   std::vector<uint8_t> memory;
   Crop crop{};
@@ -33,7 +35,7 @@ bool read(Case& one) {
   const int64_t* next = whole;
   const auto take = [&](auto&... fields) { ((fields = static_cast<std::decay_t<decltype(fields)>>(*next++)), ...); };
   size_t misalignment, length, red;
-  one.crop = {{}, {}, 0, {0.017f, 0.018f, 0.019f}, {-2.1f, -2, -1.8f}, nullptr, false, {3, 4, 9, 8}};
+  one.crop = {{}, {}, 0, {0.017f, 0.018f, 0.019f}, {-2.1f, -2, -1.8f}, nullptr, false, {3, 4, 9, 8}, nullptr};
   take(misalignment, length, red, picture.row_stride, picture.pixel_stride, picture.channel_stride);
   take(picture.width, picture.height, picture.depth, picture.on_device, picture.warped);
   take(window.left, window.top, window.side, one.crop.size, one.crop.marked, one.cells);
@@ -52,21 +54,25 @@ struct Results {
   std::vector<float> maps(int cells) const { return {out.begin(), out.begin() + 5 * cells * cells}; }
 
   void write() const {
-    for (const auto* values : {&out, &glance, &survey}) std::fwrite(values->data(), 4, values->size(), stdout);
-    std::fwrite(&peak, sizeof peak, 1, stdout);
+    for (const auto* values : {&out, &samples}) std::fwrite(values->data(), 4, values->size(), stdout);
+    std::fwrite(&response, sizeof(Peak), 1 + response.count, stdout);
   }
 
-  std::vector<float> out, glance = std::vector<float>(kGlanceSamples), survey = std::vector<float>(kSurveySamples);
-  Peak peak{};
+  std::vector<float> out, samples = std::vector<float>(kColumns * kRows);
+  Response response{};
 };
+
+Grid grid_over(const Crop& crop) {
+  const float left = crop.window.left, top = crop.window.top, side = crop.window.side;
+  return {left, top, side, side, kColumns, kRows, 1 + crop.marked, 0};
+}
 
 Results on_the_cpu(Crop crop, int cells) {
   Results results(crop);
   crop.out = results.out.data();
-  (crop.picture.warped ? cpu::crop_warped : cpu::crop)(crop);
-  cpu::glance(crop.picture, crop.window, results.glance.data());
-  cpu::survey(crop.picture, results.survey.data());
-  results.peak = cpu::decode(results.maps(cells).data(), cells);
+  cpu::crop(crop);
+  cpu::sample(crop.picture, grid_over(crop), results.samples.data());
+  cpu::decode(results.maps(cells).data(), cells, results.response);
   return results;
 }
 
@@ -78,9 +84,10 @@ Results as_on_a_gpu(Crop crop, int cells) {
   std::vector<uint8_t> device(stage({crop}, pinned.data(), pinned.data()));
   std::memcpy(device.data(), pinned.data(), stage({crop}, pinned.data(), device.data()));
   cuda::launch_crop(reinterpret_cast<const Crop*>(device.data()), 1, crop.size, nullptr);
-  cuda::launch_glance(crop.picture, crop.window, results.glance.data(), nullptr);
-  cuda::launch_survey(crop.picture, results.survey.data(), nullptr);
-  cuda::launch_decode({{results.maps(cells).data()}, 1}, cells, &results.peak, nullptr);
+  cuda::launch_sample(crop.picture, grid_over(crop), results.samples.data(), nullptr);
+  const std::vector<float> maps = results.maps(cells);
+  const float* address = maps.data();
+  cuda::launch_decode(&address, 1, cells, &results.response, nullptr);
   return results;
 }
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moetrack.runtime import _native
+from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.config import ModelConfig, Normalisation
 from moetrack.runtime.crops import Cropper, crop_levels
 from moetrack.runtime.geometry import Window, window_around
@@ -115,12 +116,12 @@ def test_the_upload_holds_only_what_the_crop_reads():
         assert used <= packet.size
         return used
 
-    assert uploaded(Window(500, 500, 96)) < 96 * 96 * 3 + 256
-    assert uploaded(Window(0, 0, 2000)) < 2 * 256 * 2000 * 3 + 256
-    assert uploaded(Window(-9000, -9000, 20000)) < 2 * 256 * 3840 * 3 + 256
+    finished_crop = 3 * 256 * 256 * 4
+    assert uploaded(Window(500, 500, 96)) < 96 * 96 * 3 + 512
+    assert uploaded(Window(0, 0, 2000)) < finished_crop + 512
     picture.native.set_warp(turned(5, 2, 0, 0))
     assert uploaded(Window(500, 500, 96)) < 1.25 * (2 * 96) ** 2 * 3
-    assert uploaded(Window(-9000, -9000, 20000)) < 2160 * 3840 * 3 + 256
+    assert uploaded(Window(-9000, -9000, 20000)) < finished_crop + 512
 
 
 def turned(degrees, zoom, right, down):
@@ -144,6 +145,32 @@ def test_warped_crops_are_bilinear_samples_at_the_mapped_points(matrix, window, 
     tents = [np.maximum(0, 1 - abs(at[..., None] - np.arange(length - 1))) for at, length in ((y, 90), (x, 120))]
     expected = [((tents[0] @ plane) * tents[1]).sum(-1) for plane in array[:-1, :-1].transpose(2, 0, 1)]
     assert np.abs(crop_levels(picture, window, size) - np.array(expected)).max() <= 1
+
+
+def test_a_transformed_view_is_read_through_its_own_map_and_then_the_warp():
+    array, window = cv2.blur(noise(5, 90, 120), (5, 5)), Window(5, 0, 40)
+    first, then = turned(30, 1.2, 20, -5), turned(-8, 0.7, 3, 9)
+    picture, direct = view_picture(array, "tir"), view_picture(array, "tir")
+    picture.native.set_warp(then)
+    before = crop_levels(picture, window, 48)
+    direct.native.set_warp(np.array(then) @ [*first, (0, 0, 1)])
+    difference = crop_levels(picture.transformed(first), window, 48).astype(int) - crop_levels(direct, window, 48)
+    assert np.abs(difference).max() <= 1
+    assert np.array_equal(crop_levels(picture, window, 48), before)
+
+
+@pytest.mark.parametrize("supersampled", [False, True])
+@pytest.mark.parametrize(("dtype", "channels"), [("u1", 3), ("u1", 1), ("u2", 1), ("f4", 3)])
+def test_samples_are_the_brightness_of_the_nearest_pixels(dtype, channels, supersampled):
+    array, taps = noise(7, 60, 80, channels).astype(dtype), 1 + supersampled
+    brightness = array @ ([0.125, 0.625, 0.25] if channels == 3 else [1.0])
+    x = (-7.3 + (np.arange(taps * 25) + 0.5) * 99 / (taps * 25)).clip(0, 79).astype(int)
+    y = (11.1 + (np.arange(taps * 9) + 0.5) * 31 / (taps * 9)).clip(0, 59).astype(int)
+    expected = brightness[np.ix_(y, x)].reshape(9, taps, 25, taps).mean(axis=(1, 3))
+    picture = view_picture(array, "tir")
+    for view, left in ((picture, -7.3), (picture.transformed([(1, 0, 4), (0, 1, 0)]), -11.3)):
+        actual = CpuDevice().sample(view, (left, 11.1, 99, 31), 25, 9, supersampled=supersampled)
+        np.testing.assert_allclose(actual, expected, atol=1e-4)
 
 
 @given(windows)

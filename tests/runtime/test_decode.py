@@ -8,9 +8,7 @@ from moetrack.runtime import _native
 
 
 def decode(maps):
-    peaks = np.empty((len(maps), 5), np.float32)
-    _native.decode([one.ctypes.data for one in maps], maps.shape[-1], peaks.ctypes.data)
-    return peaks
+    return np.array([peaks[0] for peaks in _native.decode([one.ctypes.data for one in maps], maps.shape[-1])])
 
 
 @pytest.mark.parametrize("cells", [1, 5, 8, 16, 24])
@@ -25,21 +23,23 @@ def test_peaks_equal_numpys(cells):
         np.testing.assert_allclose(peak, expected, atol=1e-6)
 
 
-def summits(maps, floor):
-    return _native.summits(maps.ctypes.data, maps.shape[-1], floor)
+def maxima(maps):
+    return _native.decode([maps.ctypes.data], maps.shape[-1])[0][1:]
 
 
 @pytest.mark.parametrize("cells", [1, 5, 8, 16])
-def test_summits_are_the_cells_that_dilation_leaves_alone(cells):
+@pytest.mark.parametrize("highest", [0.04, 0.06, 1])
+def test_maxima_are_the_best_eight_cells_that_dilation_leaves_alone(cells, highest):
     for maps in np.random.default_rng(cells).random((10, 5, cells, cells), np.float32):
-        rows, columns = np.nonzero((cv2.dilate(maps[0], np.ones((3, 3))) == maps[0]) & (maps[0] >= 0.8))
+        maps[0] *= highest
+        rows, columns = np.nonzero((cv2.dilate(maps[0], np.ones((3, 3))) == maps[0]) & (maps[0] >= 0.05))
         score, offset_x, offset_y, w, h = maps[:, rows, columns]
         expected = np.column_stack([score, (columns + offset_x) / cells, (rows + offset_y) / cells, w, h])
-        np.testing.assert_allclose(np.reshape(summits(maps, 0.8), (-1, 5)), expected, atol=1e-6)
+        np.testing.assert_allclose(np.reshape(maxima(maps), (-1, 5)), expected[np.argsort(-score)][:8], atol=1e-6)
 
 
-def test_even_scores_have_one_summit():
-    assert len(summits(np.full((5, 8, 8), 0.5, np.float32), 0)) == 1
+def test_even_scores_have_one_maximum():
+    assert len(maxima(np.full((5, 8, 8), 0.5, np.float32))) == 1
 
 
 def test_a_tie_goes_to_the_first_cell():

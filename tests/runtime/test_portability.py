@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from moetrack.runtime import _native, gain
+from moetrack.runtime import _native
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.pictures import MAX_SIDE, view_picture
@@ -118,11 +118,11 @@ def random_case(seed):
         native.set_warp(warp)
     cells = random.integers(1, math.isqrt(3 * size * size // 5) + 1)
 
-    out, peak = np.empty((3 + marked) * size * size, np.float32), np.empty(5, np.float32)
+    out = np.empty((3 + marked) * size * size, np.float32)
     normalisation, mark = ((0.017, 0.018, 0.019), (-2.1, -2, -1.8)), (3, 4, 9, 8) if marked else None
     _native.crop([_native.Crop(native, window, size, *normalisation, out.ctypes.data, mark)])
-    _native.decode([out.ctypes.data], cells, peak.ctypes.data)
-    expected = np.concatenate([out, CpuDevice().glance(picture, window), gain.survey(picture), peak])
+    samples = CpuDevice().sample(picture, (*window, window[2]), 35, 9, supersampled=marked)
+    expected = np.concatenate([out, samples, _native.decode([out.ctypes.data], cells)], axis=None, dtype=np.float32)
 
     colours = array[..., 2::-1] if reversed_colours else array[..., :3]  # an alpha byte at the very end is not promised
     strides = [*colours.strides[:2], colours.strides[2] if colours.shape[2] == 3 else 0]

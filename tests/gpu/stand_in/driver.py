@@ -233,9 +233,5 @@ def memcpy_htod_async(dest, src, stream):
     enqueue("upload", stream.handle, lambda: np.copyto(view(dest, src.nbytes), np.frombuffer(src, np.uint8)))
 
 
-def memcpy_dtod_async(dest, src, size, stream):
-    enqueue("copy", stream.handle, lambda: np.copyto(view(dest, size), view(src, size)))
-
-
 def memcpy_dtoh_async(dest, src, stream):
     enqueue("download", stream.handle, lambda: np.copyto(np.frombuffer(dest, np.uint8), view(src, dest.nbytes)))
