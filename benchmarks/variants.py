@@ -13,7 +13,7 @@ from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.store.engine_cache import find_engine
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
-from moetrack.runtime.store.identity import identity_of
+from moetrack.runtime.store.identity import digest_of
 
 PYTORCH, PLAIN_PORT = "PyTorch", "Plain port"
 WARM_UP_FRAMES = 2
@@ -42,7 +42,7 @@ def choose_variants(
 ) -> Field:
     """The baselines are of the first model, and everything runs on the device that it runs on."""
     for path in filter(None, models):
-        identity_of(path)  # a mistyped path should not wait for its turn to be refused
+        digest_of(path)  # a mistyped path should not wait for its turn to be refused
     with closing(InstrumentedTracker(models[0], device, threads, "paper")) as first:
         config, gpu = first.config, first.gpu
     index, device = (gpu.index, f"cuda:{gpu.index}") if gpu else (None, "cpu")
@@ -88,4 +88,4 @@ def _open_pytorch(config: ModelConfig, gpu_index: int | None, threads: int | Non
 def _port_folder(model: Path, gpu: Gpu | None) -> Path | None:
     if model.is_dir() and (gpu is None or ModelFolder.open(model).manifest.engine):
         return model
-    return find_engine(identity_of(model), gpu) if gpu else None
+    return find_engine(model, gpu) if gpu else None

@@ -17,7 +17,7 @@ from moetrack.runtime.backends.cpu import CpuDevice, host_array
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Part, Step
 from moetrack.runtime.loading import DeviceRequest, OpenModel
-from moetrack.runtime.store.identity import identity_of
+from moetrack.runtime.store.identity import digest_of
 
 
 @dataclass(frozen=True)
@@ -25,25 +25,25 @@ class TorchModel:
     """Hand one to `Tracker`."""
 
     network: MoETrack
-    identity: str = "unsaved"
+    digest: str = "unsaved"
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = BUILTIN_WEIGHTS, source: Source | None = None) -> "TorchModel":
         """From a weights file or a released checkpoint."""
         path = Path(path)
-        identity = identity_of(path)
-        return cls(load_weights(path) if path.suffix == SUFFIX else import_checkpoint(path, source)[0], identity)
+        digest = digest_of(path)
+        return cls(load_weights(path) if path.suffix == SUFFIX else import_checkpoint(path, source)[0], digest)
 
     def open(self, request: DeviceRequest, threads: int | None) -> OpenModel:
         config = self.network.config
         gpu, why_not = request.resolve(require_cuda_build)
         if gpu:
             backend = Backend(config, CudaDevice(gpu), lambda device: TorchOnCuda(self.network, device))
-            return OpenModel(backend, "PyTorch", "fp32", gpu.name, self.identity)
+            return OpenModel(backend, "PyTorch", "fp32", gpu.name, self.digest)
         if threads:
             torch.set_num_threads(threads)
         backend = Backend(config, CpuDevice(), lambda _: TorchOnCpu(self.network))
-        return OpenModel(backend, "PyTorch", "fp32", "the CPU", self.identity, why_not)
+        return OpenModel(backend, "PyTorch", "fp32", "the CPU", self.digest, why_not)
 
 
 class TorchOnCpu:

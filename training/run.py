@@ -114,4 +114,4 @@ def _starting_network(recipe: Recipe, start: Path | None, run: RunFolder) -> tup
     model = TorchModel.load(start or BUILTIN_WEIGHTS)
     # Every recipe trains all three experts.
     model.network.config = model.network.config.model_copy(update={"fused_only": False})
-    return model.network, model.identity
+    return model.network, model.digest
