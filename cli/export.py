@@ -8,6 +8,7 @@ import typer
 from moetrack.cli.import_ import SourceOption
 from moetrack.cli.int8 import Int8Options, int8_option, print_cost
 from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.printing import print_json
 from moetrack.runtime.result import Int8Target, Precision
 
@@ -25,6 +26,7 @@ def export(
     source: SourceOption = None,
     int8: Int8Options,
     target: Annotated[Int8Target, int8_option("What will run the INT8 graphs.")] = "cpu",
+    overwrite: OverwriteOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Export a model as ONNX graphs, which run and build without PyTorch."""
@@ -34,7 +36,7 @@ def export(
 
     settings = int8.settings(target)
     with Console(stderr=True).status("Exporting") as status:
-        done = export_model(model, out, precision, source, settings, status.update)
+        done = export_model(model, out, precision, source, settings, status.update, overwrite=overwrite)
     if as_json:
         print_json({"path": out, "precision": precision, **vars(done)})
     elif done.calibration:

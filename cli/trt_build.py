@@ -10,6 +10,7 @@ from moetrack.cli.export import ModelArgument
 from moetrack.cli.import_ import SourceOption
 from moetrack.cli.int8 import Int8Options, print_cost
 from moetrack.cli.option_groups import with_option_groups
+from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.printing import print_json
 from moetrack.runtime.result import Precision
 
@@ -25,6 +26,7 @@ def trt_build(
     source: SourceOption = None,
     device: Annotated[str, typer.Option(help="The GPU to build for and try: auto, cuda or cuda:N.")] = "auto",
     int8: Int8Options,
+    overwrite: OverwriteOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Build TensorRT engines for a model."""
@@ -42,7 +44,7 @@ def trt_build(
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Starting", total=None)
         built = build_engines(
-            BuildRequest(model, precision, out, source, device, settings),
+            BuildRequest(model, precision, out, source, device, settings, overwrite),
             # Never quite complete, which would stop the clock between one engine and the next.
             lambda stage, share: progress.update(task, description=stage, total=1.001, completed=share),
         )

@@ -15,7 +15,6 @@ from moetrack.export.engine_builder import TURING, EngineBuilder
 from moetrack.export.exporter import check_int8_request, checked, exported, in_precision
 from moetrack.export.trial import Trial, try_engines
 from moetrack.model.sources import Source
-from moetrack.runtime.atomic import staged
 from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.backends.interface import PARTS
 from moetrack.runtime.backends.tensorrt_library import Library, installed_products, load_library
@@ -23,9 +22,9 @@ from moetrack.runtime.diagnosis import require_tensorrt
 from moetrack.runtime.errors import DeviceError, InputError
 from moetrack.runtime.loading import DeviceRequest
 from moetrack.runtime.result import MODALITIES, Precision
+from moetrack.runtime.store.destination import new_model_folder
 from moetrack.runtime.store.engine_cache import engine_path
-from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file, require_replaceable
-from moetrack.runtime.store.identity import identity_of
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file
 from moetrack.runtime.store.manifest import Calibration, EngineBuild
 
 OnStage = Callable[[str, float], None]
@@ -40,6 +39,7 @@ class BuildRequest:
     source: Source | None = None
     device: str = "auto"
     int8: Int8Settings | None = None
+    overwrite: bool = False
 
     @property
     def command(self) -> str:
@@ -74,10 +74,7 @@ def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share
         raise InputError("engines are for GPUs; give --device cuda, or use `moetrack export` for the CPU")
     gpu, why_no_gpu = device.resolve(lambda _: None)
     library = choose_library(gpu, why_no_gpu)
-    identity = identity_of(request.model or BUILTIN_FOLDER)
-    if request.out:
-        require_replaceable(request.out, engine=True)
-    destination = request.out or engine_path(identity, gpu)
+    destination = request.out or engine_path(request.model or BUILTIN_FOLDER, gpu)
     # TensorRT-RTX's engines run on any later card, unless they were built for Turing.
     tied_to = gpu.label if gpu and (library.product == "TensorRT" or gpu.capability == TURING) else None
     record = EngineBuild(product=library.product, version=library.version, gpu=tied_to, command=request.command)
@@ -103,7 +100,11 @@ def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share
         return engines, try_engines(engines, original, gpu)
 
     on_stage("Preparing the ONNX graphs", 0)
-    with exported(request.model, request.source) as original, staged(destination) as draft:
+    overwrite = request.overwrite or request.out is None  # The cache is ours, however damaged.
+    with (
+        new_model_folder(destination, engine=True, overwrite=overwrite) as draft,
+        exported(request.model, request.source) as original,
+    ):
         engines, trial = build(original, request.precision, draft)
         fp16_trial = build(original, "fp16", draft.with_name(f"{draft.name}.fp16"))[1] if int8 and gpu else None
         name = f"{library.product} {library.version}"

@@ -18,12 +18,13 @@ from moetrack.export.activations import harsh_frames, measure_peaks
 from moetrack.export.fp16 import to_fp16
 from moetrack.model.sources import Source
 from moetrack.runtime.alignment import Alignment
-from moetrack.runtime.atomic import staged
 from moetrack.runtime.backends.interface import PARTS
 from moetrack.runtime.errors import InputError, ModelError
+from moetrack.runtime.libraries import load_onnx_runtime
 from moetrack.runtime.loading import DeviceRequest, open_graphs
 from moetrack.runtime.result import Precision
-from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file, require_replaceable
+from moetrack.runtime.store.destination import new_model_folder
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file
 from moetrack.runtime.store.manifest import Calibration
 from moetrack.runtime.store.probe import ProbeFrame, probe_error, read_probe, tolerance_of, write_probe
 from moetrack.runtime.synthetic.scene import aerial_scene
@@ -49,13 +50,14 @@ def export_model(
     source: Source | None = None,
     int8: Int8Settings | None = None,
     on_stage: OnStage = lambda stage: None,
+    *,
+    overwrite: bool = False,
 ) -> Export:
     """`model` is weights, a checkpoint, an exported folder, or None for the built-in one."""
-    require_replaceable(out, engine=False)
     if model is not None and model.resolve() == out.resolve():
         raise InputError(f"{out} is the model to convert, which would be lost; give another folder for the result")
     check_int8_request(model, precision, int8)
-    with exported(model, source) as original, staged(out) as draft:
+    with new_model_folder(out, engine=False, overwrite=overwrite) as draft, exported(model, source) as original:
         folder, speed_up = in_precision(original, precision, draft, int8, on_stage)
         return Export(checked(folder), folder.manifest.calibration, speed_up, folder.size, original.size)
 
@@ -133,6 +135,7 @@ def checked(folder: ModelFolder) -> float:
 
 
 def _traced(weights: Path, source: Source | None, out: Path) -> ModelFolder:
+    load_onnx_runtime()  # Before onnxsim imports it unguarded.
     from moetrack.export.tracing import trace  # these two bring in PyTorch, which a Jetson need not have
     from moetrack.model.backend import TorchModel
 

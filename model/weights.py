@@ -6,20 +6,16 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
-from pydantic import ValidationError
-from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from moetrack.model.network import MoETrack
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import InputError, ModelError
-from moetrack.runtime.record import first_fault, require_known_format
+from moetrack.runtime.store.weights_header import FORMAT_VERSION, METADATA_KEY, read_config
+from moetrack.runtime.store.weights_header import SUFFIX as SUFFIX
 
 BUILTIN_WEIGHTS = Path(__file__).with_name("builtin.safetensors")
-SUFFIX = ".safetensors"
-FORMAT_VERSION = 1
-METADATA_KEY = "moetrack"
 
 
 def check_weights_name(path: Path) -> None:
@@ -40,20 +36,7 @@ def save_weights(network: MoETrack, path: Path, dtype: torch.dtype = torch.float
 
 def load_weights(path: Path) -> MoETrack:
     """The network in float32, ready for inference."""
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})[METADATA_KEY])
-            require_known_format(path, header["format_version"], FORMAT_VERSION)
-            config = ModelConfig.model_validate(header["config"])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except KeyError:
-        raise ModelError(
-            f"{path} was not written by moetrack; make weights with `moetrack import` or `train`"
-        ) from None
-    except (SafetensorError, TypeError, ValueError) as error:
-        cause = first_fault(error) if isinstance(error, ValidationError) else error
-        raise ModelError(f"{path} is damaged ({cause}); copy or import it again") from None
-    return assemble(config, tensors, path)
+    return assemble(read_config(path), safetensors.torch.load_file(path), path)
 
 
 def assemble(config: ModelConfig, tensors: Mapping[str, Tensor], origin: Path) -> MoETrack:

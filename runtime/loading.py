@@ -1,5 +1,6 @@
 """From what the user asked for, a model and a device, to a back end that is ready to run."""
 
+import hashlib
 import logging
 import os
 import re
@@ -16,11 +17,12 @@ from moetrack.runtime.backends.gpu import Gpu, find_gpu
 from moetrack.runtime.backends.onnx_runtime import OnnxRuntimeNetwork
 from moetrack.runtime.backends.tensorrt_engines import TensorRtNetwork
 from moetrack.runtime.backends.tensorrt_library import installed_products, load_library
+from moetrack.runtime.config import Driving
 from moetrack.runtime.errors import DeviceError, InputError, ModelError
 from moetrack.runtime.result import Precision
 from moetrack.runtime.store.engine_cache import find_engine, has_engines
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, BUILTIN_FOR_CPU, ModelFolder
-from moetrack.runtime.store.identity import identity_of
+from moetrack.runtime.store.identity import stored_config
 from moetrack.runtime.store.probe import probe_error, tolerance_of
 
 
@@ -58,7 +60,8 @@ class OpenModel:
     library: str
     precision: Precision
     device: str
-    identity: str
+    digest: str
+    """Of the model, with the tuned values in force."""
     why_not_gpu: str = ""
 
     @property
@@ -68,7 +71,7 @@ class OpenModel:
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.identity}/{self.library}/{self.precision}"
+        return f"{self.digest}/{self.library}/{self.precision}"
 
 
 class Model(Protocol):
@@ -89,27 +92,25 @@ def open_model(model: str | os.PathLike[str] | Model | None, device: str, thread
             raise DeviceError(f"{path} holds engines, which need a GPU; for the CPU, give a `moetrack export` folder")
         return open_engines(folder, find_gpu(request.index))
 
-    identity = folder.identity if folder else identity_of(path)
+    config = folder.manifest.config if folder else stored_config(path)
     build_command = shlex.join(["trt-build", *([] if model is None else [str(path)]), "--precision", "fp16"])
+    engines: dict[Gpu, Path | None] = {}
 
-    gpus_found = []
+    def require_engine(gpu: Gpu) -> None:
+        engines[gpu] = find_engine(path, gpu)
+        if not engines[gpu]:
+            raise DeviceError(f"this model has no engine for the {gpu.name}; build one: {build_command}")
 
-    def built_for(gpu: Gpu) -> Path:
-        gpus_found.append(gpu)
-        if engine := find_engine(identity, gpu):
-            return engine
-        raise DeviceError(f"this model has no engine for the {gpu.name}; build one: {build_command}")
-
-    gpu, why_not_gpu = request.resolve(built_for)
-    if gpu:
-        return open_engines(ModelFolder.open(built_for(gpu)), gpu)
+    gpu, why_not_gpu = request.resolve(require_engine)
+    if gpu and (engine := engines[gpu]):
+        return open_engines(ModelFolder.open(engine), gpu, config.driving if config else None)
     if folder is None:
         raise ModelError(
             f"{path} is not an exported model; run `moetrack export` or `trt-build` on it, "
             "or pass moetrack.model.backend.TorchModel.load(path)"
         )
     opened = open_graphs(ModelFolder.open(BUILTIN_FOR_CPU) if model is None else folder, threads, why_not_gpu)
-    if why_not_gpu and (gpus_found or has_engines(identity)):
+    if why_not_gpu and (engines or has_engines(path)):
         logging.getLogger("moetrack").warning("no GPU is in use: tracking with %s", opened.description)
     return opened
 
@@ -120,16 +121,31 @@ def needs_pytorch(model: Path, device: str) -> bool:
     if not model.is_file():
         return False
     gpu, _ = request.resolve(lambda _: None)
-    return gpu is None or find_engine(identity_of(model), gpu) is None
+    return gpu is None or find_engine(model, gpu) is None
 
 
 def open_graphs(folder: ModelFolder, threads: int | None = None, why_not_gpu: str = "") -> OpenModel:
     backend = Backend(folder.manifest.config, CpuDevice(), lambda _: OnnxRuntimeNetwork(folder, threads))
-    return OpenModel(backend, "ONNX Runtime", folder.manifest.precision, "the CPU", folder.identity, why_not_gpu)
+    return OpenModel(backend, "ONNX Runtime", folder.manifest.precision, "the CPU", folder.digest, why_not_gpu)
 
 
-def open_engines(folder: ModelFolder, gpu: Gpu) -> OpenModel:
-    """Engines are trusted only once they have reproduced their probe on this GPU."""
+def open_engines(folder: ModelFolder, gpu: Gpu, driving: Driving | None = None) -> OpenModel:
+    """Engines are trusted only once they have reproduced their probe on this GPU.
+
+    `driving` holds the tuned values of the model that the engines stand for, which may have changed since the build.
+    """
+    opened = open_unchecked_engines(folder, gpu, driving)
+    try:
+        error, tolerance = probe_error(folder, opened.backend), tolerance_of(folder)
+        if not error <= tolerance:
+            raise folder.refusal(f"disagrees with its probe by {error:.1%}, where {tolerance:.0%} is allowed")
+    except BaseException:
+        opened.backend.close()
+        raise
+    return opened
+
+
+def open_unchecked_engines(folder: ModelFolder, gpu: Gpu, driving: Driving | None = None) -> OpenModel:
     build = folder.manifest.engine
     assert build is not None
     if build.product not in installed_products():
@@ -140,12 +156,9 @@ def open_engines(folder: ModelFolder, gpu: Gpu) -> OpenModel:
     if build.gpu not in (None, gpu.label):
         raise folder.refusal(f"was made for the {build.gpu}, not the {gpu.label}")
 
-    backend = Backend(folder.manifest.config, CudaDevice(gpu), lambda device: TensorRtNetwork(folder, library, device))
-    try:
-        error, tolerance = probe_error(folder, backend), tolerance_of(folder)
-        if not error <= tolerance:
-            raise folder.refusal(f"disagrees with its probe by {error:.1%}, where {tolerance:.0%} is allowed")
-    except BaseException:
-        backend.close()
-        raise
-    return OpenModel(backend, f"{build.product} {build.version}", folder.manifest.precision, gpu.name, folder.identity)
+    config, digest = folder.manifest.config, folder.digest
+    if driving and driving != config.driving:
+        config = config.model_copy(update={"driving": driving})
+        digest += "+" + hashlib.sha256(driving.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:8]
+    backend = Backend(config, CudaDevice(gpu), lambda device: TensorRtNetwork(folder, library, device))
+    return OpenModel(backend, f"{build.product} {build.version}", folder.manifest.precision, gpu.name, digest)

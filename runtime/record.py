@@ -18,6 +18,18 @@ def first_fault(error: ValidationError) -> str:
     return f"{field}: {fault['msg']}" if field else fault["msg"]
 
 
+def refusal_of(path: Path, error: Exception, remedy: str) -> ModelError:
+    """For a file that could not be parsed. A field or a choice that is unknown here comes from a newer release."""
+    if not isinstance(error, ValidationError):
+        return ModelError(f"{path} is damaged ({error}); {remedy}")
+    for fault in error.errors():
+        if fault["type"] in ("extra_forbidden", "literal_error"):
+            field = ".".join(str(part) for part in fault["loc"])
+            news = f"the field {field}" if fault["type"] == "extra_forbidden" else f"{fault['input']!r} as its {field}"
+            return ModelError(f"{path} is from a newer release, since it has {news}; upgrade moetrack")
+    return ModelError(f"{path} is damaged ({first_fault(error)}); {remedy}")
+
+
 def require_known_format(path: Path, found: object, known: int) -> None:
     if found != known:
         raise ModelError(f"{path} has format version {found}, and this release reads {known}; upgrade moetrack")

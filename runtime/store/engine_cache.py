@@ -2,32 +2,45 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
 from moetrack.runtime.backends.gpu import Gpu
+from moetrack.runtime.store.identity import digest_of, identity_of
+
+RELEASED_DIGESTS = {"e06ccfdaa01392bc": "0fc0afecc2cc3115"}
+"""The digest that the built-in model had in 0.3.0, by its identity, so that retuning it loses no one's engines."""
 
 
 def cache_root() -> Path:
     return Path(os.environ.get("MOETRACK_CACHE") or platformdirs.user_cache_path("moetrack"))
 
 
-def engine_path(identity: str, gpu: Gpu | None) -> Path:
+def engine_path(model: Path, gpu: Gpu | None) -> Path:
     """One place for each model and kind of GPU, so the latest build is the one that runs."""
-    return cache_root() / "engines" / identity / _folder_name(gpu)
+    return next(_model_folders(model)) / _folder_name(gpu)
 
 
-def find_engine(identity: str, gpu: Gpu) -> Path | None:
-    return next((path for path in (engine_path(identity, gpu), engine_path(identity, None)) if path.exists()), None)
+def find_engine(model: Path, gpu: Gpu) -> Path | None:
+    places = (folder / _folder_name(one) for folder in _model_folders(model) for one in (gpu, None))
+    return next((path for path in places if path.exists()), None)
 
 
-def has_engines(identity: str) -> bool:
-    return any(engine_path(identity, None).parent.glob("[!.]*"))
+def has_engines(model: Path) -> bool:
+    return any(any(folder.glob("[!.]*")) for folder in _model_folders(model))
 
 
 def timing_cache_path(product: str, version: str, gpu: Gpu | None) -> Path:
     return cache_root() / "timings" / _folder_name(gpu) / f"{product}-{version}.cache"
+
+
+def _model_folders(model: Path) -> Iterator[Path]:
+    """Where the model's engines go, and then where releases up to 0.3.0 left them, under its digest."""
+    engines, identity = cache_root() / "engines", identity_of(model)
+    yield engines / identity
+    yield engines / (RELEASED_DIGESTS.get(identity) or digest_of(model))
 
 
 def _folder_name(gpu: Gpu | None) -> str:

@@ -1,19 +1,15 @@
 """An exported or built model: a manifest, a probe, and an ONNX graph or an engine for each part."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from moetrack.runtime.backends.interface import PARTS, Part
 from moetrack.runtime.config import ModelConfig
-from moetrack.runtime.errors import InputError, ModelError
-from moetrack.runtime.record import first_fault, require_known_format
+from moetrack.runtime.errors import ModelError
 from moetrack.runtime.result import Precision
-from moetrack.runtime.store.identity import identity_of, sha256_of
-from moetrack.runtime.store.manifest import FORMAT_VERSION, MANIFEST, Calibration, EngineBuild, Manifest
+from moetrack.runtime.store.identity import digest_of, sha256_of
+from moetrack.runtime.store.manifest import MANIFEST, Calibration, EngineBuild, Manifest, read_manifest
 
 BUILTIN_FOLDER = Path(__file__).parents[1] / "builtin"
 """In float32, which is what conversions start from and engines are found by."""
@@ -29,20 +25,12 @@ def part_file(part: Part, *, engine: bool) -> str:
 class ModelFolder:
     path: Path
     manifest: Manifest
-    identity: str
+    digest: str
 
     @classmethod
     def open(cls, path: Path) -> "ModelFolder":
-        identity = identity_of(path)
-        try:
-            fields = json.loads((path / MANIFEST).read_bytes())
-            require_known_format(path, fields["format_version"], FORMAT_VERSION)
-            return cls(path, Manifest.model_validate(fields), identity)
-        except (KeyError, TypeError, ValueError) as error:
-            cause = first_fault(error) if isinstance(error, ValidationError) else error
-            raise ModelError(
-                f"{path / MANIFEST} is damaged ({cause}); make the folder again with `moetrack export` or `trt-build`"
-            ) from None
+        digest = digest_of(path)
+        return cls(path, read_manifest(path), digest)
 
     @classmethod
     def seal(
@@ -82,22 +70,3 @@ class ModelFolder:
         if self.manifest.engine:
             return ModelError(f"the engine in {self.path} {fault}; rebuild it: {self.manifest.engine.command}")
         return ModelError(f"the model in {self.path} {fault}; copy it again, or make it with `moetrack export`")
-
-
-def require_replaceable(destination: Path, *, engine: bool) -> None:
-    """A new model replaces its destination whole, so that must hold nothing but an earlier one of the same kind."""
-    if not destination.exists():
-        return
-    if not destination.is_dir():
-        raise InputError(f"{destination} is a file; give a new or empty folder")
-    if destination.resolve() == Path.cwd():
-        raise InputError(f"{destination} is the current folder, which cannot be replaced; give a new folder inside it")
-    ours = model_files(engine=engine)
-    if foreign := sorted(entry.name for entry in destination.iterdir() if entry.name not in ours):
-        raise InputError(f"{destination} holds {foreign[0]}, which would be lost; give a new or empty folder")
-    if any(destination.iterdir()) and not all((destination / name).exists() for name in (MANIFEST, PROBE)):
-        raise InputError(f"{destination} holds files but no whole model; remove it, or give a new or empty folder")
-
-
-def model_files(*, engine: bool) -> set[str]:
-    return {MANIFEST, PROBE, *(part_file(part, engine=engine) for part in PARTS)}

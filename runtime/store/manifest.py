@@ -1,12 +1,14 @@
 """The record that makes a folder a model."""
 
+import json
+from pathlib import Path
 from typing import Literal
 
-from pydantic import model_validator
+from pydantic import PositiveInt, model_validator
 
 from moetrack.runtime.backends.tensorrt_library import Product
 from moetrack.runtime.config import ModelConfig
-from moetrack.runtime.record import Record
+from moetrack.runtime.record import Record, refusal_of, require_known_format
 from moetrack.runtime.result import Int8Target, Modality, Precision
 
 MANIFEST = "manifest.json"
@@ -20,6 +22,10 @@ class EngineBuild(Record):
     """None for TensorRT-RTX's engines, which are finished for the GPU that loads them."""
     command: str
     """The command that builds these engines again."""
+    batch_sizes: tuple[PositiveInt, ...] | None = None
+    """The rows of each engine's optimisation profiles, in order. None for the one open profile of 0.3.0 and earlier."""
+    float32_attention: bool = False
+    """Attention and layer norms were kept in float32, because in FP16 they missed the probe."""
 
 
 class TrackingCost(Record):
@@ -67,3 +73,13 @@ class Manifest(Record):
         if (self.precision == "int8") != (self.calibration is not None):
             raise ValueError("int8 models, and no others, have a calibration")
         return self
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        require_known_format(folder, fields["format_version"], FORMAT_VERSION)
+        return Manifest.model_validate(fields)
+    except (KeyError, TypeError, ValueError) as error:
+        remedy = "make the folder again with `moetrack export` or `trt-build`"
+        raise refusal_of(folder / MANIFEST, error, remedy) from None

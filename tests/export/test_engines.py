@@ -14,7 +14,6 @@ from moetrack.export.engine_builder import EngineBuilder
 from moetrack.runtime.backends.tensorrt_library import load_library
 from moetrack.runtime.store.engine_cache import has_engines
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
-from moetrack.runtime.store.identity import identity_of
 from support.commands import refusal, succeed
 
 
@@ -29,7 +28,7 @@ def test_the_built_in_model_builds_without_pytorch_and_says_it_has_not_run():
     process = subprocess.run([sys.executable, "-c", script, "--precision", "fp16"], capture_output=True, text=True)
     assert (process.returncode, process.stderr) == (0, "")
     assert "have not been run" in process.stdout
-    assert has_engines(identity_of(BUILTIN_FOLDER))
+    assert has_engines(BUILTIN_FOLDER)
 
 
 def test_weights_become_plain_plans_with_the_command_that_rebuilds_them(tiny_weights, tiny_folder, tmp_path):
@@ -66,7 +65,7 @@ def test_an_interrupted_build_leaves_nothing(tiny_folder, tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         build_engines(BuildRequest(tiny_folder, out=tmp_path / "out" / "engines"), interrupt)
-    assert not any((tmp_path / "out").iterdir())
+    assert not any((tmp_path / "out").glob("*"))
 
 
 def test_the_parsers_own_error_is_shown(tiny_folder):

@@ -20,7 +20,7 @@ from moetrack.runtime.loading import open_graphs
 from moetrack.runtime.policy.track import FIELD_REVISION
 from moetrack.runtime.store.engine_cache import find_engine
 from moetrack.runtime.store.folder import ModelFolder
-from moetrack.runtime.store.identity import identity_of
+from moetrack.runtime.store.identity import digest_of
 from moetrack.runtime.store.probe import probe_error, tolerance_of
 
 WEIGHTS = ["weights.safetensors", "imported.safetensors"]
@@ -114,7 +114,7 @@ def test_cached_engines_are_found_where_they_were_left(stored, monkeypatch, tmp_
     monkeypatch.setenv("MOETRACK_CACHE", str(tmp_path / "cache"))
     for model, place in stored["cached engines"].items():
         left = shutil.copytree("engines", tmp_path / "cache" / place)
-        assert find_engine(identity_of(Path(model)), SimpleNamespace(label="A GPU (sm 87)")) == left
+        assert find_engine(Path(model), SimpleNamespace(label="A GPU (sm 87)")) == left
 
 
 def test_an_alignment_keeps_every_field(stored):
@@ -133,7 +133,7 @@ def test_a_killed_training_run_goes_on_from_its_last_save(stored, moetrack, bega
 
     # Without --from, the stored run is one whose starting point was built in, and is no longer.
     left_out = "" if began_with == "named weights" else "--from weights.safetensors"
-    monkeypatch.setattr("moetrack.training.run.EARLIER_BUILTINS", {identity_of(Path("weights.safetensors"))})
+    monkeypatch.setattr("moetrack.training.run.EARLIER_BUILTINS", {digest_of(Path("weights.safetensors"))})
     with register_optimizer_step_pre_hook(note):
         moetrack(stored["training"].replace(left_out, ""))
 
