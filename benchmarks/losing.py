@@ -17,12 +17,11 @@ from moetrack.benchmarks.paired import Runs, Starts, lead
 from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.evaluation.measures import centre_error, overlap, stretches
 from moetrack.runtime.geometry import centre_of, window_around
-from moetrack.runtime.policy.pursuit import MOST_SEARCHES
-from moetrack.runtime.policy.seeker import Seeker
-from moetrack.runtime.policy.sweep import Sweep
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.tracker import Tracker
+from moetrack.runtime.tracking.step import ROUNDS
+from moetrack.runtime.tracking.tiles import TileOrder
 
 LEAST_GAP, LOST_WITHIN, FOUND_WITHIN, NEAR_WIDTHS, FOUND_OVERLAP = 20, 15, 30, 3, 0.3
 LEAD, GAP = 15, 25
@@ -82,13 +81,14 @@ class Tally:
     lost_in_time: list[bool] = field(default_factory=list)
     found_in_time: list[bool] = field(default_factory=list)
     visible_but_lost: list[bool] = field(default_factory=list)
-    sweeps: list[Sweep] = field(default_factory=list)
+    sweeps: list[TileOrder] = field(default_factory=list)
 
     def add(self, tracker: Tracker, frames: Iterator[Frame]) -> None:
         rgb, tir, first = next(frames)
         tracker.init(rgb, tir, first)
         factor = tracker.config.search_factor
-        self.sweeps.append(Seeker(centre_of(first), first[2:], _size(rgb, tir), tracker.config).sweep)
+        side, zoom = window_around(first, factor).side, tracker.config.driving.sweep_zoom
+        self.sweeps.append(TileOrder(centre_of(first), side, zoom, _size(rgb, tir)))
         rows = [(first, first, "tracking")]
         for rgb, tir, box in frames:
             result = tracker.update(rgb, tir)
@@ -125,11 +125,11 @@ def tallies(tracker: Tracker, sequences: Iterable[LabelledSequence], splices: in
     return kinds
 
 
-def _frames_to_cover(sweep: Sweep) -> int:
+def _frames_to_cover(sweep: TileOrder) -> int:
     """With no candidates to check on the way."""
     order, unseen, frames = iter(sweep), set(chain.from_iterable(sweep.wide.rings_about((0, 0)))), 0
     while unseen:
-        unseen -= {tile.centre for tile in islice(order, MOST_SEARCHES) if tile.zoom == sweep.wide.zoom}
+        unseen -= {tile.centre for tile in islice(order, ROUNDS) if tile.zoom == sweep.wide.zoom}
         frames += 1
     return frames
 

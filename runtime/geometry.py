@@ -43,6 +43,14 @@ def box_about(centre_x: float, centre_y: float, w: float, h: float) -> Box:
     return centre_x - w / 2, centre_y - h / 2, w, h
 
 
+def iou(box: Box, other: Box) -> float:
+    (x, y, w, h), (other_x, other_y, other_w, other_h) = box, other
+    across = min(x + w, other_x + other_w) - max(x, other_x)
+    if across <= 0 or (down := min(y + h, other_y + other_h) - max(y, other_y)) <= 0:
+        return 0.0
+    return across * down / (w * h + other_w * other_h - across * down)
+
+
 def window_around(box: Box, factor: float) -> Window:
     side = math.ceil(factor * math.sqrt(box[2] * box[3]))
     centre_x, centre_y = centre_of(box)

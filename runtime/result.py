@@ -1,7 +1,7 @@
 """What the tracker reports for one frame, and the names it uses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Box = tuple[float, float, float, float]
@@ -10,6 +10,7 @@ Box = tuple[float, float, float, float]
 Modality = Literal["rgb", "tir"]
 Expert = Literal["rgb", "tir", "fused"]
 State = Literal["tracking", "coasting", "lost"]
+Reason = Literal["not seen", "occluded", "unconfirmed", "low confidence", "scene cut", "frozen picture", "no picture"]
 Policy = Literal["field", "paper"]
 Precision = Literal["fp32", "fp16", "int8"]
 Int8Target = Literal["cpu", "tensorrt"]
@@ -31,3 +32,9 @@ class Result:
     state: State
     angles: tuple[float, float] | None = None
     """Degrees right and up from the picture's centre to the box's. None when lost, or with no field of view given."""
+    reason: Reason | None = None
+    """Why the state is not "tracking"."""
+    velocity: tuple[float, float] | None = None
+    """Pixels a second, right and down, against the scene: the camera's own motion is taken out. None when lost."""
+    cameras: Mapping[Modality, str] = field(default_factory=dict)
+    """The cameras that were left out of the vote, and why."""

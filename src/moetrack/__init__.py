@@ -1,21 +1,22 @@
 """RGB and thermal tracking with MoETrack."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from moetrack.runtime.errors import DeviceError, InputError, ModelError, MoETrackError
 from moetrack.runtime.result import Result
 
 if TYPE_CHECKING:
+    from moetrack.runtime.multi_tracker import MultiTracker
     from moetrack.runtime.tracker import Tracker
 else:
 
     def __getattr__(name: str) -> object:
         # Every command imports this package, and `--help` should not wait for NumPy.
-        if name != "Tracker":
+        modules = {"Tracker": "tracker", "MultiTracker": "multi_tracker"}
+        if name not in modules:
             raise AttributeError(f"module 'moetrack' has no attribute {name!r}")
-        from moetrack.runtime.tracker import Tracker
-
-        return Tracker
+        return getattr(import_module(f"moetrack.runtime.{modules[name]}"), name)
 
 
-__all__ = ["DeviceError", "InputError", "MoETrackError", "ModelError", "Result", "Tracker"]
+__all__ = ["DeviceError", "InputError", "MoETrackError", "ModelError", "MultiTracker", "Result", "Tracker"]

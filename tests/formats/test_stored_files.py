@@ -17,11 +17,11 @@ from moetrack.cli.main import app, trt_build_app
 from moetrack.model.weights import load_weights
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.loading import open_graphs
-from moetrack.runtime.policy.track import FIELD_REVISION
 from moetrack.runtime.store.engine_cache import find_engine
 from moetrack.runtime.store.folder import ModelFolder
 from moetrack.runtime.store.identity import digest_of
 from moetrack.runtime.store.probe import probe_error, tolerance_of
+from moetrack.runtime.tracking.settings import FIELD_REVISION
 
 WEIGHTS = ["weights.safetensors", "imported.safetensors"]
 ROUNDED_FOLDERS = ["fp16", "int8", "int8-tensorrt"]

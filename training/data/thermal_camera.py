@@ -10,9 +10,9 @@ from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, centre_of
-from moetrack.runtime.intake import Intake
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.stream.validation import Validator
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class ThermalCamera:
 
     def common_size(self, rgb: Picture | None, tir: Picture | None) -> Size:
         """Refuses the pictures that a tracker would."""
-        intake = Intake(CpuDevice(), "bgr", self.alignment, self.black_hot)
-        return intake.size_of(intake.view(rgb, tir))
+        validator = Validator(CpuDevice(), "bgr", self.alignment, self.black_hot)
+        return validator.size_of(validator.view(rgb, tir))
 
     def as_expected(self, rgb: Picture | None, tir: Picture) -> Picture:
         """The thermal picture in 8 bits, white-hot and laid over the visible one."""

@@ -26,7 +26,7 @@ class Tile(NamedTuple):
     first_only: bool
 
 
-class Sweep:
+class TileOrder:
     """An endless order of tiles that covers the picture, outward from `home`, with each set of templates in turn."""
 
     def __init__(self, home: Point, search_side: float, zoom: float, size: Size) -> None:

@@ -1,4 +1,4 @@
-"""Takes in a frame: checks the two pictures against each other, and tells the crop how to read them."""
+"""Input validation: checks the two pictures against each other, and tells the crop how to read them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from moetrack.runtime.result import MODALITIES, Modality
 
 
 @dataclass(frozen=True)
-class Intake:
+class Validator:
     device: Device
     colour_order: ColourOrder
     alignment: Alignment | None

@@ -1,0 +1,194 @@
+"""Checks what a tracker is given, and joins the stream, the tracks and the back end."""
+
+import logging
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
+from typing import TypeVar, get_args
+
+from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.backends.backend import Backend
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.geometry import angles_to, centre_of, checked_box, named_size
+from moetrack.runtime.loading import Model, open_model
+from moetrack.runtime.pictures import Array, ColourOrder
+from moetrack.runtime.result import EXPERTS, Expert, Policy, Result
+from moetrack.runtime.stream.stream import Pictures, Stream, check_time
+from moetrack.runtime.stream.validation import Validator
+from moetrack.runtime.tracking.paper import PaperTrack, required_experts
+from moetrack.runtime.tracking.settings import FIELD_REVISION, Settings
+from moetrack.runtime.tracking.step import AnyTrack, step, update_templates
+from moetrack.runtime.tracking.track import Track
+
+MAX_TARGETS = 256
+MAX_THREADS = 256
+
+logger = logging.getLogger("moetrack")
+
+
+class BaseTracker:
+    """What `Tracker` and `MultiTracker` share, which is everything but the names of their methods.
+
+    Args:
+        model: an exported or built folder, weights that `trt-build` has built an engine for, or a
+            `moetrack.model.backend.TorchModel`. None is the built-in model.
+        device: "auto", "cpu", "cuda" or "cuda:N". `description` says what "auto" chose, and why.
+        expert: use only this expert, instead of the most confident one on each frame.
+        policy: "paper" is the published algorithm and nothing else.
+        colour_order: of the pictures; OpenCV reads "bgr". A fourth channel is ignored.
+        threads: for the network on the CPU. None is one for each core.
+        alignment: from `moetrack align`, for cameras whose pictures do not coincide. Boxes are then in visible pixels.
+        black_hot: the thermal camera shows hot things dark.
+        field_of_view: in degrees across the picture that boxes are in. Results then carry `angles`.
+        resting: let one camera sit out the frames on which the other is enough, which halves their cost.
+
+    Any thread may call a tracker; calls take turns. Its memory is freed by `close`, at the end of a `with` block, or
+    when it is garbage collected.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Model | None = None,
+        *,
+        device: str = "auto",
+        expert: Expert | None = None,
+        policy: Policy = "field",
+        colour_order: ColourOrder = "bgr",
+        threads: int | None = None,
+        alignment: str | os.PathLike[str] | Alignment | None = None,
+        black_hot: bool = False,
+        field_of_view: float | None = None,
+        resting: bool = True,
+    ) -> None:
+        _check_choice("expert", expert, (None, *EXPERTS))
+        _check_choice("policy", policy, get_args(Policy))
+        _check_choice("colour_order", colour_order, get_args(ColourOrder))
+        if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= MAX_THREADS):
+            raise InputError(
+                f"threads is {threads!r}; give a whole number from 1 to {MAX_THREADS}, or None for every core"
+            )
+        if not isinstance(alignment, str | os.PathLike | Alignment | None):
+            raise InputError(f"the alignment is a {type(alignment).__name__}; give an Alignment, or the path of one")
+        if field_of_view is not None and not 0 < field_of_view < 180:
+            raise InputError(f"the field of view is {field_of_view}; give the degrees across, between 0 and 180")
+        self.alignment = Alignment.load(alignment) if isinstance(alignment, str | os.PathLike) else alignment
+        self._pinned, self._policy, self._field_of_view, self._resting = expert, policy, field_of_view, resting
+        self._tracks: dict[int, AnyTrack] = {}
+        self._stream: Stream | None = None
+        self._last_id = 0
+        self._lock, self._process = threading.Lock(), os.getpid()
+
+        opened = open_model(model, device, threads)
+        self._backend = opened.backend
+        self._validator = Validator(opened.backend.device, colour_order, self.alignment, black_hot)
+        self._release = weakref.finalize(self, _close_in_turn, self._lock, opened.backend, self._process)
+        self.config = opened.backend.config
+        self._settings = Settings.for_model(self.config)
+        self.description = opened.description
+        """The back end, precision and device in use."""
+        cameras = ("/black-hot" if black_hot else "") + (f"/{self.alignment.digest}" if self.alignment else "")
+        rules = "paper" if policy == "paper" else f"field-{FIELD_REVISION}{'' if resting else '-never-resting'}"
+        self.fingerprint = f"{opened.fingerprint}/{rules}/{expert or 'selection'}{cameras}"
+        """Differs between trackers whose model or settings may give different boxes."""
+        logger.info("tracking with %s", self.description)
+
+    def check(self, rgb: Array | None, tir: Array | None) -> None:
+        """Raise `InputError` for pictures on which no target could be started."""
+        with self._turn():
+            pictures = self._validator.view(rgb, tir)
+            self._validator.size_of(pictures)
+
+    def close(self) -> None:
+        self._release()
+
+    def __enter__(self: "TrackerT") -> "TrackerT":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _start(
+        self, rgb: Array | None, tir: Array | None, box: Iterable[float], time: float | None, alone: bool
+    ) -> int:
+        """`alone` drops every other target, once this one is known to be good."""
+        with self._turn():
+            check_time(time)
+            pictures = self._validator.view(rgb, tir)
+            size = self._validator.size_of(pictures)
+            box = checked_box(box, size)
+            required_experts(pictures, self._pinned, self.config.fused_only)
+            needs_thermal = "rgb" not in pictures or self._pinned in ("tir", "fused")
+            if needs_thermal and self.alignment and not self.alignment.covers(centre_of(box)):
+                raise InputError("the box is outside the thermal picture; start inside it, or on the visible camera")
+            tracks = {} if alone else self._tracks
+            if len(tracks) == MAX_TARGETS:
+                raise InputError(f"there are {MAX_TARGETS} targets already, which is the most; remove one first")
+            if tracks and self._stream:
+                stream = self._stream
+                self._check_size(pictures, stream)
+                frame = stream.revisit(pictures)
+            else:
+                stream = Stream(self._validator, size, plain=self._policy == "paper")
+                frame = stream.advance(pictures, time, [box])
+            track: AnyTrack
+            if self._policy == "paper":
+                track = PaperTrack(box, frame, self.config, self._pinned)
+            else:
+                track = Track(box, frame, self._settings, self._pinned, self._resting)
+            update_templates([track], self._backend)
+            self._last_id += 1
+            self._tracks, self._stream = tracks | {self._last_id: track}, stream
+            return self._last_id
+
+    def _advance(self, rgb: Array | None, tir: Array | None, time: float | None) -> dict[int, Result]:
+        with self._turn():
+            check_time(time)
+            pictures, stream, tracks = self._validator.view(rgb, tir), self._stream, list(self._tracks.values())
+            if not (tracks and stream):
+                return {}
+            if pictures or self._policy == "paper":
+                self._check_size(pictures, stream)
+            frame = stream.advance(pictures, time, [track.box for track in tracks])
+            results = step(tracks, frame, self._backend)
+            if self._field_of_view:
+                results = [
+                    replace(one, angles=one.box and angles_to(one.box, frame.size, self._field_of_view))
+                    for one in results
+                ]
+            return dict(zip(self._tracks, results, strict=True))
+
+    def _check_size(self, pictures: Pictures, stream: Stream) -> None:
+        if (size := self._validator.size_of(pictures)) != stream.size:
+            raise InputError(
+                f"the pictures changed from {named_size(stream.size)} to {named_size(size)}; "
+                "start the targets again, or give an alignment if the cameras differ in size"
+            )
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        if os.getpid() != self._process:
+            raise InputError("this tracker was made before the process forked; make a new one in the child")
+        with self._lock:
+            if not self._release.alive:
+                raise InputError("the tracker is closed; make a new one")
+            with self._backend.device.active():
+                yield
+
+
+TrackerT = TypeVar("TrackerT", bound=BaseTracker)
+
+
+def _close_in_turn(lock: threading.Lock, backend: Backend, process: int) -> None:
+    """At exit, a daemon thread may still be in the middle of a frame."""
+    if os.getpid() == process:
+        with lock:
+            backend.close()
+
+
+def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}; choose from {', '.join(map(repr, choices))}")

@@ -1,0 +1,31 @@
+"""One frame as the tracks see it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from moetrack.runtime.geometry import Size
+from moetrack.runtime.pictures import PictureView
+from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+
+Continuity = Literal["continuous", "lens change", "cut"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    pictures: Mapping[Modality, PictureView]
+    size: Size
+    time: float
+    """In seconds."""
+    interval: float
+    """Seconds since the frame before."""
+    camera_motion: Similarity = IDENTITY
+    """Where each point of the scene has gone since the frame before."""
+    continuity: Continuity = "continuous"
+    thermal_motion: Similarity | None = None
+    """The same for the thermal picture, on frames where only one of the two cameras has zoomed."""
+    repeating: Mapping[Modality, float] = field(default_factory=dict)
+    """The cameras whose picture is the last frame's, and the seconds since it was new."""
+    fault: Callable[[Modality, Box, float], str | None] = lambda modality, box, margin: None
+    """Why a picture cannot show that box, give or take so many pixels: "blank" or "out of view"."""

@@ -1,0 +1,71 @@
+"""What happened between two thumbnails that optical flow could not relate: a jump, a change of lens, or a cut."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from moetrack.runtime.stream.camera_motion import Thumbnail
+from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+
+MIN_DETAIL = 1.0
+"""In grey levels. With less, such as under an empty sky, nothing can be said."""
+SAME_VIEW = 0.25
+"""The correlation of two frames' detail. Unrelated pictures stay under it, and most neighbouring frames reach it."""
+SAME_SCENE = 0.75
+"""The same for the best of all shifts and zooms, of which one is bound to fit somewhat."""
+ZOOMS = 1.13 ** np.arange(16)
+MIN_PATCH = 12
+"""In pixels."""
+
+
+class Match(NamedTuple):
+    correlation: float
+    motion: Similarity
+
+
+def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
+    """Also true if either is too plain to tell."""
+    old, new = _detail(before), _detail(after)
+    return min(old.std(), new.std()) < MIN_DETAIL or _correlate(old, new).item() >= SAME_VIEW
+
+
+def relocate(before: Thumbnail, after: Thumbnail) -> Similarity | None:
+    """Look for each picture in the other, at every zoom. None means another scene."""
+    closer, wider = _find_inside(after, before), _find_inside(before, after)
+    best = max(closer._replace(motion=closer.motion.inverse), wider, key=lambda match: match.correlation)
+    return best.motion if best.correlation >= SAME_SCENE else None
+
+
+def _find_inside(narrow: Thumbnail, wide: Thumbnail) -> Match:
+    scene = _detail(wide)
+
+    def best_of(zooms: Iterable[float]) -> Match:
+        return max((_match(narrow, scene, zoom) for zoom in zooms), key=lambda match: match.correlation)
+
+    return best_of(np.maximum(np.geomspace(0.94, 1.06, 7) / best_of(ZOOMS).motion.zoom, 1))
+
+
+def _match(narrow: Thumbnail, scene: NDArray[np.float32], zoom: float) -> Match:
+    small = cv2.resize(narrow, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
+    # A margin leaves room for the view to have moved, where the zoom alone leaves none.
+    top, left = (
+        max(length - round(0.6 * whole), 0) // 2 for length, whole in zip(small.shape, scene.shape, strict=True)
+    )
+    patch = _detail(small)[top : small.shape[0] - top, left : small.shape[1] - left]
+    if min(patch.shape) < MIN_PATCH or patch.std() < MIN_DETAIL:
+        return Match(0, IDENTITY)
+    _, correlation, _, (x, y) = cv2.minMaxLoc(_correlate(scene, patch))
+    return Match(correlation, Similarity(1 / zoom, complex(x - left, y - top)))
+
+
+def _detail(picture: NDArray[np.generic]) -> NDArray[np.float32]:
+    """Band-passed, because any two pictures with a sky above and ground below correlate."""
+    levels = picture.astype(np.float32)
+    return np.asarray(cv2.GaussianBlur(levels, (0, 0), 1) - cv2.blur(levels, (11, 11)), np.float32)
+
+
+def _correlate(scene: NDArray[np.float32], patch: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(cv2.matchTemplate(scene, patch, cv2.TM_CCOEFF_NORMED), np.float32)

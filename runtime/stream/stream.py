@@ -1,0 +1,102 @@
+"""Turns each pair of pictures into a `Frame`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from numbers import Real
+
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.gain import ThermalGain
+from moetrack.runtime.geometry import Size, centre_of, window_around
+from moetrack.runtime.pictures import PictureView
+from moetrack.runtime.result import MODALITIES, Box, Modality
+from moetrack.runtime.stream.camera import Camera
+from moetrack.runtime.stream.frame import Continuity, Frame
+from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+from moetrack.runtime.stream.validation import Validator
+
+DEFAULT_INTERVAL = 1 / 30
+BLANK_FACTOR, BLANK_SAMPLES, BLANK_LEVELS = 4.0, 32, 2
+"""A picture is blank about a box if so many samples each way, over so many target sizes, span so few grey levels."""
+ZOOMING = 0.01
+"""The change of scale in one frame from which the two cameras' zooms are compared."""
+
+Pictures = Mapping[Modality, PictureView]
+
+
+class Stream:
+    """`plain` leaves the scene unread, as the published algorithm does."""
+
+    def __init__(self, validator: Validator, size: Size, *, plain: bool) -> None:
+        self.size, self._validator, self._plain = size, validator, plain
+        self._gain = ThermalGain()
+        self._cameras = {modality: Camera(validator.device, size) for modality in MODALITIES}
+        self._time: float | None = None
+        self._interval = DEFAULT_INTERVAL
+        self._is_timed = False
+
+    def advance(self, pictures: Pictures, time: float | None, targets: Sequence[Box]) -> Frame:
+        now = self._tick(time)
+        self._validator.prepare(pictures, self._gain)
+        if self._plain:
+            return Frame(pictures, self.size, now, self._interval)
+        for modality, picture in pictures.items():
+            self._cameras[modality].see(picture, now)
+        cameras = {modality: self._cameras[modality] for modality in pictures}
+        repeating = {
+            one: now - camera.changed_at
+            for one, camera in cameras.items()
+            if camera.changed_at < now and camera.has_changed
+        }
+        fresh = [camera for camera in cameras.values() if camera.changed_at == now]
+        continuity, motion = self._motion(fresh, targets)
+        thermal_motion = None
+        if len(fresh) == 2 and abs(math.log(motion.zoom)) > ZOOMING:
+            thermal = fresh[1].motion(targets)
+            if thermal and abs(math.log(thermal.zoom / motion.zoom)) > ZOOMING:
+                thermal_motion = thermal
+        fault = partial(self._fault, pictures)
+        return Frame(pictures, self.size, now, self._interval, motion, continuity, thermal_motion, repeating, fault)
+
+    def revisit(self, pictures: Pictures) -> Frame:
+        """For a target that is added between two frames, which must not disturb the others."""
+        self._validator.prepare(pictures, self._gain)
+        return Frame(pictures, self.size, self._time or 0.0, self._interval, fault=partial(self._fault, pictures))
+
+    def _tick(self, time: float | None) -> float:
+        """The stream's own clock starts at 0, so that frames with and without a time can follow one another."""
+        if self._time is None:
+            self._time, self._last_given = 0.0, time
+            return 0.0
+        if time is not None and self._last_given is not None:
+            if time < self._last_given:
+                raise InputError(f"the time went back from {self._last_given} to {time}; give seconds that increase")
+            self._interval = max(time - self._last_given, 1e-4)
+        self._time, self._last_given = self._time + self._interval, time
+        return self._time
+
+    def _motion(self, cameras: Sequence[Camera], targets: Sequence[Box]) -> tuple[Continuity, Similarity]:
+        """The visible camera's if it tells, and otherwise the thermal one's."""
+        changes = []
+        for camera in cameras:
+            if motion := camera.motion(targets):
+                return "continuous", motion
+            continuity, motion = camera.shot_change()
+            if motion:
+                return continuity, motion
+            changes.append(continuity)
+        return ("cut" if changes and "continuous" not in changes else "continuous"), IDENTITY
+
+    def _fault(self, pictures: Pictures, modality: Modality, box: Box, margin: float) -> str | None:
+        alignment, picture = self._validator.alignment, pictures[modality]
+        if modality == "tir" and alignment and not alignment.covers(centre_of(box), margin):
+            return "out of view"
+        left, top, side = window_around(box, BLANK_FACTOR)
+        samples = self._validator.device.sample(picture, (left, top, side, side), BLANK_SAMPLES, BLANK_SAMPLES)
+        spread = samples.item(samples.argmax()) - samples.item(samples.argmin())  # A third of np.ptp's time.
+        return "blank" if spread * abs(picture.native.gain) <= BLANK_LEVELS else None
+
+
+def check_time(time: object) -> None:
+    if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
+        raise InputError(f"the time is {time!r}; give a finite number of seconds, or None")
