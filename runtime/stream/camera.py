@@ -12,7 +12,7 @@ from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.camera_motion import Thumbnail, estimate_motion
 from moetrack.runtime.stream.frame import Continuity
-from moetrack.runtime.stream.shot_change import is_same_view, relocate
+from moetrack.runtime.stream.shot_change import find_jump, is_same_view, relocate
 from moetrack.runtime.stream.similarity import Similarity
 
 THUMBNAIL_PIXELS = 128 * 80
@@ -28,7 +28,7 @@ class Camera:
         self._samples = b""
         self._before: Thumbnail | None = None
         self._latest: Thumbnail | None = None
-        self._was_continuous = True
+        self._is_steady = True
         self.changed_at = -math.inf
         """When its picture was last new, in seconds."""
         self.has_changed = False
@@ -44,25 +44,19 @@ class Camera:
                 cv2.addWeighted(samples, gain, samples, 0, -black * gain, dtype=cv2.CV_8U), np.uint8
             )
 
-    def motion(self, targets: Iterable[Box]) -> Similarity | None:
-        """None if the flow does not tell."""
-        if self._before is None or self._latest is None:
-            return None
-        step = self._step
-        motion = estimate_motion(
-            self._before, self._latest, [(x / step, y / step, w / step, h / step) for x, y, w, h in targets]
-        )
-        self._was_continuous |= motion is not None
-        return self._in_pixels(motion)
-
-    def shot_change(self) -> tuple[Continuity, Similarity | None]:
-        """For a frame whose flow does not tell. The slow search runs once, however long the pictures stay unrelated."""
-        if self._before is None or self._latest is None or is_same_view(self._before, self._latest):
-            self._was_continuous = True
+    def motion(self, targets: Iterable[Box]) -> tuple[Continuity, Similarity | None]:
+        """Since the frame before. The motion is None where the pictures do not tell."""
+        before, latest, step = self._before, self._latest, self._step
+        if before is None or latest is None:
             return "continuous", None
-        motion = relocate(self._before, self._latest) if self._was_continuous else None
-        self._was_continuous = motion is not None
-        return ("lens change" if motion else "cut"), self._in_pixels(motion)
+        motion = estimate_motion(before, latest, [(x / step, y / step, w / step, h / step) for x, y, w, h in targets])
+        was_steady, self._is_steady = self._is_steady, motion is not None
+        # Where the flow failed on the last frame too, the scene is merely one that it cannot follow.
+        if motion or not was_steady or is_same_view(before, latest):
+            return "continuous", self._in_pixels(motion)
+        motion = find_jump(before, latest) or relocate(before, latest)
+        self._is_steady = motion is not None
+        return ("jump" if motion else "cut"), self._in_pixels(motion)
 
     def _in_pixels(self, motion: Similarity | None) -> Similarity | None:
         return motion and Similarity(motion.linear, motion.shift * self._step)

@@ -9,7 +9,8 @@ from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Box, Modality
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 
-Continuity = Literal["continuous", "lens change", "cut"]
+Continuity = Literal["continuous", "jump", "cut"]
+"""A jump is a change of lens, or a swing too fast to follow: the same scene, and only a rough idea of the motion."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What happened between two thumbnails that optical flow could not relate: a jump, a change of lens, or a cut."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,23 +8,32 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime.stream.camera_motion import Thumbnail
+from moetrack.runtime.stream.camera_motion import Thumbnail, estimate_motion
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 
 MIN_DETAIL = 1.0
 """In grey levels. With less, such as under an empty sky, nothing can be said."""
-SAME_VIEW = 0.25
+SAME_VIEW = 0.2
 """The correlation of two frames' detail. Unrelated pictures stay under it, and most neighbouring frames reach it."""
-SAME_SCENE = 0.75
-"""The same for the best of all shifts and zooms, of which one is bound to fit somewhat."""
+SAME_SCENE = 29
+"""The significance that the best of all shifts and zooms must have. Unrelated pictures reach 28."""
 ZOOMS = 1.13 ** np.arange(16)
 MIN_PATCH = 12
 """In pixels."""
 
 
 class Match(NamedTuple):
-    correlation: float
+    significance: float
+    """Fisher's z of the correlation, times the root of the pixels compared, since small patches fit by chance."""
     motion: Similarity
+
+
+def find_jump(before: Thumbnail, after: Thumbnail) -> Similarity | None:
+    """A shift too long for the flow, from phase correlation; the flow then confirms and refines it."""
+    (right, down), _ = cv2.phaseCorrelate(_detail(before), _detail(after))
+    right, down = round(right), round(down)
+    rest = estimate_motion(np.roll(before, (down, right), (0, 1)), after)
+    return rest and rest.after(Similarity(1, complex(right, down)))
 
 
 def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
@@ -35,15 +45,15 @@ def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
 def relocate(before: Thumbnail, after: Thumbnail) -> Similarity | None:
     """Look for each picture in the other, at every zoom. None means another scene."""
     closer, wider = _find_inside(after, before), _find_inside(before, after)
-    best = max(closer._replace(motion=closer.motion.inverse), wider, key=lambda match: match.correlation)
-    return best.motion if best.correlation >= SAME_SCENE else None
+    best = max(closer._replace(motion=closer.motion.inverse), wider, key=lambda match: match.significance)
+    return best.motion if best.significance >= SAME_SCENE else None
 
 
 def _find_inside(narrow: Thumbnail, wide: Thumbnail) -> Match:
     scene = _detail(wide)
 
     def best_of(zooms: Iterable[float]) -> Match:
-        return max((_match(narrow, scene, zoom) for zoom in zooms), key=lambda match: match.correlation)
+        return max((_match(narrow, scene, zoom) for zoom in zooms), key=lambda match: match.significance)
 
     return best_of(np.maximum(np.geomspace(0.94, 1.06, 7) / best_of(ZOOMS).motion.zoom, 1))
 
@@ -58,7 +68,9 @@ def _match(narrow: Thumbnail, scene: NDArray[np.float32], zoom: float) -> Match:
     if min(patch.shape) < MIN_PATCH or patch.std() < MIN_DETAIL:
         return Match(0, IDENTITY)
     _, correlation, _, (x, y) = cv2.minMaxLoc(_correlate(scene, patch))
-    return Match(correlation, Similarity(1 / zoom, complex(x - left, y - top)))
+    return Match(
+        math.atanh(min(correlation, 0.999)) * math.sqrt(patch.size), Similarity(1 / zoom, complex(x - left, y - top))
+    )
 
 
 def _detail(picture: NDArray[np.generic]) -> NDArray[np.float32]:

@@ -52,7 +52,7 @@ class Stream:
         continuity, motion = self._motion(fresh, targets)
         thermal_motion = None
         if len(fresh) == 2 and abs(math.log(motion.zoom)) > ZOOMING:
-            thermal = fresh[1].motion(targets)
+            _, thermal = fresh[1].motion(targets)
             if thermal and abs(math.log(thermal.zoom / motion.zoom)) > ZOOMING:
                 thermal_motion = thermal
         fault = partial(self._fault, pictures)
@@ -79,9 +79,7 @@ class Stream:
         """The visible camera's if it tells, and otherwise the thermal one's."""
         changes = []
         for camera in cameras:
-            if motion := camera.motion(targets):
-                return "continuous", motion
-            continuity, motion = camera.shot_change()
+            continuity, motion = camera.motion(targets)
             if motion:
                 return continuity, motion
             changes.append(continuity)

@@ -70,7 +70,6 @@ class Templates:
                 continue
             if one not in self._first or (score is not None and one not in self._proven and age > 0.9):
                 updates.append(Update(one, replaces_first=True))
-            elif settings.has_recent_template and (score or 0) >= settings.high_score:
-                if match.search.first_only or age > settings.stale_templates:
-                    updates.append(Update(one, replaces_first=False))
-        return updates
+            elif (score or 0) >= settings.high_score and (match.search.first_only or age > settings.stale_templates):
+                updates.append(Update(one, replaces_first=False))
+        return [one for one in updates if one.replaces_first or settings.has_recent_template]

@@ -60,7 +60,7 @@ class Track:
         self._cameras.registration.predict(frame, centre, self._image_velocity)
         if frame.continuity == "cut":
             self._identity.scene_changed = True
-        if frame.continuity == "lens change":
+        if frame.continuity == "jump":
             self._motion.widen(0.5)
         if self._redetection and frame.continuity != "continuous":
             self._redetection = self._new_redetection()
@@ -239,7 +239,7 @@ class Track:
             if candidate.score >= settings.high_score:
                 rate = min(frame.interval / settings.size_memory_seconds, 1)
                 self._remembered = tuple(
-                    old + rate * (new - old) for old, new in zip(self._remembered, self.box[2:], strict=False)
+                    old + rate * (new - old) for old, new in zip(self._remembered, self.box[2:], strict=True)
                 )
             if all(iou(self.box, box) <= settings.overlapping for box in occupied):
                 fit = [
