@@ -2,9 +2,8 @@
 
 import errno
 import io
-import signal
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
@@ -15,11 +14,14 @@ from moetrack.cli.doctor import doctor
 from moetrack.cli.eval import evaluate
 from moetrack.cli.export import export
 from moetrack.cli.import_ import import_checkpoint
+from moetrack.cli.passwords import refuse_misplaced_addresses
 from moetrack.cli.score import score
+from moetrack.cli.signals import on_stop_signal
 from moetrack.cli.track import track
 from moetrack.cli.train import train
 from moetrack.cli.trt_build import trt_build
 from moetrack.runtime.errors import MoETrackError, install_command
+from moetrack.runtime.libraries import explain_import_error
 
 EXTRA_OF_MODULE = {
     "accelerate": "train",
@@ -32,11 +34,12 @@ EXTRA_OF_MODULE = {
     "serial": "mavlink",
     "tensorboard": "train",
     "torch": "torch",
+    "transformers": "label",
     "trax": "vot",
 }
 
 app = typer.Typer(
-    help="Track a target through visible and thermal video.",
+    help="Track targets through visible and thermal video.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_show_locals=False,  # a camera's address may hold a password
@@ -69,7 +72,7 @@ app.command()(train)
 app.command()(align)
 app.command()(doctor)
 
-trt_build_app = typer.Typer(add_completion=False)
+trt_build_app = typer.Typer(add_completion=False, pretty_exceptions_show_locals=False)
 trt_build_app.command()(trt_build)
 
 
@@ -85,26 +88,28 @@ def run_commands(commands: typer.Typer) -> None:
     """Failures that the user can mend end in one line; anything else is our fault and keeps its traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot spell is no reason to fail.
         sys.stdout.reconfigure(errors="backslashreplace")
-    previous = signal.signal(signal.SIGTERM, _unwind)
     try:
-        commands()
-    except MoETrackError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else error
-        remedy = "free some space" if error.errno == errno.ENOSPC else "check the path and its permissions"
-        sys.exit(f"error: {cause}; {remedy}")
-    except ModuleNotFoundError as error:
-        if error.name == "cv2":  # On a Jetson it is JetPack's, which an environment can hide.
-            sys.exit("error: this needs OpenCV; `moetrack doctor` says how to get it")
-        if error.name not in EXTRA_OF_MODULE:
+        refuse_misplaced_addresses(commands, sys.argv[1:])
+        # Unwinding, as Ctrl-C does, clears away half-written models and workers.
+        with on_stop_signal(lambda number: sys.exit(128 + number), ctrl_c=False):
+            commands()
+    except Exception as error:
+        if not (message := _explained(error)):
             raise
-        sys.exit(f"error: this needs {error.name}; run: {install_command(EXTRA_OF_MODULE[error.name])}")
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+        sys.exit(f"error: {message}")
 
 
-def _unwind(number: int, frame: object) -> NoReturn:
-    """As Ctrl-C does, so that half-written models and workers are cleared away. A second signal kills."""
-    signal.signal(number, signal.SIG_DFL)
-    sys.exit(128 + number)
+def _explained(error: Exception) -> str | None:
+    if isinstance(error, MoETrackError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        if error.name == "cv2":  # On a Jetson it is JetPack's, which an environment can hide.
+            return "this needs OpenCV; `moetrack doctor` says how to get it"
+        if error.name in EXTRA_OF_MODULE:
+            return f"this needs {error.name}; run: {install_command(EXTRA_OF_MODULE[error.name])}"
+    if broken_library := explain_import_error(error):
+        return str(broken_library)
+    if isinstance(error, OSError):
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        return f"{cause}; {'free some space' if error.errno == errno.ENOSPC else 'check the path and its permissions'}"
+    return None

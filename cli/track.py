@@ -21,7 +21,7 @@ from moetrack.cli.trackers import (
     ModelOption,
     PolicyOption,
     ThreadsOption,
-    open_tracker,
+    open_multi_tracker,
 )
 from moetrack.runtime.errors import InputError
 
@@ -37,9 +37,10 @@ def track(
     *,
     cameras: SourceOptions,
     box: Annotated[
-        str | None, typer.Option(metavar="x,y,w,h", help="The target in the first frame, in pixels.")
+        list[str] | None,
+        typer.Option(metavar="x,y,w,h", help="A target in the first frame. Repeat it for more."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Write one x,y,w,h row for each frame.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write x,y,w,h rows, or MOTChallenge's for several targets.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write one JSON object for each frame.")] = None,
     video: Annotated[Path | None, typer.Option(help="Write a side-by-side MP4.")] = None,
     overwrite: OverwriteOption = False,
@@ -58,6 +59,7 @@ def track(
     ] = None,
     mavlink_system: Annotated[int, _station("The vehicle's system id.", min=1, max=255)] = 1,
     mavlink_component: Annotated[int, _station("One that no other camera has.", min=100, max=105)] = 100,
+    mavlink_captures: Annotated[Path, _station("The folder for videos that a ground station records.")] = Path(),
     alignment: AlignmentOption = None,
     black_hot: BlackHotOption = False,
     field_of_view: FieldOfViewOption = None,
@@ -68,44 +70,46 @@ def track(
     policy: PolicyOption = "field",
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
-    """Follow one target through recordings or live cameras. With no output named, the boxes are printed."""
-    from moetrack.cli.following import follow
-    from moetrack.runtime.claims import claimed
+    """Follow targets through recordings or live cameras. With no output named, the boxes are printed."""
+    from moetrack.cli.running import run_session
+    from moetrack.runtime.claims import STANDARD_OUTPUT, claimed
+    from moetrack.runtime.commands import SessionHandle
     from moetrack.runtime.outputs.destinations import Destinations
-    from moetrack.runtime.sources.opening import open_feed
-    from moetrack.runtime.station.desk import Desk
-    from moetrack.runtime.station.follower import Follower
+    from moetrack.runtime.outputs.recorder import Recorder
+    from moetrack.runtime.session import Sink
 
     has_station = bool(preview or preview_at or mavlink)
-    if box is None and not has_station:
+    if not (box or has_station):
         raise InputError("there is no target; give --box x,y,w,h, or --preview to draw one")
-    first_box = None if box is None else parse_box(box)
-    sources, regions = cameras.sources, cameras.regions
+    boxes = [parse_box(text) for text in box or ()]
 
-    desk = Desk()
+    handle = SessionHandle()
+    sinks: list[Sink] = []
     with ExitStack() as stack:
-        link = None
         if mavlink:  # Before anything slow, because an autopilot soon stops looking for cameras.
+            from moetrack.runtime.station.clips import ClipRecorder
             from moetrack.runtime.station.mavlink import open_mavlink
 
-            link = stack.enter_context(closing(open_mavlink(desk, mavlink, mavlink_system, mavlink_component)))
+            clips = stack.enter_context(closing(ClipRecorder(mavlink_captures)))
+            link = stack.enter_context(closing(open_mavlink(handle, clips, mavlink, mavlink_system, mavlink_component)))
+            sinks += [clips, lambda view: link.check()]
         if preview or preview_at:
             from moetrack.runtime.station.preview import serve_preview
 
-            url = stack.enter_context(serve_preview(desk, preview_at or _PREVIEW_ADDRESS, preview_token))
+            url = stack.enter_context(serve_preview(handle, preview_at or _PREVIEW_ADDRESS, preview_token))
             print(f"preview at {url}{'#TOKEN' if preview_token else ''}", file=sys.stderr)
 
-        feed = stack.enter_context(open_feed(sources, regions))
-        destinations = Destinations(boxes=out, log=log, video=video)
-        recordings = [] if feed.is_live else [*map(Path, sources.values())]
-        destinations.check([*recordings, *filter(None, [alignment])], model)
-        # A flight cannot be run again, and a service restarts by itself.
-        if feed.is_live and destinations.paths and not overwrite:
-            destinations = destinations.beside_earlier_runs()
-            print("recording to", ", ".join(map(str, destinations.paths)), file=sys.stderr)
-        claim = stack.enter_context(claimed(destinations.paths, None if feed.is_live else "track", overwrite=overwrite))
+        feed = stack.enter_context(cameras.open_feed())
+        has_output = out or log or video or as_json or (has_station and feed.is_live)
+        names = Destinations(boxes=out if has_output else STANDARD_OUTPUT, log=log, video=video)
+        recordings = [] if feed.is_live else [*map(Path, cameras.sources.values())]
+        names.check([*recordings, *filter(None, [alignment])], model)
+        if feed.is_live and names.files:  # A flight cannot be run again, and a service restarts by itself.
+            names = names if overwrite else names.beside_earlier_runs()
+            print("recording to", ", ".join(map(str, names.files)), file=sys.stderr)
+        claim = stack.enter_context(claimed(names.files, None if feed.is_live else "track", overwrite=overwrite))
 
-        tracker = open_tracker(
+        tracker = open_multi_tracker(
             model,
             device,
             expert,
@@ -115,12 +119,10 @@ def track(
             black_hot=black_hot,
             field_of_view=field_of_view,
         )
-        has_output = destinations.paths or as_json or (has_station and feed.is_live)
-        follower = Follower(stack.enter_context(tracker), feed, first_box, desk)
-        echo = None if has_output else sys.stdout
-        summary = follow(
-            follower, destinations, claim=claim, echo=echo, on_step=lambda step: link.check() if link else None
-        )
+        stack.enter_context(tracker)
+        recorder = stack.enter_context(closing(Recorder(names, claim, may_add=bool(preview or preview_at))))
+        show_progress = STANDARD_OUTPUT not in names.paths
+        summary = run_session(tracker, feed, boxes, [recorder, *sinks], handle, show_progress=show_progress)
     if as_json:
         print_json(summary)
     else:

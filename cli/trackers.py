@@ -1,13 +1,15 @@
 """The options that choose a tracker, shared by every command that runs one."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from moetrack.runtime.result import Expert, Policy
 
 if TYPE_CHECKING:
+    from moetrack.runtime.loading import Model
+    from moetrack.runtime.multi_tracker import MultiTracker
     from moetrack.runtime.tracker import Tracker
 
 ModelOption = Annotated[
@@ -29,32 +31,28 @@ FieldOfViewOption = Annotated[
 
 
 def open_tracker(
-    model: Path | None,
-    device: str,
-    expert: Expert | None,
-    policy: Policy,
-    threads: int | None = None,
-    *,
-    alignment: Path | None = None,
-    black_hot: bool = False,
-    field_of_view: float | None = None,
+    model: Path | None, device: str, expert: Expert | None, policy: Policy, threads: int | None = None, **options: Any
 ) -> "Tracker":
     """As `Tracker`, and a weights file with no engine runs on PyTorch."""
-    from moetrack.runtime.loading import Model, needs_pytorch
     from moetrack.runtime.tracker import Tracker
 
-    runnable: Path | Model | None = model
-    if model is not None and needs_pytorch(model, device):
-        from moetrack.model.backend import TorchModel
+    return Tracker(_runnable(model, device), device=device, expert=expert, policy=policy, threads=threads, **options)
 
-        runnable = TorchModel.load(model)
-    return Tracker(
-        runnable,
-        device=device,
-        expert=expert,
-        policy=policy,
-        threads=threads,
-        alignment=alignment,
-        black_hot=black_hot,
-        field_of_view=field_of_view,
-    )
+
+def open_multi_tracker(
+    model: Path | None, device: str, expert: Expert | None, policy: Policy, threads: int | None = None, **options: Any
+) -> "MultiTracker":
+    from moetrack.runtime.multi_tracker import MultiTracker
+
+    runnable = _runnable(model, device)
+    return MultiTracker(runnable, device=device, expert=expert, policy=policy, threads=threads, **options)
+
+
+def _runnable(model: Path | None, device: str) -> "Path | Model | None":
+    from moetrack.runtime.loading import needs_pytorch
+
+    if model is None or not needs_pytorch(model, device):
+        return model
+    from moetrack.model.backend import TorchModel
+
+    return TorchModel.load(model)

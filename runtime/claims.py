@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.locks import companion, exclusive
 
+STANDARD_OUTPUT = Path("-")
 CHECKPOINT_SECONDS = 1
 _GROWTH_NS = 3 * CHECKPOINT_SECONDS * 10**9
 """How long after its last checkpoint a killed run may have gone on writing. FAT counts time in steps of 2 s."""
@@ -83,7 +84,8 @@ def claimed(paths: Iterable[Path], command: str | None, *, overwrite: bool = Fal
 
 def is_stream(path: Path) -> bool:
     """A pipe or a device. /dev/stdout is one wherever the shell has sent it."""
-    return (path.exists() and not path.is_file()) or path.parent in (Path("/dev"), Path("/dev/fd"))
+    is_named_so = path == STANDARD_OUTPUT or path.parent in (Path("/dev"), Path("/dev/fd"))
+    return is_named_so or (path.exists() and not path.is_file())
 
 
 def holds_data(path: Path) -> bool:
@@ -91,6 +93,8 @@ def holds_data(path: Path) -> bool:
 
 
 def _check_writable(path: Path) -> None:
+    if path == STANDARD_OUTPUT:
+        raise InputError("this output cannot go to standard output; give the name of a file instead of -")
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file to write")
     nearest = next(place for place in (path, *path.absolute().parents) if place.exists())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from moetrack.runtime.claims import holds_data, is_stream
+from moetrack.runtime.claims import STANDARD_OUTPUT, holds_data, is_stream
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 
@@ -19,6 +19,10 @@ class Destinations:
     @property
     def paths(self) -> list[Path]:
         return [path for path in (self.boxes, self.log, self.video) if path]
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in self.paths if path != STANDARD_OUTPUT]
 
     def check(self, sources: Sequence[Path], model: Path | None) -> None:
         if self.video and self.video.suffix.lower() != ".mp4":

@@ -1,30 +1,45 @@
 """The log: one JSON object for each frame, on a line of its own."""
 
 import json
-from dataclasses import asdict
+from collections.abc import Iterable
 from time import monotonic, time
 
-from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.outputs.step import Step, Target
 
 
 def log_entry(step: Step) -> dict[str, object]:
-    result = step.result
-    entry: dict[str, object] = {
-        "frame": step.index,
-        "box": [round(value, 3) for value in step.box] if step.box else None,
-        "state": step.state,
-        "expert": result.expert if result else None,
-        "confidence": round(result.confidence, 4) if result else None,
-        "scores": {expert: round(score, 4) for expert, score in result.scores.items()} if result else {},
-        "angles": [round(angle, 4) for angle in result.angles] if result and result.angles else None,
-        "tracker_ms": round(1000 * step.seconds, 3),
-    }
+    """The selected target's keys stand at the top level, and every target's under "targets"."""
+    targets = {number: _target_entry(number, target, step) for number, target in step.targets.items()}
+    selected = _target_entry(None, step.target, step) if step.selected is None else targets[step.selected]
+    entry: dict[str, object] = {"frame": step.index, **selected, "tracker_ms": round(1000 * step.seconds, 3)}
+    if step.video_time is not None:
+        entry["video_time"] = round(step.video_time, 6)
     if step.cameras:
         entry["time"] = None if step.time is None else round(time() - monotonic() + step.time, 3)
         entry["latency_ms"] = None if step.latency is None else round(1000 * step.latency, 1)
-        entry["cameras"] = {modality: asdict(reception) for modality, reception in step.cameras.items()}
-    return entry
+        entry["cameras"] = {modality: vars(reception) for modality, reception in step.cameras.items()}
+    return entry | {"targets": list(targets.values())}
 
 
 def log_line(step: Step) -> str:
     return json.dumps(log_entry(step)) + "\n"
+
+
+def _target_entry(number: int | None, target: Target, step: Step) -> dict[str, object]:
+    result = target.result
+    return {
+        "id": number,
+        "box": _rounded(target.box, 3),
+        "state": target.state,
+        "reason": target.reason,
+        "expert": result.expert if result else None,
+        "confidence": round(result.confidence, 4) if result else None,
+        "scores": {expert: round(score, 4) for expert, score in result.scores.items()} if result else {},
+        "left_out": {**(result.cameras if result else {}), **step.ignored},
+        "velocity": _rounded(result.velocity, 1) if result else None,
+        "angles": _rounded(result.angles, 4) if result else None,
+    }
+
+
+def _rounded(values: Iterable[float] | None, digits: int) -> list[float] | None:
+    return None if values is None else [round(value, digits) for value in values]

@@ -8,23 +8,23 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from moetrack.runtime.outputs.legend import BACKGROUND, EXPERT_COLOURS, EXPERT_NAMES, MUTED, TROUGH, WHITE, css
-from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.outputs.step import Target
 from moetrack.runtime.result import EXPERTS
 
 T = TypeVar("T")
 
 
-def plot_experts(steps: Sequence[Step], notes: Sequence[str], fps: float, title: str) -> Figure:
-    """`notes` has one entry for each step; stretches with the same note are shaded and labelled with it."""
+def plot_experts(track: Sequence[Target], notes: Sequence[str], fps: float, title: str) -> Figure:
+    """`notes` has one entry for each frame; stretches with the same note are shaded and labelled with it."""
     figure = Figure(figsize=(10, 4.2), dpi=128, facecolor=css(BACKGROUND))
     margins = {"left": 0.08, "right": 0.98, "top": 0.88, "bottom": 0.13, "hspace": 0.06}
     scores, winners = figure.subplots(2, sharex=True, height_ratios=(4, 1), gridspec_kw=margins)
 
-    won = [step.result.expert if step.result and step.box else None for step in steps]
+    won = [frame.result.expert if frame.result and frame.box else None for frame in track]
     for row, expert in enumerate(EXPERTS):
         colour = css(EXPERT_COLOURS[expert])
-        confidence = [step.result.scores.get(expert, np.nan) if step.result else np.nan for step in steps]
-        scores.plot(np.arange(len(steps)) / fps, confidence, color=colour, linewidth=1.4, label=EXPERT_NAMES[expert])
+        confidence = [frame.result.scores.get(expert, np.nan) if frame.result else np.nan for frame in track]
+        scores.plot(np.arange(len(track)) / fps, confidence, color=colour, linewidth=1.4, label=EXPERT_NAMES[expert])
         spans = [(start, length) for winner, start, length in _runs(won, fps) if winner == expert]
         winners.broken_barh(spans, (row - 0.35, 0.7), facecolor=colour)
     for note, start, length in _runs(notes, fps):
@@ -34,7 +34,7 @@ def plot_experts(steps: Sequence[Step], notes: Sequence[str], fps: float, title:
 
     scores.set_title(title, color=css(WHITE), loc="left", pad=12)
     scores.set_ylabel("Confidence", color=css(MUTED))
-    scores.set(xlim=(0, len(steps) / fps), ylim=(0, 1.12))
+    scores.set(xlim=(0, len(track) / fps), ylim=(0, 1.12))
     scores.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, labelcolor=css(WHITE))
     winners.set_yticks(range(len(EXPERTS)), [EXPERT_NAMES[expert] for expert in EXPERTS])
     winners.set_ylim(len(EXPERTS) - 0.5, -0.5)

@@ -1,78 +1,85 @@
-"""Every file of a run, each written on its own thread and pushed to the disk as it grows."""
+"""The sink that writes a run's files, and pushes them to the disk as they grow."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import TextIO
+from pathlib import Path
 
 from moetrack.runtime.claims import CHECKPOINT_SECONDS, Claim, is_stream
 from moetrack.runtime.errors import writing
-from moetrack.runtime.outputs.boxes import box_row
+from moetrack.runtime.outputs.background import BackgroundWriter
+from moetrack.runtime.outputs.boxes import BoxWriter
 from moetrack.runtime.outputs.destinations import Destinations
+from moetrack.runtime.outputs.lines import LineFile
 from moetrack.runtime.outputs.log import log_line
-from moetrack.runtime.outputs.overlay import Overlay
-from moetrack.runtime.outputs.spool import Spool
 from moetrack.runtime.outputs.step import Step
-from moetrack.runtime.outputs.video import VideoWriter
 from moetrack.runtime.outputs.view import View
-from moetrack.runtime.sources.feed import Feed
 
 _STEP_BACKLOG = 4096
 """Over two minutes at 30 frames a second. Steps hold no pictures."""
 _VIEW_BACKLOG = 16
 
 
-@contextmanager
-def recording(
-    destinations: Destinations,
-    claim: Claim | None,
-    feed: Feed,
-    first: View,
-    echo: TextIO | None = None,
-    captions: Sequence[str] = (),
-) -> Iterator[Callable[[View], None]]:
-    """Empties the files, and yields a function that adds a frame to them. `echo` gets the boxes too."""
-    with ExitStack() as stack:
-        for path in destinations.paths:
-            path.parent.mkdir(parents=True, exist_ok=True)
+class Recorder:
+    """No file is touched before the first view, by when the tracker has accepted the first pictures and boxes.
+
+    `captions`, if any, has one for each frame of the video. `may_add` says that an operator can add targets.
+    """
+
+    def __init__(
+        self, destinations: Destinations, claim: Claim, *, captions: Sequence[str] = (), may_add: bool = False
+    ) -> None:
+        self._destinations, self._claim, self._captions, self._may_add = destinations, claim, captions, may_add
+        self._is_open = False
+        self._texts: list[Callable[[Step], None]] = []
+        self._video: BackgroundWriter[View] | None = None
+        self._stack = ExitStack()
+
+    def __call__(self, view: View) -> None:
+        if not self._is_open:
+            self._open(view)
+        for write in self._texts:
+            write(view.step)
+        if self._video:
+            self._video.put(view)
+
+    @property
+    def video_has_failed(self) -> bool:
+        return self._video is not None and self._video.failure is not None
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _open(self, first: View) -> None:
+        self._is_open, names, enter = True, self._destinations, self._stack.enter_context
+        for path in names.paths:
             if not is_stream(path):
                 path.write_bytes(b"")
-        if claim:
-            stack.enter_context(_checkpointing(claim))
+        enter(_checkpointing(self._claim))
+        if names.boxes:
+            file = enter(closing(LineFile(names.boxes)))
+            self._add_text(file.name, enter(closing(BoxWriter(file, first.step, self._may_add))).write, first)
+        if names.log:
+            log = enter(closing(LineFile(names.log)))
+            self._add_text(log.name, lambda step: log.write(log_line(step)), first)
+        if names.video:
+            self._open_video(names.video, first)
 
-        def lines(name: str, file: TextIO, line_of: Callable[[Step], str]) -> Spool[Step]:
-            def write(step: Step) -> None:
-                # A line at a time, so that even a killed process leaves whole rows, and `tail -f` keeps up.
-                file.write(line_of(step))
-                file.flush()
+    def _add_text(self, name: str, write: Callable[[Step], None], first: View) -> None:
+        # Waking a thread costs more than writing a line, so only cameras, which cannot wait for a slow disk, get one.
+        if first.stream.is_live:
+            write = self._stack.enter_context(closing(BackgroundWriter(name, write, _STEP_BACKLOG, live=True))).put
+        self._texts.append(write)
 
-            return stack.enter_context(closing(Spool(name, write, _STEP_BACKLOG, live=feed.is_live)))
+    def _open_video(self, path: Path, first: View) -> None:
+        # FFmpeg is slow to load, and most runs do without it.
+        from moetrack.runtime.outputs.overlay import Overlay
+        from moetrack.runtime.outputs.video import VideoWriter
 
-        texts = [lines("standard output", echo, _row)] if echo else []
-        for name, line_of in ((destinations.boxes, _row), (destinations.log, log_line)):
-            if name:
-                file = name.open("w", encoding="ascii")
-                stack.callback(writing(name)(file.close))
-                texts.append(lines(str(name), file, line_of))
-        video = None
-        if destinations.video:
-            overlay = Overlay(first, feed.length, captions)
-            writer = VideoWriter(destinations.video, overlay, feed)
-            stack.callback(writing(destinations.video)(writer.close))
-            video = Spool(str(destinations.video), writer.write, _VIEW_BACKLOG, live=feed.is_live)
-            stack.callback(video.close)
-
-        def record(view: View) -> None:
-            for text in texts:
-                text.put(view.step)
-            if video:
-                video.put(view)
-
-        yield record
-
-
-def _row(step: Step) -> str:
-    return box_row(step.box)
+        writer = VideoWriter(path, Overlay(first, self._captions), first.stream)
+        self._stack.callback(writing(path)(writer.close))
+        self._video = BackgroundWriter(str(path), writer.write, _VIEW_BACKLOG, live=first.stream.is_live)
+        self._stack.callback(self._video.close)
 
 
 @contextmanager

@@ -8,8 +8,7 @@ import av
 import cv2
 
 from moetrack.runtime.outputs.overlay import Overlay
-from moetrack.runtime.outputs.view import View
-from moetrack.runtime.sources.feed import Feed
+from moetrack.runtime.outputs.view import StreamInfo, View
 from moetrack.runtime.sources.frames import Picture
 
 # Browsers need 4:2:0, and would assume BT.709 where OpenCV converts by BT.601.
@@ -23,18 +22,18 @@ _LIVE_TICK = Fraction(1, 1000)
 class VideoWriter:
     """A recording's frames are evenly spaced. Live ones keep their own times, so that the video runs in real time."""
 
-    def __init__(self, path: Path, overlay: Overlay, feed: Feed) -> None:
+    def __init__(self, path: Path, overlay: Overlay, source: StreamInfo) -> None:
         self._overlay = overlay
         self._start: float | None = None
         self._pts = -1
         self._has_failed = False
         self._container = av.open(str(path.absolute()), "w", format="mp4", options=_MUXING)
         # Frames that the encoder held back to look ahead would be lost with the power.
-        encoding = _ENCODING | ({"tune": "zerolatency"} if feed.is_live else {})
-        self._stream = self._container.add_stream("libx264", Fraction(feed.fps).limit_denominator(1001), encoding)
+        encoding = _ENCODING | ({"tune": "zerolatency"} if source.is_live else {})
+        self._stream = self._container.add_stream("libx264", Fraction(source.fps).limit_denominator(1001), encoding)
         self._stream.width, self._stream.height = overlay.size
         self._stream.pix_fmt = "yuv420p"
-        if feed.is_live:
+        if source.is_live:
             self._stream.codec_context.time_base = _LIVE_TICK
         else:
             self._stream.codec_context.thread_type = "FRAME"

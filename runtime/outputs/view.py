@@ -15,14 +15,26 @@ from moetrack.runtime.sources.pairs import Pair
 
 
 @dataclass(frozen=True)
+class StreamInfo:
+    modalities: tuple[Modality, ...]
+    """The cameras of this run, whether or not they have a picture now."""
+    fps: float = 30.0
+    length: int | None = None
+    """In frames. It is an estimate, for showing progress."""
+    is_live: bool = False
+
+
+@dataclass(frozen=True)
 class View:
-    """A *share* is a box in fractions of one camera's picture, so that it holds at any size of display."""
+    """A normalised box is in fractions of one camera's picture, so that it holds at any size of display."""
 
     pair: Pair
     step: Step
-    modalities: tuple[Modality, ...]
-    """The cameras of this run, whether or not they have a picture now."""
-    alignment: Alignment | None
+    stream: StreamInfo
+    alignment: Alignment | None = None
+    time: float | None = None
+    """The frame's time in seconds, as the tracker was given it."""
+    is_paused: bool = False
 
     @property
     def pictures(self) -> dict[Modality, Picture]:
@@ -35,17 +47,17 @@ class View:
         height, width = next(iter(self.pictures.values())).shape[:2]
         return width, height
 
-    def share(self, modality: Modality) -> Box | None:
-        """Where this camera sees the target."""
-        if not self.step.box:
+    def normalised(self, box: Box | None, modality: Modality) -> Box | None:
+        """Where this camera sees one of the tracker's boxes."""
+        if not box or not (self.alignment or self.pictures):
             return None
-        x, y, w, h = self.alignment.to_thermal(self.step.box) if self.alignment and modality == "tir" else self.step.box
+        x, y, w, h = self.alignment.to_thermal(box) if self.alignment and modality == "tir" else box
         width, height = self.size(modality)
         return x / width, y / height, w / width, h / height
 
-    def box_of(self, share: Box, modality: Modality) -> Box:
+    def box_of(self, normalised: Box, modality: Modality) -> Box:
         """The box to give the tracker for one drawn on this camera's picture."""
-        (x, y, w, h), (width, height) = share, self.size(modality)
+        (x, y, w, h), (width, height) = normalised, self.size(modality)
         box = x * width, y * height, w * width, h * height
         if not self.alignment or modality == "rgb":
             return box
@@ -56,5 +68,5 @@ class View:
 
 def displayed(picture: Picture, size: Size, gain: ThermalGain) -> Picture:
     """(H, W, 3) uint8 in B, G, R order."""
-    picture = gain.to_8_bit(cv2.resize(picture, size))
+    picture = gain.to_8_bit(cv2.resize(np.asarray(picture), size))
     return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture

@@ -9,10 +9,11 @@ from typing import Any
 
 from pymavlink.dialects.v20 import common as mav
 
+from moetrack.runtime.commands import Remove, SessionHandle
 from moetrack.runtime.sources.reconnection import Connection
-from moetrack.runtime.station.desk import Desk
+from moetrack.runtime.station.clips import ClipRecorder
 from moetrack.runtime.station.mavlink_link import Link, link_opener
-from moetrack.runtime.station.mavlink_messages import MESSAGES, share_of
+from moetrack.runtime.station.mavlink_messages import MESSAGES, tracking_command
 
 logger = logging.getLogger("moetrack")
 
@@ -24,38 +25,42 @@ _CAMERA_ID_FIELDS = {
     mav.MAV_CMD_CAMERA_TRACK_POINT: "param4",
     mav.MAV_CMD_CAMERA_TRACK_RECTANGLE: "param5",
     mav.MAV_CMD_CAMERA_STOP_TRACKING: "param1",
+    mav.MAV_CMD_VIDEO_START_CAPTURE: "param3",
+    mav.MAV_CMD_VIDEO_STOP_CAPTURE: "param2",
 }
 _ABOUT_A_MESSAGE = (mav.MAV_CMD_REQUEST_MESSAGE, mav.MAV_CMD_SET_MESSAGE_INTERVAL, mav.MAV_CMD_GET_MESSAGE_INTERVAL)
 _OLDER_REQUESTS = {
     mav.MAV_CMD_REQUEST_CAMERA_INFORMATION: mav.MAVLINK_MSG_ID_CAMERA_INFORMATION,
     mav.MAV_CMD_REQUEST_CAMERA_SETTINGS: mav.MAVLINK_MSG_ID_CAMERA_SETTINGS,
+    mav.MAV_CMD_REQUEST_CAMERA_CAPTURE_STATUS: mav.MAVLINK_MSG_ID_CAMERA_CAPTURE_STATUS,
 }
 
 
-def open_mavlink(desk: Desk, endpoint: str, system: int, component: int) -> Connection:
+def open_mavlink(handle: SessionHandle, clips: ClipRecorder, endpoint: str, system: int, component: int) -> Connection:
     """Starts to send heartbeats at once, and keeps the link up until closed."""
     open_link = link_opener(endpoint)
 
-    def session() -> Generator[None, None, None]:
+    def serve() -> Generator[None, None, None]:
         with open_link() as link:
-            camera = _Camera(desk, link, system, component)
+            camera = _Camera(handle, clips, link, system, component)
             while True:
                 camera.send_what_is_due()
                 camera.receive(link.read(_POLL_SECONDS))
                 yield
 
-    return Connection("the MAVLink link", session)
+    return Connection("the MAVLink link", serve)
 
 
 class _Camera:
-    def __init__(self, desk: Desk, link: Link, system: int, component: int) -> None:
-        self._desk, self._link = desk, link
+    def __init__(self, handle: SessionHandle, clips: ClipRecorder, link: Link, system: int, component: int) -> None:
+        self._handle, self._clips, self._link = handle, clips, link
         self._protocol = mav.MAVLink(link, system, component)
         self._parser = _new_parser()
         self._next_heartbeat = monotonic()
         self._intervals = dict(_DEFAULT_SECONDS)
         self._due: dict[float, float] = {}
-        self._pending: list[tuple[Any, Future[None]]] = []
+        self._pending: dict[Future[None], tuple[Any, int]] = {}
+        """Commands being carried out, each with the answer to give if it fails."""
         self._has_met_autopilot = False
 
     def send_what_is_due(self) -> None:
@@ -63,9 +68,9 @@ class _Camera:
         if now >= self._next_heartbeat:
             self._next_heartbeat = now + 1
             self._protocol.heartbeat_send(mav.MAV_TYPE_CAMERA, mav.MAV_AUTOPILOT_INVALID, 0, 0, mav.MAV_STATE_ACTIVE)
-        while self._pending and self._pending[0][1].done():
-            command, done = self._pending.pop(0)
-            self._acknowledge(command, mav.MAV_RESULT_DENIED if done.exception() else mav.MAV_RESULT_ACCEPTED)
+        for done in list(filter(Future.done, self._pending)):
+            command, refusal = self._pending.pop(done)
+            self._acknowledge(command, refusal if done.exception() else mav.MAV_RESULT_ACCEPTED)
         for message, seconds in self._intervals.items():
             # On a slow link it waits here, where it stays up to date, and not in front of the acknowledgements.
             if (late := now - self._due.get(message, now)) >= 0 and not self._link.is_busy:
@@ -98,7 +103,12 @@ class _Camera:
             case mav.MAV_CMD_CAMERA_TRACK_RECTANGLE | mav.MAV_CMD_CAMERA_TRACK_POINT:
                 self._start(command)
             case mav.MAV_CMD_CAMERA_STOP_TRACKING:
-                self._pending.append((command, self._desk.stop()))
+                self._pending[self._handle.submit(Remove())] = command, mav.MAV_RESULT_DENIED
+            case mav.MAV_CMD_VIDEO_START_CAPTURE:
+                self._start_clip(command)
+            case mav.MAV_CMD_VIDEO_STOP_CAPTURE:
+                self._pending[self._clips.stop()] = command, mav.MAV_RESULT_FAILED
+                self._set_interval(mav.MAVLINK_MSG_ID_CAMERA_CAPTURE_STATUS, 0)
             case mav.MAV_CMD_REQUEST_MESSAGE if command.param1 in MESSAGES:
                 self._acknowledge(command, mav.MAV_RESULT_ACCEPTED)
                 self._send(command.param1)
@@ -116,20 +126,30 @@ class _Camera:
                 self._acknowledge(command, mav.MAV_RESULT_DENIED if known else mav.MAV_RESULT_UNSUPPORTED)
 
     def _start(self, command: Any) -> None:
-        view = self._desk.view
+        view = self._handle.view
         if not view or not view.pictures:
             self._acknowledge(command, mav.MAV_RESULT_TEMPORARILY_REJECTED)
-        elif share := share_of(command, view):
-            self._pending.append((command, self._desk.start(view, share, view.modalities[0])))
+        # A position in a picture that the tracker does not get would start it on something else.
+        elif view.stream.modalities[0] not in view.step.ignored and (asked := tracking_command(command, view)):
+            self._pending[self._handle.submit(asked)] = command, mav.MAV_RESULT_DENIED
         else:
             self._acknowledge(command, mav.MAV_RESULT_DENIED)
+
+    def _start_clip(self, command: Any) -> None:
+        view = self._handle.view
+        if not view or not view.pictures:
+            self._acknowledge(command, mav.MAV_RESULT_TEMPORARILY_REJECTED)
+            return
+        self._pending[self._clips.start(view)] = command, mav.MAV_RESULT_FAILED
+        if command.param2 > 0:  # The status is wanted this many times a second.
+            self._set_interval(mav.MAVLINK_MSG_ID_CAMERA_CAPTURE_STATUS, 1 / command.param2)
 
     def _acknowledge(self, command: Any, result: int) -> None:
         asker = {"target_system": command.get_srcSystem(), "target_component": command.get_srcComponent()}
         self._protocol.command_ack_send(command.command, result, **asker)
 
     def _send(self, message: float) -> None:
-        self._protocol.send(MESSAGES[message](self._desk.view))
+        self._protocol.send(MESSAGES[message](self._handle.view, self._clips))
 
     def _set_interval(self, message: float, seconds: float) -> None:
         """0 asks for the default, and less for none."""

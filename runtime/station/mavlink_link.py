@@ -3,7 +3,9 @@
 pymavlink's own links wait for ever on a full serial port, tear messages on a full TCP one, and hide UDP's errors.
 """
 
+import errno
 import fcntl
+import ipaddress
 import logging
 import os
 import re
@@ -98,7 +100,21 @@ def _open_udp(address: tuple[str, int], *, listens: bool) -> Iterator[Link]:
         if listens:
             channel.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             channel.bind(address)
-        yield _Datagrams(channel, None if listens else (socket.gethostbyname(address[0]), address[1]))
+            yield _Datagrams(channel, None)
+            return
+        peer = socket.gethostbyname(address[0]), address[1]
+        if peer[0] == "0.0.0.0":  # Linux sends this to loopback, and the answers come from there.
+            peer = "127.0.0.1", peer[1]
+        if ipaddress.ip_address(peer[0]).is_loopback:
+            channel.bind(("127.0.0.1", 0))
+        channel.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+        yield _Datagrams(channel, peer)
+
+
+def _names_a_group(peer: tuple[str, int]) -> bool:
+    """Whether it is a multicast or a broadcast address. Only the kernel knows the latter, and this sends nothing."""
+    with socket.socket(type=socket.SOCK_DGRAM) as trial:
+        return trial.connect_ex(peer) == errno.EACCES or ipaddress.ip_address(peer[0]).is_multicast
 
 
 class _ByteStream:
@@ -131,7 +147,7 @@ class _ByteStream:
 
 
 class _Datagrams:
-    """Writes to `peer`, or without one to those that it has heard most recently."""
+    """Writes to `peer` and hears no one else. Without one, it writes to those that it has heard most recently."""
 
     is_busy = False
 
@@ -139,6 +155,7 @@ class _Datagrams:
         self._channel, self._listens = channel, peer is None
         self._peers = deque([peer] if peer else [], _MOST_PEERS)
         self._reported: set[int | None] = set()
+        self._has_heard_stranger = False
 
     def write(self, message: bytes) -> None:
         for peer in self._peers:
@@ -160,4 +177,12 @@ class _Datagrams:
             if sender in self._peers:
                 self._peers.remove(sender)
             self._peers.append(sender)
+        elif sender not in self._peers and not _names_a_group(self._peers[0]):
+            self._report_stranger(sender)
+            return b""
         return data
+
+    def _report_stranger(self, sender: tuple[str, int]) -> None:
+        if not self._has_heard_stranger:
+            self._has_heard_stranger = True
+            logger.warning("MAVLink from %s:%d is ignored, because --mavlink names %s:%d", *sender, *self._peers[0])

@@ -1,4 +1,4 @@
-"""What the MAVLink camera says about the newest view, and what a command's numbers mean in it.
+"""What the MAVLink camera says about the newest view's selected target, and what a command's numbers mean in it.
 
 Positions are in fractions of the visible picture, or of the thermal one if that is the only camera.
 """
@@ -11,13 +11,20 @@ from typing import Any
 import numpy as np
 from pymavlink.dialects.v20 import common as mav
 
-from moetrack.runtime.geometry import box_about
+from moetrack.runtime.commands import Add, Select
+from moetrack.runtime.geometry import Point, box_about, centre_of
 from moetrack.runtime.outputs.step import Phase
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box
+from moetrack.runtime.station.clips import ClipRecorder
 
 _LEAST_RADIUS = 0.01
 """Of the picture's width. A radius of 0 means one pixel, which is nothing to track."""
+_CAPABILITIES = (
+    mav.CAMERA_CAP_FLAGS_HAS_TRACKING_POINT
+    | mav.CAMERA_CAP_FLAGS_HAS_TRACKING_RECTANGLE
+    | mav.CAMERA_CAP_FLAGS_CAPTURE_VIDEO  # Without it, older QGroundControl hides the panel with the tracking button.
+)
 _STATUS: dict[Phase, int] = {
     "idle": mav.CAMERA_TRACKING_STATUS_FLAGS_IDLE,
     "tracking": mav.CAMERA_TRACKING_STATUS_FLAGS_ACTIVE,
@@ -26,22 +33,43 @@ _STATUS: dict[Phase, int] = {
 }
 
 
-def share_of(command: Any, view: View) -> Box | None:
-    """The target of a command to track a point or a rectangle. None if its numbers are outside 0 to 1."""
-    is_point = command.command == mav.MAV_CMD_CAMERA_TRACK_POINT
+def tracking_command(command: Any, view: View) -> Add | Select | None:
+    """What a command to track a point or a rectangle asks for. None if its numbers are outside 0 to 1.
+
+    Pointing at another of the targets selects it. Anything else takes the place of the selected one.
+    """
+    is_point, camera = command.command == mav.MAV_CMD_CAMERA_TRACK_POINT, view.stream.modalities[0]
+    if not (drawn := _normalised_box(command, view, is_point)):
+        return None
+    centre, distances = centre_of(drawn), {}
+    for number, target in view.step.targets.items():
+        box = view.normalised(target.box, camera)
+        if box and _holds(box, centre) and (is_point or _holds(drawn, centre_of(box))):
+            distances[number] = math.dist(centre, centre_of(box))
+    nearest = min(distances, key=distances.__getitem__, default=None)
+    if nearest is None or nearest == view.step.selected:
+        return Add(view, view.box_of(drawn, camera), replaces_selected=True)
+    return Select(nearest)
+
+
+def _holds(box: Box, point: Point) -> bool:
+    return 0 <= point[0] - box[0] <= box[2] and 0 <= point[1] - box[1] <= box[3]
+
+
+def _normalised_box(command: Any, view: View, is_point: bool) -> Box | None:
     numbers = [command.param1, command.param2, command.param3, *([] if is_point else [command.param4])]
     if not all(0 <= number <= 1 for number in numbers):
         return None
     if is_point:
-        (x, y, radius), (width, height) = numbers, view.size(view.modalities[0])
+        (x, y, radius), (width, height) = numbers, view.size(view.stream.modalities[0])
         side = 2 * max(radius, _LEAST_RADIUS)
         return box_about(x, y, side, side * width / height)
     (left, right), (top, bottom) = sorted(numbers[0::2]), sorted(numbers[1::2])
     return left, top, right - left, bottom - top
 
 
-def _information(view: View | None) -> Any:
-    width, height = view.size(view.modalities[0]) if view and view.pictures else (0, 0)
+def _information(view: View | None, clips: ClipRecorder) -> Any:
+    width, height = view.size(view.stream.modalities[0]) if view and view.pictures else (0, 0)
     return mav.MAVLink_camera_information_message(
         time_boot_ms=_uptime_ms(),
         vendor_name=b"moetrack".ljust(32, b"\0"),
@@ -53,24 +81,36 @@ def _information(view: View | None) -> Any:
         resolution_h=width,
         resolution_v=height,
         lens_id=0,
-        flags=mav.CAMERA_CAP_FLAGS_HAS_TRACKING_POINT | mav.CAMERA_CAP_FLAGS_HAS_TRACKING_RECTANGLE,
+        flags=_CAPABILITIES,
         cam_definition_version=0,
         cam_definition_uri=b"",
     )
 
 
-def _settings(view: View | None) -> Any:
+def _settings(view: View | None, clips: ClipRecorder) -> Any:
     return mav.MAVLink_camera_settings_message(_uptime_ms(), mav.CAMERA_MODE_VIDEO, math.nan, math.nan)
 
 
-def _status(view: View | None) -> Any:
-    share = view.share(view.modalities[0]) if view else None
-    x, y, w, h = share or (math.nan,) * 4
+def _status(view: View | None, clips: ClipRecorder) -> Any:
+    box = view.normalised(view.step.target.box, view.stream.modalities[0]) if view else None
+    x, y, w, h = box or (math.nan,) * 4
     return mav.MAVLink_camera_tracking_image_status_message(
-        _STATUS[view.step.state if view else "idle"],
-        mav.CAMERA_TRACKING_MODE_RECTANGLE if share else mav.CAMERA_TRACKING_MODE_NONE,
-        mav.CAMERA_TRACKING_TARGET_DATA_IN_STATUS if share else 0,
+        _STATUS[view.step.target.state if view else "idle"],
+        mav.CAMERA_TRACKING_MODE_RECTANGLE if box else mav.CAMERA_TRACKING_MODE_NONE,
+        mav.CAMERA_TRACKING_TARGET_DATA_IN_STATUS if box else 0,
         *np.clip([x + w / 2, y + h / 2, w / 2, x, y, x + w, y + h], 0, 1),
+    )
+
+
+def _capture_status(view: View | None, clips: ClipRecorder) -> Any:
+    seconds = clips.seconds
+    return mav.MAVLink_camera_capture_status_message(
+        time_boot_ms=_uptime_ms(),
+        image_status=0,
+        video_status=int(seconds is not None),
+        image_interval=0,
+        recording_time_ms=int(1000 * (seconds or 0)) % (1 << 32),
+        available_capacity=clips.free_bytes / (1 << 20),
     )
 
 
@@ -78,9 +118,10 @@ def _uptime_ms() -> int:
     return int(1000 * monotonic()) % (1 << 32)
 
 
-MESSAGES: Mapping[float, Callable[[View | None], Any]] = {
+MESSAGES: Mapping[float, Callable[[View | None, ClipRecorder], Any]] = {
     mav.MAVLINK_MSG_ID_CAMERA_INFORMATION: _information,
     mav.MAVLINK_MSG_ID_CAMERA_SETTINGS: _settings,
+    mav.MAVLINK_MSG_ID_CAMERA_CAPTURE_STATUS: _capture_status,
     mav.MAVLINK_MSG_ID_CAMERA_TRACKING_IMAGE_STATUS: _status,
 }
 """All that can be asked for, by id. Commands give ids as floats."""

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 
 from moetrack import InputError, ModelError, Tracker
-from moetrack.cli.main import app
+from moetrack.cli.main import app, trt_build_app
+from moetrack.cli.passwords import refuse_misplaced_addresses
 from moetrack.cli.printing import print_json
 from moetrack.export.build import BuildRequest
 from moetrack.runtime.store.manifest import EngineBuild
-from support.commands import succeed
+from support.commands import refusal, succeed
 
 LATIN_1_NAME = os.fsdecode(b"\xe9t\xe9")
 
@@ -50,7 +51,45 @@ def test_the_rest_of_an_unquoted_source_is_not_repeated(command):
     assert "secret" not in str(refusal.value)
 
 
-def test_sigterm_leaves_no_draft_and_any_name_can_be_printed(tmp_path):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "track --model rtsp://pilot:secret@127.0.0.1/main",
+        "track --out=rtsp://127.0.0.1/user=pilot&password=secret",
+        "track --rgb-region pilot:secret@127.0.0.1:554/main",
+        "track --threads http://pilot:secret@127.0.0.1/",
+        "demo --out --rgb rtsp://pilot:secret@127.0.0.1/main",
+        "score rtsp://pilot:secret@127.0.0.1/main",
+        "gst:rtspsrc!user-pw=secret",
+    ],
+)
+def test_an_address_in_the_wrong_place_is_refused_unseen(line):
+    for commands in (app, trt_build_app):
+        with pytest.raises(InputError, match="camera's address") as error:
+            refuse_misplaced_addresses(commands, line.split())
+        assert "secret" not in str(error.value)
+
+
+def test_only_misplaced_addresses_are_refused(tmp_path):
+    address = "rtsp://pilot:secret@127.0.0.1/main"
+    words = ["--rgb", address, f"--tir={address}", "--mavlink=udp://:14540", "--out=12:30@night.txt"]
+    refuse_misplaced_addresses(app, ["track", *words])
+    assert "after --out" in refusal("moetrack", "demo", "--out", address, cwd=tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_hang_up_is_ignored_under_nohup():
+    script = """
+import signal
+from moetrack.cli.main import run_commands
+signal.signal(signal.SIGHUP, signal.SIG_IGN)
+run_commands(lambda: signal.raise_signal(signal.SIGHUP))
+"""
+    assert python(script).returncode == 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_draft_and_any_name_can_be_printed(tmp_path, stop):
     script = """
 import pathlib, signal, sys
 from moetrack.cli.main import run_commands
@@ -60,12 +99,14 @@ def command():
     print(sys.argv[1])
     with staged(pathlib.Path("model")) as draft:
         draft.mkdir()
-        signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(int(sys.argv[2]))
 
 run_commands(command)
 """
-    process = python(script, LATIN_1_NAME, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "utf-8:strict"})
-    assert (process.returncode, process.stdout, process.stderr) == (128 + signal.SIGTERM, "\\udce9t\\udce9\n", "")
+    process = python(
+        script, LATIN_1_NAME, str(stop.value), cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "utf-8:strict"}
+    )
+    assert (process.returncode, process.stdout, process.stderr) == (128 + stop, "\\udce9t\\udce9\n", "")
     assert not any(tmp_path.iterdir())
 
 

@@ -1,4 +1,6 @@
 import json
+import os
+import resource
 import signal
 import subprocess
 import time
@@ -7,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from moetrack import InputError, Tracker
+from moetrack import InputError, MultiTracker, Tracker
 from moetrack.cli.box import parse_box
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.synthetic.scene import aerial_scene
@@ -37,10 +39,11 @@ def words(options):
     return ["track", *(f"{name}={value}" for name, value in options.items() if value is not None)]
 
 
-def boxes_from_python(pairs, box):
+def boxes_from_python(pairs, box, fps=25):
     with Tracker(device="cpu") as tracker:
-        tracker.init(*pairs[0], box)
-        return [box, *(tracker.update(*pair).box or (0, 0, 0, 0) for pair in pairs[1:])]
+        tracker.init(*pairs[0], box, time=0)
+        results = [tracker.update(*pair, time=number / fps) for number, pair in enumerate(pairs[1:], 1)]
+    return [box, *(result.box or (0, 0, 0, 0) for result in results)]
 
 
 def test_the_command_writes_what_the_python_interface_returns(scene, options, tmp_path):
@@ -60,12 +63,42 @@ def test_one_camera_is_enough_and_boxes_are_printed_when_no_file_is_named(scene,
     np.testing.assert_allclose(np.loadtxt(process.stdout.splitlines(), delimiter=","), expected, atol=0.001)
 
 
+def test_repeated_boxes_are_tracked_together_and_the_log_can_be_printed(scene, options, tmp_path):
+    process = succeed("moetrack", *words(options), "--box=40,50,30,20", "--out=boxes.txt", "--log=-")
+    pairs, expected = [(frame.rgb, deep(frame.tir)) for frame in scene], []
+    with MultiTracker(device="cpu") as tracker:
+        for box in (scene[0].box, (40, 50, 30, 20)):
+            expected.append([1, tracker.add(*pairs[0], box, time=0), *box, 1])
+        for frame, pair in enumerate(pairs[1:], 2):
+            results = tracker.update(*pair, time=(frame - 1) / 25).items()
+            expected += [[frame, target, *result.box, result.confidence] for target, result in results if result.box]
+    np.testing.assert_allclose(np.loadtxt("boxes.txt", delimiter=",")[:, :7], expected, atol=0.002)
+    assert [len(json.loads(line)["targets"]) for line in process.stdout.splitlines()] == [2] * 12
+    assert not (tmp_path / "-").exists()
+
+
+def test_a_full_disk_leaves_whole_rows(options, tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    assert "no room for log.jsonl" in refusal("moetrack", *words(options), "--log=log.jsonl", preexec_fn=limit_files)
+    *rows, rest = (tmp_path / "log.jsonl").read_text().split("\n")
+    assert ([json.loads(row)["frame"] for row in rows][:2], rest) == ([0, 1], "")
+
+
+def test_a_library_that_cannot_be_loaded_is_one_line(options, tmp_path):
+    (tmp_path / "av.py").write_text("raise ImportError('libavcodec.so')")
+    assert "PyAV cannot be loaded" in refusal("moetrack", *words(options), env=os.environ | {"PYTHONPATH": "."})
+
+
 def test_two_sensors_in_one_picture_are_cut_apart(scene, options, tmp_path):
     thermal = [cv2.cvtColor(frame.tir, cv2.COLOR_GRAY2BGR) for frame in scene]
     write_folder(tmp_path / "both", [np.hstack([tir, frame.rgb]) for frame, tir in zip(scene, thermal, strict=True)])
     halves = {"--rgb": "both", "--tir": "both", "--rgb-region": "right", "--tir-region": "0,0,320,240"}
     process = succeed("moetrack", *words(options | halves))
-    expected = boxes_from_python([(frame.rgb, tir) for frame, tir in zip(scene, thermal, strict=True)], scene[0].box)
+    expected = boxes_from_python(
+        [(frame.rgb, tir) for frame, tir in zip(scene, thermal, strict=True)], scene[0].box, 30
+    )
     np.testing.assert_allclose(np.loadtxt(process.stdout.splitlines(), delimiter=","), expected, atol=0.001)
 
 
@@ -87,6 +120,7 @@ def test_two_sensors_in_one_picture_are_cut_apart(scene, options, tmp_path):
         ({"--log": "rgb"}, "damage an input"),
         ({"--log": "short"}, "is a folder"),
         ({"--log": "boxes.txt/log"}, "not a folder"),
+        ({"--log": "-", "--out": "-"}, "two outputs"),
         ({"--video": "out.avi"}, ".mp4"),
     ],
 )
@@ -132,7 +166,7 @@ def test_a_damaged_frame_is_named_and_the_boxes_before_it_stay(options, tmp_path
     assert np.loadtxt("boxes.txt", delimiter=",").shape == (7, 4)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_whole_rows_and_a_playable_video(scene, options, tmp_path, stop):
     for number in range(12, 3000):
         (tmp_path / f"rgb/{number}.png").hardlink_to(tmp_path / "rgb/11.png")

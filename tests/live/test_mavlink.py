@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -17,19 +18,22 @@ import numpy as np
 import pytest
 from pymavlink.dialects.v20 import common
 
-from moetrack import Tracker
+from moetrack import MultiTracker
+from moetrack.runtime.commands import Add, Select, SessionHandle
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.outputs.step import Step
-from moetrack.runtime.outputs.view import View
+from moetrack.runtime.outputs.view import StreamInfo
+from moetrack.runtime.session import Session
 from moetrack.runtime.sources.feed import Capture
-from moetrack.runtime.station.desk import Desk
-from moetrack.runtime.station.follower import Follower
+from moetrack.runtime.station.clips import ClipRecorder
 from moetrack.runtime.station.mavlink import _Camera, open_mavlink
 from moetrack.runtime.station.mavlink_link import link_opener
 from support.live import PATIENCE, free_port, until
+from support.sessions import view_of
+from support.videos import read_with_opencv
 
 POINT, RECTANGLE, STOP, GET_INTERVAL, SET_INTERVAL, REQUEST, ARM = 2004, 2005, 2010, 510, 511, 512, 400
-ACCEPTED, NOT_NOW, DENIED, UNSUPPORTED = range(4)
+ACCEPTED, NOT_NOW, DENIED, UNSUPPORTED, FAILED = range(5)
+START_VIDEO, STOP_VIDEO = 2500, 2501
 STATUS = "CAMERA_TRACKING_IMAGE_STATUS"
 
 
@@ -77,15 +81,15 @@ def udp():
 @pytest.fixture
 def linked(udp):
     """A camera whose tracking loop the test plays."""
-    (station, endpoint), desk = udp, Desk()
-    with closing(open_mavlink(desk, endpoint, 1, 100)) as link:
+    (station, endpoint), handle = udp, SessionHandle()
+    with open_camera(handle, endpoint) as link:
         station.next("HEARTBEAT")
-        yield station, desk
+        yield station, handle
         link.check()
 
 
-def view_of(state, box=None):
-    return View((np.zeros((100, 200, 3), np.uint8), None), Step(0, state, box, None, 0), ("rgb",), None)
+def open_camera(handle, endpoint):
+    return closing(open_mavlink(handle, ClipRecorder(Path("never-written")), endpoint, 1, 100))
 
 
 def corners(status):
@@ -102,7 +106,7 @@ def test_a_ground_station_finds_starts_and_stops_the_tracker(scene, udp, rtsp_ca
 
     assert station.result_of(REQUEST, 259, **ours) == ACCEPTED
     information = station.next("CAMERA_INFORMATION")
-    assert (information.flags, information.resolution_h, information.resolution_v) == (512 | 1024, 320, 240)
+    assert (information.flags, information.resolution_h, information.resolution_v) == (1 | 512 | 1024, 320, 240)
 
     x, y, w, h = np.divide(scene[3].box, (320, 240, 320, 240))
     assert station.result_of(RECTANGLE, x, y, x, y, **ours) == DENIED
@@ -133,14 +137,80 @@ def test_a_ground_station_finds_starts_and_stops_the_tracker(scene, udp, rtsp_ca
     ],
 )
 def test_commands_become_boxes(linked, command, box):
-    station, desk = linked
-    desk.view = view_of("idle")
+    station, handle = linked
+    handle.view = view_of("idle")
     station.send(*command)
-    assert desk.next_order(PATIENCE).target[1] == pytest.approx(box, abs=1e-4)
+    assert handle.next_command(PATIENCE)[0].box == pytest.approx(box, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("command", "selects"),
+    [
+        ((POINT, 0.55, 0.55, 0), True),
+        ((RECTANGLE, 0.48, 0.48, 0.72, 0.72), True),
+        ((RECTANGLE, 0.5, 0.5, 0.55, 0.55), False),  # Something small in front of it.
+        ((POINT, 0.1, 0.1, 0), False),  # The selected target is started again.
+    ],
+)
+def test_pointing_at_another_target_selects_it(linked, command, selects):
+    station, handle = linked
+    handle.view = view_of("tracking", (10, 5, 20, 10), others=[(100, 50, 40, 20)])
+    station.send(*command)
+    asked, _ = handle.next_command(PATIENCE)
+    assert asked == Select(2) if selects else isinstance(asked, Add) and asked.replaces_selected
+
+
+def test_the_record_button_makes_clips(udp, tmp_path):
+    """The commands are QGroundControl's, which asks for the status in the new way and the old by turns."""
+    (station, endpoint), handle, folder = udp, SessionHandle(), tmp_path / "clips"
+
+    def is_recording(*request):
+        assert station.result_of(*request) == ACCEPTED
+        return station.next("CAMERA_CAPTURE_STATUS").video_status
+
+    with closing(ClipRecorder(folder)) as clips, closing(open_mavlink(handle, clips, endpoint, 1, 100)):
+        station.next("HEARTBEAT")
+        assert station.result_of(START_VIDEO) == NOT_NOW
+        handle.view = view_of("idle", time=0)
+        folder.touch()
+        assert station.result_of(START_VIDEO) == FAILED
+        folder.unlink()
+        for name, frames in (("capture.mp4", 3), ("capture-2.mp4", 5)):
+            assert not is_recording(REQUEST, 262)
+            assert station.result_of(START_VIDEO) == station.result_of(START_VIDEO) == ACCEPTED
+            assert is_recording(527, 1)
+            for frame in range(1, frames):
+                clips(view_of("idle", time=frame / 30))
+            assert station.result_of(STOP_VIDEO) == ACCEPTED
+            assert len(read_with_opencv(folder / name)) == frames
+
+
+def test_udpout_listens_on_loopback_and_to_its_peer_alone(caplog):
+    with socket.socket(type=socket.SOCK_DGRAM) as peer, socket.socket(type=socket.SOCK_DGRAM) as stranger:
+        peer.bind(("127.0.0.1", 0))
+        peer.settimeout(PATIENCE)
+        with link_opener(f"udpout:127.0.0.1:{peer.getsockname()[1]}")() as link:
+            link.write(b"hello")
+            _, address = peer.recvfrom(16)
+            assert link._channel.getsockname() == address
+            for sender, heard in ((stranger, b""), (stranger, b""), (peer, b"stop")):
+                sender.sendto(b"stop", address)
+                assert link.read(PATIENCE) == heard
+    assert caplog.text.count("is ignored") == 1
+
+
+def test_udpout_to_a_broadcast_address_hears_whoever_answers():
+    with socket.socket(type=socket.SOCK_DGRAM) as listener, socket.socket(type=socket.SOCK_DGRAM) as station:
+        listener.bind(("127.255.255.255", 0))  # Loopback's own, so that nothing leaves this machine.
+        listener.settimeout(PATIENCE)
+        with link_opener("udpout:{}:{}".format(*listener.getsockname()))() as link:
+            link.write(b"hello")
+            station.sendto(b"answer", listener.recvfrom(16)[1])
+            assert link.read(PATIENCE) == b"answer"
 
 
 def test_each_state_is_reported(linked):
-    station, desk = linked
+    station, handle = linked
     assert station.result_of(SET_INTERVAL, 275, -1) == ACCEPTED
     nowhere, there = (math.nan,) * 4, (0.1, 0.5, 0.3, 1)
     for state, box, fields, rectangle in (
@@ -149,7 +219,7 @@ def test_each_state_is_reported(linked):
         ("coasting", (20, 50, 40, 60), (9, 2, 4), there),
         ("lost", None, (2, 0, 0), nowhere),
     ):
-        desk.view = view_of(state, box)
+        handle.view = view_of(state, box)
         assert station.result_of(REQUEST, 275) == ACCEPTED
         status = station.next(STATUS)
         assert (status.tracking_status, status.tracking_mode, status.target_data) == fields
@@ -170,21 +240,21 @@ def test_the_camera_can_be_discovered_by_setting_an_interval(linked):
 
     assert (interval_of(259), interval_of(275)) == (-1, 200_000)
     assert station.result_of(SET_INTERVAL, 259, 30_000_000) == ACCEPTED
-    assert station.next("CAMERA_INFORMATION").flags == 512 | 1024
+    assert station.next("CAMERA_INFORMATION").flags == 1 | 512 | 1024
     assert interval_of(259) == 30_000_000
     for asked, given in ((1, 10_000), (3e38, 2**31 - 1), (-1, -1), (0, 200_000)):
         assert station.result_of(SET_INTERVAL, 275, asked) == ACCEPTED
         assert interval_of(275) == given
-    assert station.result_of(SET_INTERVAL, 262, 1000) == station.result_of(GET_INTERVAL, 262) == DENIED
+    assert station.result_of(SET_INTERVAL, 261, 1000) == station.result_of(GET_INTERVAL, 261) == DENIED
 
 
 def test_unused_parameters_may_be_marked_as_mavsdk_marks_them(linked):
-    station, desk = linked
-    desk.view = view_of("idle")
+    station, handle = linked
+    handle.view = view_of("idle")
     station.send(RECTANGLE, 0.1, 0.2, 0.5, 0.3, *[math.nan] * 3, to=(1, 0))
     station.mav.command_int_send(1, 0, 0, RECTANGLE, 0, 0, 0.1, 0.2, 0.5, 0.3, 2**31 - 1, 2**31 - 1, math.nan)
     for _ in range(2):
-        assert desk.next_order(PATIENCE).target[1] == pytest.approx((20, 20, 80, 10), abs=1e-4)
+        assert handle.next_command(PATIENCE)[0].box == pytest.approx((20, 20, 80, 10), abs=1e-4)
 
 
 def test_older_requests_are_answered(linked):
@@ -196,9 +266,9 @@ def test_older_requests_are_answered(linked):
 
 
 def test_what_cannot_be_done_is_refused_and_what_is_for_others_is_ignored(linked, caplog):
-    station, desk = linked
+    station, handle = linked
     assert station.result_of(POINT, 0.5, 0.5, 0.1) == NOT_NOW
-    desk.view = view_of("idle")
+    handle.view = view_of("idle")
     station.write(b"line noise")
     station.mav.heartbeat_send(2, 3, 0, 0, 4)
     station.send(ARM, 1, to=(1, 0))
@@ -208,16 +278,16 @@ def test_what_cannot_be_done_is_refused_and_what_is_for_others_is_ignored(linked
     station.mav.command_int_send(1, 0, 0, RECTANGLE, 0, 0, 0.1, 0.1, 0.2, 0.2, 101, 0, 0)
     assert station.result_of(POINT, math.nan, 0.5, 0.1) == DENIED
     assert station.result_of(RECTANGLE, 10, 10, 50, 50) == DENIED
-    assert station.result_of(REQUEST, 262) == DENIED
+    assert station.result_of(REQUEST, 261) == DENIED
     assert station.result_of(ARM, 1) == UNSUPPORTED
-    assert desk.next_order() is None
+    assert handle.next_command() is None
     assert "--mavlink-system 255" in caplog.text
 
 
 def test_tcp_is_connected_again_without_a_word_among_the_boxes(capsys):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(PATIENCE)
-        with closing(open_mavlink(Desk(), f"tcp:127.0.0.1:{server.getsockname()[1]}", 1, 100)):
+        with open_camera(SessionHandle(), f"tcp:127.0.0.1:{server.getsockname()[1]}"):
             for _ in range(2):
                 with server.accept()[0] as channel:
                     station = GroundStation(lambda: channel.recv(4096), channel.send)
@@ -228,7 +298,7 @@ def test_tcp_is_connected_again_without_a_word_among_the_boxes(capsys):
 def test_udpin_answers_everyone_that_it_has_heard():
     address = "127.0.0.1", free_port(socket.SOCK_DGRAM)
     with (
-        closing(open_mavlink(Desk(), "udpin:{}:{}".format(*address), 1, 100)) as link,
+        open_camera(SessionHandle(), "udpin:{}:{}".format(*address)) as link,
         socket.socket(type=socket.SOCK_DGRAM) as first,
         socket.socket(type=socket.SOCK_DGRAM) as second,
     ):
@@ -259,13 +329,13 @@ def test_udpin_keeps_the_sixteen_peers_that_it_heard_last():
 
 
 def test_a_udp_send_error_is_reported_once_and_changes_nothing(linked, caplog):
-    station, desk = linked
+    station, handle = linked
     station.send(STOP)
-    order = desk.next_order(PATIENCE)
+    _, done = handle.next_command(PATIENCE)
     assert station.result_of(SET_INTERVAL, 275, 50_000) == ACCEPTED
     with mock.patch.object(socket.socket, "sendto", side_effect=OSError(errno.ENETUNREACH, "no route")) as sendto:
         until(lambda: sendto.call_count > 1)
-    order.done.set_result(None)
+    done.set_result(None)
     assert station.next("COMMAND_ACK").command == STOP  # The station hears only the port that it heard first.
     assert station.result_of(GET_INTERVAL, 275) == ACCEPTED
     assert station.next("MESSAGE_INTERVAL").interval_us == 50_000
@@ -284,7 +354,7 @@ def test_a_truncated_datagram_holds_nothing_back_and_a_split_message_is_joined(l
 
 def test_a_rate_is_kept_between_polls_and_not_made_up_after_a_stall():
     sent = []
-    camera = _Camera(Desk(), SimpleNamespace(write=sent.append, is_busy=False), 1, 100)
+    camera = _Camera(SessionHandle(), None, SimpleNamespace(write=sent.append, is_busy=False), 1, 100)
     GroundStation(None, camera.receive).send(SET_INTERVAL, 275, 33_333)
     for start in (0, 60.01):
         sent.clear()
@@ -297,7 +367,7 @@ def test_a_rate_is_kept_between_polls_and_not_made_up_after_a_stall():
 
 def test_a_host_that_cannot_be_found_is_reported(monkeypatch, caplog):
     monkeypatch.setattr(socket, "gethostbyname", mock.Mock(side_effect=socket.gaierror("no such name")))
-    with closing(open_mavlink(Desk(), "udpout:localhost:14550", 1, 100)):
+    with open_camera(SessionHandle(), "udpout:localhost:14550"):
         until(lambda: "the MAVLink link is away (no such name)" in caplog.text)
 
 
@@ -313,14 +383,14 @@ def serial_port():
 
 def test_a_serial_port_works(serial_port):
     station, endpoint, _ = serial_port
-    with closing(open_mavlink(Desk(), endpoint, 1, 100)):
+    with open_camera(SessionHandle(), endpoint):
         station.next("HEARTBEAT")
         assert station.result_of(REQUEST, 259) == ACCEPTED
 
 
 def test_an_unplugged_serial_port_is_reported_without_a_word_among_the_boxes(capsys, caplog):
     ours, theirs = os.openpty()
-    with closing(open_mavlink(Desk(), f"{os.ttyname(theirs)},115200", 1, 100)) as link:
+    with open_camera(SessionHandle(), f"{os.ttyname(theirs)},115200") as link:
         os.close(theirs)
         until(lambda: link.has_tried)
         os.close(ours)
@@ -329,26 +399,26 @@ def test_an_unplugged_serial_port_is_reported_without_a_word_among_the_boxes(cap
     assert capsys.readouterr().out == ""
 
 
-def test_a_blocked_link_holds_up_neither_tracking_nor_orders_nor_the_exit(scene, serial_port):
-    (station, endpoint, port), desk = serial_port, Desk()
-    captures = (Capture((frame.rgb, frame.tir)) for frame in itertools.cycle(scene))
-    feed = SimpleNamespace(captures=captures, modalities=("rgb", "tir"), is_live=True)
-    with Tracker(device="cpu", threads=1) as tracker, closing(open_mavlink(desk, endpoint, 1, 100)) as link:
+def test_a_blocked_link_holds_up_neither_tracking_nor_commands_nor_the_exit(scene, serial_port):
+    (station, endpoint, port), handle = serial_port, SessionHandle()
+    captures = (Capture((frame.rgb, frame.tir), number / 30) for number, frame in enumerate(itertools.cycle(scene)))
+    with MultiTracker(device="cpu", threads=1) as tracker, open_camera(handle, endpoint) as link:
         station.next("HEARTBEAT")
         assert station.result_of(SET_INTERVAL, 275, 1) == ACCEPTED
         termios.tcflow(port, termios.TCOOFF)
-        views = Follower(tracker, feed, scene[0].box, desk).views(lambda: False)
+        session = Session(tracker, StreamInfo(("rgb", "tir"), is_live=True), [], [scene[0].box], handle)
+        views = (session.process(capture) or handle.view for capture in captures)
         (thread,) = (thread for thread in threading.enumerate() if thread.name == link.name)
         link_clock = time.pthread_getcpuclockid(thread.ident)
         started, link_started = time.monotonic(), time.clock_gettime(link_clock)
-        states = [next(views).step.state for _ in range(len(scene))]
+        states = [next(views).step.target.state for _ in range(len(scene))]
         time.sleep(0.5)
         assert states == ["tracking"] * len(scene)
         # A thread that retried its writes would take the interpreter from the tracker.
         assert time.clock_gettime(link_clock) - link_started < 0.1 * (time.monotonic() - started)
 
         station.send(STOP)
-        until(lambda: next(views).step.state == "idle")
+        until(lambda: next(views).step.target.state == "idle")
         station.heard.clear()
         termios.tcflow(port, termios.TCOON)
         station.next(STATUS, lambda status: status.tracking_status == 0)
@@ -379,7 +449,7 @@ def test_a_peer_that_reads_slowly_gets_whole_messages(serial_port):
 )
 def test_an_endpoint_is_not_guessed_at(endpoint):
     with pytest.raises(InputError, match="not an endpoint"):
-        open_mavlink(Desk(), endpoint, 1, 100)
+        open_camera(SessionHandle(), endpoint)
 
 
 @pytest.mark.parametrize("kind", ["udpout", "udpin", "tcp"])

@@ -12,8 +12,8 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.commands import SessionHandle
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.station.desk import Desk
 from moetrack.runtime.station.preview import serve_preview
 from support.videos import write_folder
 
@@ -60,6 +60,36 @@ def test_a_recording_waits_for_a_box_drawn_on_an_unaligned_thermal_picture(scene
     assert run.entries()[0]["box"] == pytest.approx(scene[0].box, abs=1)
     expect(page.locator("#state")).to_have_text("offline")
     assert play(page, tmp_path / "v.mp4") == [pytest.approx(len(scene) / 30, abs=0.01), [640 + 576, 480 + 96], None]
+
+
+def test_several_targets_are_added_selected_and_removed(scene, tracking, page, tmp_path):
+    write_folder(tmp_path / "rgb", [frame.rgb for frame in scene])
+    run = tracking("--rgb=rgb", "--out=boxes.txt", "--preview-at=0")
+    page.goto(run.until_printed(r"http://127\.0\.0\.1:\d+/")[0])
+    boxes = [(20, 30, 30, 20), scene[0].box, (250, 40, 30, 30)]
+    page.keyboard.down("Shift")
+    drag(page, "rgb", boxes[0], (320, 240))
+    page.keyboard.up("Shift")
+    page.click("#add")
+    for count, box in enumerate(boxes[1:], 1):
+        expect(page.locator("#rgb .box")).to_have_count(count)
+        drag(page, "rgb", box, (320, 240))
+    expect(page.locator("#rgb .box")).to_have_text(["1", "2", "3"])
+    expect(page.locator("#rgb .selected")).to_have_text("1")
+
+    page.click("#rgb .box[data-target='3']")
+    expect(page.locator("#targets [aria-pressed=true]")).to_have_text("3 tracking")
+    page.get_by_role("button", name="2 tracking").click()
+    expect(page.locator("#rgb .selected")).to_have_text("2")
+    page.get_by_label("Remove target 1").click()
+    expect(page.locator("#rgb .box")).to_have_text(["2", "3"])
+    assert not run.log.exists()
+
+    page.get_by_role("button", name="Play").click()
+    run.until(lambda: run.process.poll() == 0)
+    first = np.loadtxt(tmp_path / "boxes.txt", delimiter=",")[:2, :6]
+    np.testing.assert_allclose(first, [[1, 2, *boxes[1]], [1, 3, *boxes[2]]], atol=1)
+    assert [entry["id"] for entry in run.entries()] == [2] * len(scene)
 
 
 def test_live_cameras_are_started_and_stopped_and_a_killed_recording_plays(
@@ -139,17 +169,18 @@ def open_socket(url, query="", host=None, origin=None, **options):
     ],
 )
 def test_other_sites_and_wrong_tokens_are_turned_away(token, request_):
-    with serve_preview(Desk(), "0", token) as url, pytest.raises(InvalidStatus, match="403"):
+    with serve_preview(SessionHandle(), "0", token) as url, pytest.raises(InvalidStatus, match="403"):
         open_socket(url, **request_)
 
 
-def test_a_message_that_is_no_order_is_answered_and_changes_nothing():
-    desk = Desk()
-    with serve_preview(desk, "0", None) as url, open_socket(url) as viewer:
-        for message, notice in (("{}", "not an order"), ('{"id": 1, "camera": "rgb", "share": [0, 0, 1, 1]}', "gone")):
+def test_a_message_that_is_no_command_is_answered_and_changes_nothing():
+    handle = SessionHandle()
+    with serve_preview(handle, "0", None) as url, open_socket(url) as viewer:
+        late = '{"do": "add", "frame": 1, "camera": "rgb", "box": [0, 0, 1, 1]}'
+        for message, notice in (("{}", "not a command"), (late, "gone")):
             viewer.send(message)
             assert notice in json.loads(viewer.recv())["notice"]
-    assert desk.next_order() is None
+    assert handle.next_command() is None
 
 
 @pytest.mark.parametrize(
@@ -157,12 +188,12 @@ def test_a_message_that_is_no_order_is_answered_and_changes_nothing():
     [("0.0.0.0:0", None, "needs a token"), ("0.0.0.0:0", "short", "needs a token"), ("70000", None, "HOST:PORT")],
 )
 def test_an_unsafe_or_impossible_address_is_refused(address, token, cause):
-    with pytest.raises(InputError, match=cause), serve_preview(Desk(), address, token):
+    with pytest.raises(InputError, match=cause), serve_preview(SessionHandle(), address, token):
         pass
 
 
 def test_a_port_in_use_is_named():
-    with serve_preview(Desk(), "0", None) as url:
+    with serve_preview(SessionHandle(), "0", None) as url:
         port = str(urlsplit(url).port)
-        with pytest.raises(InputError, match=f"{port} .*in use"), serve_preview(Desk(), port, None):
+        with pytest.raises(InputError, match=f"{port} .*in use"), serve_preview(SessionHandle(), port, None):
             pass

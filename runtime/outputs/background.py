@@ -13,7 +13,7 @@ logger = logging.getLogger("moetrack")
 T = TypeVar("T")
 
 
-class Spool(Generic[T]):
+class BackgroundWriter(Generic[T]):
     """Hands items to `write` in order, holding at most `backlog` of them.
 
     For a recording, `put` waits for room and raises what `write` raised. For cameras, which will not wait, it leaves
@@ -24,13 +24,13 @@ class Spool(Generic[T]):
         self._name, self._write, self._live = name, write, live
         self._queue: Queue[T | None] = Queue(backlog)
         self._left_out = 0
-        self._failure: Exception | None = None
+        self.failure: Exception | None = None
         self._thread = threading.Thread(target=self._drain, name=name, daemon=True)
         self._thread.start()
 
     def put(self, item: T) -> None:
-        if self._failure and not self._live:
-            raise self._failure
+        if self.failure and not self._live:
+            raise self.failure
         if self._live and self._queue.full():
             self._left_out += 1
         else:
@@ -41,16 +41,16 @@ class Spool(Generic[T]):
         self._thread.join()
         if self._left_out:
             logger.warning("%s lacks %d frames, which came faster than it could be written", self._name, self._left_out)
-        if self._failure:
-            raise self._failure
+        if self.failure:
+            raise self.failure
 
     def _drain(self) -> None:
         while (item := self._queue.get()) is not None:
             try:
-                if not self._failure:
+                if not self.failure:
                     with writing(self._name):
                         self._write(item)
             except Exception as error:
-                self._failure = error
+                self.failure = error
                 if self._live:
                     logger.warning("tracking goes on without %s: %s", self._name, error)

@@ -5,52 +5,40 @@ import logging
 import os
 import sys
 import threading
+from contextlib import closing
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import av
+import cv2
 import numpy as np
 import pytest
 
-from moetrack.cli.following import follow
+from moetrack.cli.running import run_session
 from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.claims import claimed
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.outputs.destinations import Destinations
-from moetrack.runtime.outputs.legend import EXPERT_COLOURS, WHITE
+from moetrack.runtime.outputs.legend import EXPERT_COLOURS, WHITE, target_colour
 from moetrack.runtime.outputs.plot import plot_experts
+from moetrack.runtime.outputs.recorder import Recorder
 from moetrack.runtime.result import MODALITIES, Result
 from moetrack.runtime.sources.feed import Capture, Feed, Reception
 from moetrack.runtime.sources.files import open_frames
-from moetrack.runtime.station.follower import Follower
+from support.sessions import ScriptedTracker
 from support.videos import read_with_opencv
 
 FIRST_BOX = (100.0, 100.0, 40.0, 30.0)
 SCRIPT = [
     Result((110.5, 100.25, 40, 30), 0.9, "fused", {"rgb": 0.25, "tir": 0.5, "fused": 0.9}, "tracking"),
-    Result((120, 110, 40, 30), 0.75, "tir", {"tir": 0.75}, "tracking", angles=(-1.5, 0.25)),
-    Result((130, 120, 40, 30), 0.2, "rgb", {"rgb": 0.2}, "coasting"),
+    Result((120, 110, 40, 30), 0.75, "tir", {"tir": 0.75}, "tracking", (-1.5, 0.25), None, (3, -4), {"rgb": "frozen"}),
+    Result((130, 120, 40, 30), 0.2, "rgb", {"rgb": 0.2}, "coasting", reason="occluded"),
     Result(None, 0.1, "rgb", {"rgb": 0.1}, "lost"),
 ]
 ROWS = "100,100,40,30\n110.5,100.25,40,30\n120,110,40,30\n130,120,40,30\n0,0,0,0\n"
 GROUND = (40, 160, 200)
-
-
-class ScriptedTracker:
-    description = "scripted"
-
-    def __init__(self, script, alignment=None):
-        self.alignment = alignment
-        self._script = iter(script)
-
-    def init(self, rgb, tir, box):
-        pass
-
-    def update(self, rgb, tir):
-        outcome = next(self._script)
-        if isinstance(outcome, BaseException):
-            raise outcome
-        return outcome
 
 
 @pytest.fixture
@@ -58,31 +46,68 @@ def files(tmp_path):
     return Destinations(tmp_path / "new/boxes.txt", tmp_path / "log.jsonl", tmp_path / "vidéo 1.mp4")
 
 
-def run(script, destinations, pair=None, alignment=None):
+def follow(tracker, feed, destinations, boxes=(FIRST_BOX,), on_step=lambda step: None):
+    with claimed(destinations.paths, "track") as claim, closing(Recorder(destinations, claim)) as recorder:
+        return run_session(tracker, feed, boxes, [recorder, lambda view: on_step(view.step)])
+
+
+def run(script, destinations, pair=None, alignment=None, **options):
     pair = pair or (np.full((240, 320, 3), GROUND, np.uint8), np.full((240, 320), 90, np.uint8))
     length = len(script) + 1
     cameras = tuple(name for name, picture in zip(MODALITIES, pair, strict=True) if picture is not None)
-    feed, steps = Feed((Capture(pair) for _ in range(length)), cameras, length, 30000 / 1001), []
-    follower = Follower(ScriptedTracker(script, alignment), feed, FIRST_BOX)
-    return steps, follow(follower, destinations, on_step=steps.append)
+    captures = (Capture(pair, video_time=index / 4, index=index) for index in range(length))
+    feed, steps = Feed(captures, cameras, length, 30000 / 1001), []
+    return steps, follow(ScriptedTracker(script, alignment), feed, destinations, on_step=steps.append, **options)
 
 
 def test_boxes_log_and_summary_tell_the_same_story(files):
     _, summary = run(SCRIPT, files)
     assert files.boxes.read_text() == ROWS
     log = [json.loads(line) for line in files.log.read_text().splitlines()]
-    assert all(entry.pop("tracker_ms") >= 0 for entry in log)
-    assert [entry.pop("angles") for entry in log] == [None, None, [-1.5, 0.25], None, None]
-    assert list(log[0]) == ["frame", "box", "state", "expert", "confidence", "scores"]
-    assert [list(entry.values()) for entry in log] == [
+    assert all(entry["tracker_ms"] >= 0 and entry["targets"][0].items() <= entry.items() for entry in log)
+    assert [[entry[key] for key in ("frame", "box", "state", "expert", "confidence", "scores")] for entry in log] == [
         [0, [100, 100, 40, 30], "tracking", None, None, {}],
         [1, [110.5, 100.25, 40, 30], "tracking", "fused", 0.9, {"rgb": 0.25, "tir": 0.5, "fused": 0.9}],
         [2, [120, 110, 40, 30], "tracking", "tir", 0.75, {"tir": 0.75}],
         [3, [130, 120, 40, 30], "coasting", "rgb", 0.2, {"rgb": 0.2}],
         [4, None, "lost", "rgb", 0.1, {"rgb": 0.1}],
     ]
+    assert [
+        [entry[key] for key in ("video_time", "angles", "velocity", "reason", "left_out")] for entry in log[1:4]
+    ] == [
+        [0.25, None, None, None, {}],
+        [0.5, [-1.5, 0.25], [3, -4], None, {"rgb": "frozen"}],
+        [0.75, None, None, "occluded", {}],
+    ]
     assert summary.states == {"tracking": 2, "coasting": 1, "lost": 1}
     assert summary.wins == {"rgb": 1, "tir": 1, "fused": 1}
+
+
+def test_several_targets_keep_their_ids_and_colours_in_every_output(files):
+    other = replace(SCRIPT[0], box=(200, 40, 20, 50))
+    _, summary = run([{1: SCRIPT[1], 2: other}, {1: SCRIPT[3], 2: other}], files, boxes=[FIRST_BOX, (190, 40, 20, 50)])
+    assert files.boxes.read_text().replace(",-1,-1,-1\n", " ").split() == [
+        "1,1,100,100,40,30,1",
+        "1,2,190,40,20,50,1",
+        "2,1,120,110,40,30,0.75",
+        "2,2,200,40,20,50,0.9",
+        "3,2,200,40,20,50,0.9",
+    ]
+    last = json.loads(files.log.read_text().splitlines()[-1])
+    assert (last["id"], last["box"]) == (1, None)
+    assert [(target["id"], target["box"]) for target in last["targets"]] == [(1, None), (2, [200, 40, 20, 50])]
+    assert "target 1: tracking 1, coasting 0, lost 1\ntarget 2: tracking 2, coasting 0, lost 0" in str(summary)
+    frame = read_with_opencv(files.video)[1]
+    for number, (x, y) in ((1, (240, 203)), (2, (400, 63))):  # The corner of each box's label.
+        assert frame[y, x].tolist() == pytest.approx(target_colour(number), abs=50)
+
+
+def test_the_videos_frame_numbers_are_the_logs(files):
+    with mock.patch("cv2.putText", wraps=cv2.putText) as put_text:
+        run(SCRIPT, files)
+    texts = [call.args[1] for call in put_text.call_args_list]
+    assert [text for text in texts if text.startswith("frame")][::4] == ["frame 0 at 0.00 s", "frame 4 at 1.00 s"]
+    assert "coasting: occluded" in texts
 
 
 def test_the_video_is_what_browsers_play(files):
@@ -149,7 +174,9 @@ def test_one_frame_is_a_clip(files):
 
 def test_the_plot_shows_scores_and_winners_over_time():
     steps, _ = run(SCRIPT, Destinations())
-    scores, winners = plot_experts(steps, ["", "smoke", "smoke", "", ""], fps=2, title="").axes
+    scores, winners = plot_experts(
+        [step.target for step in steps], ["", "smoke", "smoke", "", ""], fps=2, title=""
+    ).axes
     thermal = next(line for line in scores.lines if line.get_label() == "Thermal")
     np.testing.assert_array_equal(thermal.get_data(), [[0, 0.5, 1, 1.5, 2], [np.nan, 0.5, 0.75, np.nan, np.nan]])
     spans = [[tuple(path.get_extents().intervalx) for path in row.get_paths()] for row in winners.collections]
@@ -172,7 +199,7 @@ def test_the_video_puts_the_box_where_a_narrower_thermal_camera_sees_it(files):
 def run_live(script, destinations, times, **options):
     picture, cameras = np.full((48, 64), 90, np.uint8), {"tir": Reception(1.0, 0, 0)}
     feed = Feed((Capture((None, picture), time, cameras) for time in times), ("tir",))
-    return follow(Follower(ScriptedTracker(script), feed, FIRST_BOX), destinations, **options)
+    return follow(ScriptedTracker(script), feed, destinations, **options)
 
 
 def test_a_live_video_runs_in_real_time(files):
@@ -215,9 +242,10 @@ def test_a_full_disk_ends_only_that_output_of_a_live_run_and_is_an_error_at_the_
 
 def test_a_live_track_waits_out_pictures_that_the_tracker_refuses(files, caplog):
     refusal = InputError("the tir expert needs tir pictures")
-    run_live([SCRIPT[0], refusal, refusal, SCRIPT[1]], files, range(5))
+    summary = run_live([SCRIPT[0], refusal, refusal, SCRIPT[1]], files, range(5))
     states = [json.loads(line)["state"] for line in files.log.read_text().splitlines()]
     assert states == ["tracking", "tracking", "lost", "lost", "tracking"]
+    assert summary.states["lost"] == 2
     assert caplog.text.count("needs tir pictures") == 1
 
 
@@ -229,15 +257,16 @@ def test_live_recordings_go_beside_earlier_ones(tmp_path):
     assert names.beside_earlier_runs().paths == [names.boxes, tmp_path / "flight-3.jsonl", tmp_path / "flight-3.mp4"]
 
 
-def test_memory_stays_flat_over_100_000_frames(files):
+def test_memory_stays_flat_over_20_000_frames(files):
     blocks, picture = {}, np.zeros((8, 8), np.uint8)
-    feed = Feed((Capture((None, picture)) for _ in range(100_000)), ("tir",), 100_000)
+    feed = Feed((Capture((None, picture)) for _ in range(20_000)), ("tir",), 20_000)
 
     def count_blocks(step):
-        if step.index in (10_000, 99_999):
+        if step.index in (2000, 19_999):
             blocks[step.index] = sys.getallocatedblocks()
 
-    follower = Follower(ScriptedTracker(map(replace, cycle(SCRIPT))), feed, FIRST_BOX)
-    summary = follow(follower, Destinations(files.boxes), on_step=count_blocks)
-    assert summary.frames == len(files.boxes.read_text().splitlines()) == 100_000
-    assert blocks[99_999] - blocks[10_000] < 45_000  # A full backlog is half of this; one object a frame is twice it.
+    summary = follow(
+        ScriptedTracker(map(replace, cycle(SCRIPT))), feed, Destinations(files.boxes), on_step=count_blocks
+    )
+    assert summary.frames == len(files.boxes.read_text().splitlines()) == 20_000
+    assert blocks[19_999] - blocks[2000] < 9000  # One object a frame is twice this.

@@ -1,0 +1,68 @@
+"""What operators can ask of a session, and the handle through which their threads ask it."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass
+from queue import Empty, Queue
+
+from moetrack.runtime.outputs.view import View
+from moetrack.runtime.result import Box
+
+
+@dataclass(frozen=True)
+class Add:
+    view: View
+    """The frame that the box was drawn on. The target may have moved since."""
+    box: Box
+    replaces_selected: bool = False
+
+
+@dataclass(frozen=True)
+class Remove:
+    target: int | None = None
+    """None is the selected target."""
+
+
+@dataclass(frozen=True)
+class RemoveAll:
+    pass
+
+
+@dataclass(frozen=True)
+class Select:
+    """The selected target is the one that MAVLink reports."""
+
+    target: int
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Holds a recording on its current frame, or lets it go on. Cameras cannot be paused."""
+
+    paused: bool
+
+
+Command = Add | Remove | RemoveAll | Select | Pause
+
+
+class SessionHandle:
+    """A command queue and the newest view, for any thread. The session never waits for those who hold it.
+
+    It can be made before the session, so that a ground station is answered while the model loads.
+    """
+
+    def __init__(self) -> None:
+        self.view: View | None = None
+        # On Python 3.10, SimpleQueue can overlook a timeout and never return.
+        self._commands: Queue[tuple[Command, Future[None]]] = Queue()
+
+    def submit(self, command: Command) -> Future[None]:
+        """The future fails with InputError if the session refuses."""
+        done: Future[None] = Future()
+        self._commands.put((command, done))
+        return done
+
+    def next_command(self, wait: float = 0) -> tuple[Command, Future[None]] | None:
+        try:
+            return self._commands.get(timeout=wait)
+        except Empty:
+            return None

@@ -1,0 +1,171 @@
+"""One run of a tracker: frames and commands go in, and each frame's view goes out to the sinks."""
+
+import logging
+from collections.abc import Callable, Sequence
+from time import monotonic, perf_counter
+
+from moetrack.runtime.admission import CameraAdmission
+from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.multi_tracker import MultiTracker
+from moetrack.runtime.outputs.step import Step, Target
+from moetrack.runtime.outputs.view import StreamInfo, View
+from moetrack.runtime.result import Box
+from moetrack.runtime.sources.feed import Capture
+from moetrack.runtime.sources.pairs import Pair
+
+logger = logging.getLogger("moetrack")
+
+Sink = Callable[[View], None]
+
+_POLL_SECONDS = 0.1
+_LEAST_STEP_SECONDS = 0.001
+
+
+class Session:
+    """Whoever has the frames calls `process` with each, from one thread. Other threads use `handle`.
+
+    `boxes` are the targets in the first frame that has a picture. The sinks get every frame that has one.
+    """
+
+    def __init__(
+        self,
+        tracker: MultiTracker,
+        stream: StreamInfo,
+        sinks: Sequence[Sink],
+        boxes: Sequence[Box] = (),
+        handle: SessionHandle | None = None,
+    ) -> None:
+        self.handle = handle or SessionHandle()
+        self.is_stopped = False
+        self._tracker, self._stream, self._sinks, self._first_boxes = tracker, stream, sinks, boxes
+        self._admission = CameraAdmission(tracker.check, stream.is_live)
+        self._targets: dict[int, Target] = {}
+        self._selected: int | None = None
+        self._is_paused = False
+        self._count = 0
+        self._time: float | None = None
+        self._refusal = ""
+
+    def process(self, capture: Capture) -> None:
+        """A recording waits here, obeying commands, while it is paused or has no target."""
+        pair = self._admission.admit(capture.pair)
+        has_picture = any(picture is not None for picture in pair)
+        while self._obey_next(pair):
+            pass
+        self._advance_time(capture)
+
+        started = perf_counter()
+        self._update(pair)
+        seconds = perf_counter() - started
+        if has_picture:
+            for box in self._first_boxes:
+                self._add(pair, box, self._time, pair)
+
+        view = self._publish(capture, pair, seconds)
+        while view.is_paused:
+            if self.is_stopped:
+                return
+            if self._obey_next(pair, _POLL_SECONDS):
+                view = self._publish(capture, pair, seconds)
+        if has_picture:
+            for sink in self._sinks:
+                sink(view)
+            self._count += 1
+
+    def stop(self) -> None:
+        """Ends any wait in `process`. It is safe in a signal handler."""
+        self.is_stopped = True
+
+    def _advance_time(self, capture: Capture) -> None:
+        time = capture.time if self._stream.is_live else capture.video_time
+        if time is None and self._stream.is_live:  # No camera delivers, and the tracker must know for how long.
+            time = monotonic()
+        if time is not None and self._time is not None:  # Timestamps can repeat, and the tracker's must increase.
+            time = max(time, self._time + _LEAST_STEP_SECONDS)
+        self._time = time
+
+    def _update(self, pair: Pair) -> None:
+        if not self._targets:
+            return
+        try:
+            results = self._tracker.update(*pair, time=self._time)
+        except InputError as error:
+            if not self._stream.is_live:
+                raise
+            # For example, the camera that a pinned expert needs is away. The tracks are intact, and wait for it.
+            if str(error) != self._refusal:
+                self._refusal = str(error)
+                logger.warning("the tracker cannot use the pictures for now: %s", error)
+            self._targets = dict.fromkeys(self._targets, Target("lost", None, reason=self._refusal))
+        else:
+            self._targets = {target: Target.of(result) for target, result in results.items()}
+
+    def _publish(self, capture: Capture, pair: Pair, seconds: float) -> View:
+        step = Step(
+            index=self._count if capture.index is None else capture.index,
+            targets=dict(self._targets),
+            selected=self._selected,
+            seconds=seconds,
+            video_time=capture.video_time,
+            time=capture.time,
+            latency=None if capture.time is None else monotonic() - capture.time,
+            cameras=capture.cameras,
+            ignored=self._admission.ignored,
+        )
+        is_paused = not self._stream.is_live and (self._is_paused or not self._targets)
+        self.handle.view = view = View(pair, step, self._stream, self._tracker.alignment, self._time, is_paused)
+        return view
+
+    def _obey_next(self, current: Pair, wait: float = 0) -> bool:
+        """Returns whether there was a command."""
+        if not (queued := self.handle.next_command(wait)):
+            return False
+        command, done = queued
+        try:
+            self._obey(command, current)
+        except InputError as error:
+            done.set_exception(error)
+        else:
+            done.set_result(None)
+        return True
+
+    def _obey(self, command: Command, current: Pair) -> None:
+        match command:
+            case Add(view, box, replaces_selected):
+                replaced = self._selected
+                target = self._add(view.pair, box, view.time, current)
+                if replaces_selected:  # Only now, so that a refused box costs no target.
+                    self._remove(replaced)
+                    self._selected = target
+            case Remove(target):
+                self._remove(self._selected if target is None else target)
+            case RemoveAll():
+                self._first_boxes = ()
+                for target in list(self._targets):
+                    self._remove(target)
+            case Select(target):
+                if target not in self._targets:
+                    raise InputError(f"target {target} has been removed; choose another")
+                self._selected = target
+            case Pause(paused):
+                self._is_paused = paused
+
+    def _add(self, pair: Pair, box: Box, time: float | None, current: Pair) -> int:
+        target = self._tracker.add(*pair, box, time=time)
+        self._first_boxes = ()
+        if not self._targets:
+            self._selected = target
+        # A box from an earlier frame says nothing of where the target is in this one.
+        self._targets[target] = Target("tracking", box) if pair is current else Target("lost", None)
+        return target
+
+    def _remove(self, target: int | None) -> None:
+        """No other target takes over the selection, since a gimbal may be following it."""
+        if target is None:
+            self._first_boxes = ()
+        elif target in self._targets:
+            self._tracker.remove(target)
+            del self._targets[target]
+            if target == self._selected:
+                self._selected = None
