@@ -1,8 +1,9 @@
 """The options that name the two cameras, shared by `track` and `align`."""
 
+import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -31,6 +32,10 @@ def _region(camera: str) -> Any:
     return typer.Option(metavar="REGION", help=f"The {camera} part of its source: left, right, top, bottom or x,y,w,h.")
 
 
+def _seconds(text: str) -> Any:
+    return typer.Option(metavar="SECONDS", help=text)
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceOptions:
     context: typer.Context
@@ -38,6 +43,12 @@ class SourceOptions:
     tir: Annotated[str | None, _source("thermal", "MOETRACK_TIR")] = None
     rgb_region: Annotated[str | None, _region("visible")] = None
     tir_region: Annotated[str | None, _region("thermal")] = None
+    tir_offset: Annotated[float, _seconds("Add this to the thermal camera's times before pairing frames.")] = 0
+    start: Annotated[float, _seconds("Begin this far into a recording.")] = 0
+    end: Annotated[float | None, _seconds("Stop this far into a recording.")] = None
+    decoder: Annotated[
+        Literal["auto", "cpu"], typer.Option(help="auto decodes video on an NVIDIA GPU or a Jetson if there is one.")
+    ] = "auto"
 
     def __post_init__(self) -> None:
         if self.context.args:
@@ -59,4 +70,11 @@ class SourceOptions:
     def open_feed(self) -> AbstractContextManager["Feed"]:
         from moetrack.runtime.sources.opening import open_feed
 
-        return open_feed(self.sources, self.regions)
+        return open_feed(
+            self.sources,
+            self.regions,
+            tir_offset=self.tir_offset,
+            start=self.start,
+            end=math.inf if self.end is None else self.end,
+            use_hardware=self.decoder == "auto",
+        )

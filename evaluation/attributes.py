@@ -1,6 +1,7 @@
 """Which sequences share a difficulty, such as occlusion or low light, by the benchmark's own labels."""
 
 import csv
+import logging
 import re
 import unicodedata
 from collections.abc import Collection
@@ -13,7 +14,9 @@ from moetrack.runtime.errors import InputError
 Attributes = dict[str, set[str]]
 """The names of the sequences that have each attribute."""
 
-_FLAG = re.compile(r"(?P<yes>1(\.0*)?|true)|0(\.0*)?|false", re.IGNORECASE)
+_FLAG = re.compile(r"(?P<yes>1(\.0*)?|true|yes)|0(\.0*)?|false|no", re.IGNORECASE)
+_PLAIN_FLAG = re.compile(r"[01](\.0*)?|true|false", re.IGNORECASE)
+"""A row of these is no header. "NO" is a benchmark's name for "no occlusion"."""
 _NAME_HEADINGS = ("sequence", "name")
 _LASHER_ORDER = "NO PO TO HO MB LI HI AIV LR DEF BC SA CM TC FL OV FM SV ARC".split()  # noqa: SIM905
 
@@ -54,20 +57,33 @@ def _flagged(file: Path, names: list[str]) -> set[str]:
 
 def _from_table(path: Path, sequences: Collection[str]) -> Attributes:
     header, rows = _read_rows(path)
-    named = next((column for column, heading in enumerate(header) if heading.lower() in _NAME_HEADINGS), 0)
-    attributes: Attributes = {heading: set() for column, heading in enumerate(header) if heading and column != named}
-    known = {_spelling(name): name for name in sequences}
-    listed = set()
     for number, row in rows.items():
-        if len(row) != len(header):
+        if len(row) > len(header):
             raise InputError(f"{path}, line {number}: write a sequence's name, and 0 or 1 under each other heading")
-        cells = dict(zip(header, row, strict=True))
-        listed.add(name := row[named] if row[named] in sequences else known.get(_spelling(row[named]), row[named]))
-        for attribute, having in attributes.items():
-            if not (flag := _FLAG.fullmatch(cells[attribute])):
-                raise InputError(f"{path}, line {number}: {cells[attribute]!r} is under {attribute!r}; write 0 or 1")
-            if flag["yes"]:
-                having.add(name)
+    padded = [row + [""] * (len(header) - len(row)) for row in rows.values()]
+    columns = [[row[column] for row in padded] for column in range(len(header))]
+    known = {_spelling(name): name for name in sequences}
+    named = max(
+        range(len(header)),
+        key=lambda at: (header[at].lower() in _NAME_HEADINGS, sum(_spelling(cell) in known for cell in columns[at])),
+    )
+    names = [cell if cell in sequences else known.get(_spelling(cell), cell) for cell in columns[named]]
+
+    attributes: Attributes = {}
+    for column, (heading, cells) in enumerate(zip(header, columns, strict=True)):
+        if column == named or not heading:
+            continue
+        flags = [_FLAG.fullmatch(cell) for cell in cells]
+        if cells and (not any(flags) or 2 * sum(map(bool, flags)) < sum(map(bool, cells))):
+            logging.getLogger("moetrack").warning("%s: leaving out %r, which is not a column of 0 and 1", path, heading)
+            continue
+        for number, cell, flag in zip(rows, cells, flags, strict=True):
+            if not flag:
+                raise InputError(f"{path}, line {number}: {cell!r} is under {heading!r}; write 0 or 1")
+        attributes[heading] = {name for name, flag in zip(names, flags, strict=True) if flag and flag["yes"]}
+    if not attributes:
+        raise InputError(f"{path} has no column of flags; write 0 or 1 under each attribute's heading")
+    listed = set(names)
     # Either is harmless alone. Together they are a misspelt name, whose sequence would drop out of its attributes.
     if (unlisted := set(sequences) - listed) and (unknown := listed - set(sequences)):
         raise InputError(f"{path} has a row for {min(unknown)!r} and none for {min(unlisted)!r}; correct or add it")
@@ -84,7 +100,7 @@ def _read_rows(path: Path) -> tuple[list[str], dict[int, list[str]]]:
     start = next((number for number, row in rows.items() if len(row) > 1), 1)
     header = rows.get(start, [])
     headings = [heading for heading in header if heading]  # pandas writes none over its index.
-    if not header[1:] or len(set(headings)) < len(headings) or any(map(_FLAG.fullmatch, header[1:])):
+    if not header[1:] or len(set(headings)) < len(headings) or any(map(_PLAIN_FLAG.fullmatch, header[1:])):
         raise InputError(f"{path}, line {start}: write a different heading over each column, as in sequence,night,fog")
     return header, {number: row for number, row in rows.items() if number > start}
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -27,19 +28,24 @@ _NAMED_COLUMNS: dict[tuple[str, ...], NDArray[Any]] = {
     ("cx", "cy", "width", "height"): _FROM_CENTRE,
     ("xcenter", "ycenter", "width", "height"): _FROM_CENTRE,
 }
+MAX_TEXT_BYTES = 64 << 20
+"""About two million boxes."""
 _TITLE_LINES = 10
 _DECIMAL_POINT = re.compile(r"\d\.\d")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 
 
 def read_text(path: Path) -> str:
-    raw = path.read_bytes()
+    with path.open("rb") as file:
+        raw = file.read(MAX_TEXT_BYTES + 1)
+    if len(raw) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB, too large for a table; check its name")
     return raw.decode(json.detect_encoding(raw), errors="replace")  # The standard library's byte-order mark reader.
 
 
 def read_numbers(path: Path) -> Floats:
     """Every number in the file, in one line or one column: flags, confidences or times."""
-    return _read_table(path)[1].ravel()
+    return read_table(path)[1].ravel()
 
 
 def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = False, points: bool = False) -> Floats:
@@ -48,8 +54,9 @@ def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = Fals
     Rows are x,y,w,h (x1,y1,x2,y2 if `corners`), or a polygon's four corners, unless a header names other columns.
     With `points`, x,y rows are accepted too and come back as [frames, 2].
     """
-    header, rows = _read_table(path)
-    rows = np.where(np.isinf(rows), np.nan, rows)  # Multiplied by zero, it would be one with a warning.
+    header, rows = read_table(path)
+    for row in np.flatnonzero(np.isinf(rows).any(axis=1))[:1]:
+        raise _fault_in_row(path, row, "a number is infinite; correct it, or write 0,0,0,0 for a frame without a box")
     columns = rows.shape[1]
     named = _box_columns(header)
     if points and columns == 2:
@@ -71,12 +78,15 @@ def read_boxes(path: Path, *, corners: bool = False, round_polygons: bool = Fals
 
 def read_polygons(path: Path) -> Floats | None:
     """[frames, 4, 2] if the rows are polygons, which `read_boxes` reduces to the boxes around them."""
-    rows = _read_table(path)[1]
+    rows = read_table(path)[1]
     return np.nan_to_num(rows).reshape(-1, 4, 2) if rows.shape[1] == 8 else None
 
 
-def _read_table(path: Path) -> tuple[list[str], Floats]:
-    """The names in the header, if there is one, and the rows under it."""
+def read_table(path: Path, *, keep: Collection[str] = ()) -> tuple[list[str], Floats]:
+    """The names in the header, if there is one, and the rows under it.
+
+    Where the header names a box, columns other than the box's, `frame` and those in `keep` come back as zeros.
+    """
     lines = _lines(path)
     first = _first_row(lines)
     if first == len(lines):
@@ -87,7 +97,7 @@ def _read_table(path: Path) -> tuple[list[str], Floats]:
         if (columns := lines[first].count(",") + 1) != len(header):
             remedy = "give each column a name, and write decimals with a point"
             raise _fault_in_row(path, 0, f"it has {columns} values under {len(header)} names; {remedy}")
-        ignored = {column for column, name in enumerate(header) if name not in (*named, "frame")}
+        ignored = {column for column, name in enumerate(header) if name not in (*named, "frame", *keep)}
         lines[first:] = [
             ",".join("0" if column in ignored else cell for column, cell in enumerate(line.split(","))) if line else ""
             for line in lines[first:]

@@ -15,7 +15,9 @@ from moetrack.evaluation.picture_paths import find_pictures
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import MODALITIES, Expert, Modality
 from moetrack.runtime.sources.files import Frames, Picture, open_frames
+from moetrack.runtime.sources.frames import Decoded
 from moetrack.runtime.sources.pairs import PairedFrames
+from moetrack.runtime.sources.samples import as_visible
 
 _BACKWARD_CHUNK = 32
 
@@ -117,8 +119,9 @@ class LabelledSequence:
     def pairs(self, frames: range) -> PairedFrames:
         """These frames of both cameras, forward or backward, decoded ahead."""
         self.cameras()
-        rgb, tir = (camera and _Excerpt(camera, frames) for camera in (self.rgb, self.tir))
-        return PairedFrames(rgb, tir)
+        return PairedFrames(
+            self.rgb and _Excerpt(self.rgb, frames, "rgb"), self.tir and _Excerpt(self.tir, frames, "tir")
+        )
 
     def picture_path(self, modality: Modality) -> Path | None:
         return find_pictures(self.folder, self.layout, modality, self.name)
@@ -130,33 +133,37 @@ class LabelledSequence:
         frames, rows = open_frames(path), len(self.truth.boxes)
         first = self.layout.first_frames.get(self.name)
         if first is not None and first - 1 + rows <= len(frames):
-            return _Excerpt(frames, range(first - 1, first - 1 + rows))
+            return _Excerpt(frames, range(first - 1, first - 1 + rows), modality)
         if not self.could_have(len(frames)):
             spacing = f" (one for every {self.layout.stride} frames)" if self.layout.stride > 1 else ""
             raise InputError(
                 f"{path} has {len(frames)} frames, but {self.truth_file} has {rows} boxes{spacing};"
                 " copy the sequence again, or write 0,0,0,0 for each frame without the target"
             )
-        return frames
+        return _Excerpt(frames, range(len(frames)), modality)
 
 
 class _Excerpt:
-    """Consecutive frames of a longer recording."""
+    """Consecutive frames of one camera's recording."""
 
-    def __init__(self, whole: Frames, span: range) -> None:
+    def __init__(self, whole: Frames, span: range, modality: Modality) -> None:
         self.path, self.fps = whole.path, whole.fps
-        self._whole, self._span = whole, span
+        self._whole, self._span, self._modality = whole, span, modality
 
     def __len__(self) -> int:
         return len(self._span)
 
     def __iter__(self) -> Iterator[Picture]:
         if self._span.step > 0:
-            yield from self._whole.at(self._span)
+            yield from self.at(range(len(self)))
             return
         # A video decodes only forward, so going backward one frame at a time would decode each many times over.
         for start in range(0, len(self), _BACKWARD_CHUNK):
-            yield from reversed(list(self._whole.at(self._span[start : start + _BACKWARD_CHUNK][::-1])))
+            yield from reversed(list(self.at(range(len(self))[start : start + _BACKWARD_CHUNK][::-1])))
 
     def at(self, indices: Sequence[int]) -> Iterator[Picture]:
-        return self._whole.at([self._span[index] for index in indices])
+        return map(np.asarray, self.decoded(indices))
+
+    def decoded(self, indices: Sequence[int]) -> Iterator[Decoded]:
+        pictures = self._whole.decoded([self._span[index] for index in indices])
+        return map(as_visible, pictures) if self._modality == "rgb" else pictures

@@ -1,6 +1,6 @@
 """The alignment that a few pairs of pictures show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from moetrack.calibration.alignment.fit import Fit, Unsure
 from moetrack.calibration.alignment.search import guesses
@@ -8,6 +8,7 @@ from moetrack.calibration.alignment.tiles import Pass, refine
 from moetrack.calibration.alignment.views import View
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.pictures import MAX_SIDE
+from moetrack.runtime.result import MODALITIES, Box, Modality
 from moetrack.runtime.sources.frames import Picture
 
 GUESSES = 6
@@ -21,9 +22,14 @@ STRETCH_MUST_GAIN = 1.2
 LEAST_SIDE, MOST_ASPECT = 32, 8
 
 
-def align_pictures(pairs: Sequence[tuple[Picture, Picture]]) -> Fit:
-    """From (visible, thermal) pairs, each taken at one moment. Raises `Unsure` rather than guess."""
-    visible, thermal = (_view([pair[index] for pair in pairs], name) for index, name in enumerate(("rgb", "tir")))
+def align_pictures(pairs: Sequence[tuple[Picture, Picture]], insets: Mapping[Modality, Box] | None = None) -> Fit:
+    """From (visible, thermal) pairs, each taken at one moment. Raises `Unsure` rather than guess.
+
+    `insets` are the parts of each picture that show the other camera's, and would match it perfectly.
+    """
+    visible, thermal = (
+        _view([pair[index] for pair in pairs], name, (insets or {}).get(name)) for index, name in enumerate(MODALITIES)
+    )
     sifted = [refine(visible, thermal, guess, SIFT) for guess in guesses(visible, thermal, GUESSES)]
     best = refine(visible, thermal, max(sifted, key=lambda one: one.agreeing).matrix, JUDGE)
     evidence = f"{best.agreeing} of {best.tiles} tiles agree"
@@ -37,7 +43,7 @@ def align_pictures(pairs: Sequence[tuple[Picture, Picture]]) -> Fit:
     return Fit.of(chosen.matrix, visible.size, thermal.size, evidence)
 
 
-def _view(pictures: Sequence[Picture], name: str) -> View:
+def _view(pictures: Sequence[Picture], name: str, inset: Box | None) -> View:
     (height, width), *others = {picture.shape[:2] for picture in pictures}
     if others:
         raise InputError(f"the {name} pictures differ in size; give pictures from one camera at one setting")
@@ -47,4 +53,4 @@ def _view(pictures: Sequence[Picture], name: str) -> View:
             f"the {name} pictures are {width}x{height}; sides must be {LEAST_SIDE} to {MAX_SIDE} px, "
             f"and one at most {MOST_ASPECT} times the other"
         )
-    return View(pictures)
+    return View(pictures, inset)

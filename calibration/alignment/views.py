@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size
+from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
 
 Matrix = NDArray[np.floating[Any]]
@@ -18,6 +19,8 @@ Points = NDArray[np.floating[Any]]
 """x and y along the last axis."""
 Edges = NDArray[np.float32]
 """[height, width, 2]"""
+_EDGE_REACH = 3
+"""Pixels over which the filters spread an edge."""
 
 
 def shift(right: float, down: float) -> Matrix:
@@ -68,15 +71,22 @@ def resampled(picture: Picture, matrix: Matrix, size: Size, border: int = cv2.BO
 class View:
     """Several pictures from one camera, all of one size."""
 
-    def __init__(self, pictures: Sequence[Picture]) -> None:
+    def __init__(self, pictures: Sequence[Picture], inset: Box | None = None) -> None:
+        """`inset` is where the other camera's picture covers this one."""
+        self._inset = inset
         self.size: Size = pictures[0].shape[1], pictures[0].shape[0]
         self.side = math.sqrt(math.prod(self.size))
         self._greys = [grey_of(picture) for picture in pictures]
 
     def edges(self, matrix: Matrix, size: Size) -> list[Edges]:
-        """Of each picture, once it is resampled. They are zero outside it."""
+        """Of each picture, once it is resampled. They are zero outside it and in the inset."""
         inside = np.zeros((size[1], size[0], 1), np.uint8)
         cv2.fillConvexPoly(inside, mapped(matrix, corners_of(self.size)).round().astype(np.int32), (1,))
+        if self._inset:
+            x, y, w, h = self._inset
+            corners = mapped(matrix @ shift(x, y) @ scaling(w, h), corners_of((1, 1))).round().astype(np.int32)
+            cv2.fillConvexPoly(inside, corners, (0,))
+            cv2.polylines(inside, [corners], True, (0,), 2 * _EDGE_REACH)
         return [_edges(resampled(grey, matrix, size, cv2.BORDER_REPLICATE)) * inside for grey in self._greys]
 
 

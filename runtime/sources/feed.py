@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from moetrack.runtime.result import Modality
 from moetrack.runtime.sources.pairs import Pair
 
+MAX_SKEW = 0.12
+"""Seconds between two pictures of a pair: just over the period of a 9 Hz thermal camera."""
+
 
 @dataclass(frozen=True)
 class Reception:
@@ -21,7 +24,7 @@ class Reception:
 @dataclass(frozen=True)
 class Capture:
     pair: Pair
-    """(None, None) while every live camera is away."""
+    """A camera that has no picture at this moment is None. Both are None while every live camera is away."""
     time: float | None = None
     """When a live pair was taken, by `time.monotonic`."""
     cameras: Mapping[Modality, Reception] = field(default_factory=dict)
@@ -36,7 +39,7 @@ class Feed:
     captures: Generator[Capture, None, None]
     modalities: tuple[Modality, ...]
     length: int | None = None
-    """None for cameras, which have no end."""
+    """Frames, by a recording's header, which may be a little off. None for cameras, which have no end."""
     fps: float = 30.0
     """Nominal: it also stands for sources that name no rate."""
 

@@ -6,47 +6,52 @@ tracker, and prints nothing that we have not first cleared of passwords.
 
 import os
 import re
+import select
 import shlex
 import shutil
 import socket
 import struct
 import subprocess
 import threading
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from time import monotonic
 
 import numpy as np
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.sources.frames import Picture, TimedPicture
+from moetrack.runtime.sources.frames import TimedPicture
+from moetrack.runtime.sources.raw_video import FORMATS, RawLayout
 from moetrack.runtime.sources.reconnection import OPEN_TIMEOUT, SILENCE_TIMEOUT
 
 _LAUNCHER = "gst-launch-1.0"
-_FORMATS = {"BGRx": ("u1", 4), "BGR": ("u1", 3), "GRAY8": ("u1", 1), "GRAY16_LE": ("<u2", 1)}
-"""The sample type and the channels of what the tracker reads in place."""
+_WAKE_SECONDS = 0.1
 _SECRET = re.compile(r"(?:://|(?:pass|pw|token|key|secret)[\w-]*=)(.*)", re.IGNORECASE)
 
 
-def read_pipeline(pipeline: str) -> Generator[TimedPicture, None, None]:
+def read_pipeline(pipeline: str, closing_event: threading.Event) -> Generator[TimedPicture, None, None]:
     """`pipeline` is written as for gst-launch-1.0, without its sink. No shell sees it."""
-    words = _words(pipeline)
+    yield from run_pipeline(_words(pipeline), closing_event)
+
+
+def run_pipeline(
+    words: Sequence[str], closing_event: threading.Event, stdin: int = subprocess.DEVNULL
+) -> Generator[TimedPicture, None, None]:
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
-            process = _launch(words, theirs.fileno())
-        commentary = _Commentary(process.stdout or ())
+            process = _launch(words, stdin, theirs.fileno())
+        output = _OutputReader(process.stdout or ())
         try:
-            yield from _receive(ours, commentary)
+            yield from _receive(ours, output, closing_event)
         finally:
             ours.close()  # The sink fails, and the pipeline lets go of its camera in good order.
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)
             process.kill()
             with process:
-                commentary.join()
-    cause = without_secrets(commentary.complaint or "the pipeline gives no pictures", words)
+                output.join()
+    cause = without_secrets(output.error or "the pipeline gives no pictures", words)
     if cause.startswith("erroneous pipeline"):
         raise InputError(f"{cause}; write it as for {_LAUNCHER}, ending in raw video with no sink")
     raise ConnectionError(cause)
@@ -69,13 +74,13 @@ def _words(pipeline: str) -> list[str]:
     return [part for word in words for part in ((word, "latency=50") if word == "rtspsrc" else (word,))]
 
 
-def _launch(words: Sequence[str], descriptor: int) -> "subprocess.Popen[str]":
+def _launch(words: Sequence[str], stdin: int, descriptor: int) -> "subprocess.Popen[str]":
     if not shutil.which(_LAUNCHER):
         raise InputError(f"{_LAUNCHER} is missing; run: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good")
-    sink = f"! videoconvert ! video/x-raw,format={{{','.join(_FORMATS)}}} ! fdsink name=moetrack sync=false"
+    sink = f"! videoconvert ! video/x-raw,format={{{','.join(FORMATS)}}} ! fdsink name=moetrack sync=false"
     return subprocess.Popen(
         [_LAUNCHER, "--verbose", "--no-fault", "--", *words, *sink.split(), f"fd={descriptor}"],
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
@@ -86,28 +91,13 @@ def _launch(words: Sequence[str], descriptor: int) -> "subprocess.Popen[str]":
     )
 
 
-@dataclass(frozen=True)
-class _Layout:
-    format: str
-    width: int
-    height: int
-
-    def allocate(self) -> tuple[Picture, Picture]:
-        """A frame's memory, whose rows GStreamer pads to 4 bytes, and the picture within it."""
-        sample, channels = _FORMATS[self.format]
-        row = self.width * channels * np.dtype(sample).itemsize
-        memory = np.empty((self.height, row + -row % 4), np.uint8)
-        samples = memory.view(sample)[:, : self.width * channels]
-        return memory, samples if channels == 1 else samples.reshape(self.height, self.width, channels)[..., :3]
-
-
-class _Commentary(threading.Thread):
-    """Reads what the launcher prints, for the layout of its frames and for its first complaint."""
+class _OutputReader(threading.Thread):
+    """Reads what the launcher prints, for the layout of its frames and for its first error."""
 
     def __init__(self, lines: Iterable[str]) -> None:
         super().__init__(name="gstreamer", daemon=True)
-        self.layout: _Layout | None = None
-        self.complaint: str | None = None
+        self.layout: RawLayout | None = None
+        self.error: str | None = None
         self.settled = threading.Event()
         """There is a layout, or there never will be."""
         self._lines = lines
@@ -116,22 +106,29 @@ class _Commentary(threading.Thread):
     def run(self) -> None:
         for line in self._lines:
             if ":moetrack.GstPad:sink: caps = video/x-raw" in line:
-                caps = dict(re.findall(r" ([\w-]+)=\(\w+\)(\w+)", line))
-                self.layout = _Layout(caps["format"], int(caps["width"]), int(caps["height"]))
+                self.layout = RawLayout.from_caps(line)
                 self.settled.set()
             elif found := re.match(r"(?:WARNING: (?=erroneous)|ERROR: (?:from element \S*/)?)(.+)", line):
-                self.complaint = self.complaint or found[1].rstrip(". ")
+                self.error = self.error or found[1].rstrip(". ")
         self.settled.set()
 
 
-def _receive(channel: socket.socket, commentary: _Commentary) -> Generator[TimedPicture, None, None]:
-    commentary.settled.wait(OPEN_TIMEOUT)
-    layout = commentary.layout
+def _receive(
+    channel: socket.socket, output: _OutputReader, closing_event: threading.Event
+) -> Generator[TimedPicture, None, None]:
+    def wait(is_ready: Callable[[float], object], seconds: float) -> bool:
+        deadline = monotonic() + seconds
+        while not closing_event.is_set() and monotonic() < deadline:
+            if is_ready(_WAKE_SECONDS):
+                return True
+        return False
+
+    wait(output.settled.wait, OPEN_TIMEOUT)
+    layout = output.layout
     # With the kernel's timeout, and not Python's, a whole frame comes in one call that leaves the GIL free.
     channel.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", int(SILENCE_TIMEOUT), 0))
-    with suppress(BlockingIOError):
-        while layout:
-            memory, picture = layout.allocate()
-            if channel.recv_into(memory.data, 0, socket.MSG_WAITALL) < memory.size or commentary.layout != layout:
-                return
-            yield picture, monotonic()
+    while layout and wait(lambda seconds: select.select([channel], [], [], seconds)[0], SILENCE_TIMEOUT):
+        memory = np.empty(layout.frame_bytes, np.uint8)
+        if channel.recv_into(memory.data, 0, socket.MSG_WAITALL) < memory.size or output.layout != layout:
+            return
+        yield layout.picture(memory), monotonic()

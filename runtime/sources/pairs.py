@@ -1,4 +1,4 @@
-"""The two cameras' recordings, read in step."""
+"""The two cameras of a data set's sequence, which benchmarks pair by position."""
 
 from collections.abc import Generator
 from contextlib import ExitStack, closing
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import repeat
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.sources.frames import Frames, Picture
+from moetrack.runtime.sources.frames import Decoded, Frames, Picture
 from moetrack.runtime.sources.prefetch import prefetch
 
-Pair = tuple[Picture | None, Picture | None]
+Pair = tuple[Decoded | None, Decoded | None]
 """The visible picture and the thermal one. None stands for a camera that is not there."""
 
 
@@ -24,7 +24,7 @@ class PairedFrames:
         if self.rgb is not None and self.tir is not None and len(self.rgb) != len(self.tir):
             raise InputError(
                 f"{self.rgb.path} has {len(self.rgb)} frames but {self.tir.path} has {len(self.tir)}; "
-                "trim or resample them so that they match frame for frame"
+                "a data set pairs its cameras frame for frame, so copy the sequence again"
             )
 
     @property
@@ -34,7 +34,7 @@ class PairedFrames:
     def __len__(self) -> int:
         return len(self.rgb or self.tir or ())
 
-    def __iter__(self) -> Generator[Pair, None, None]:
+    def __iter__(self) -> Generator[tuple[Picture | None, Picture | None], None, None]:
         """Each camera is decoded ahead on its own thread."""
         with ExitStack() as readers:
             rgb, tir = (

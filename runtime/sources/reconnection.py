@@ -13,6 +13,8 @@ logger = logging.getLogger("moetrack")
 OPEN_TIMEOUT, SILENCE_TIMEOUT = 10.0, 5.0
 """Seconds. A thermal camera's shutter calibration can silence it for 3."""
 _FIRST_DELAY, _LONGEST_DELAY = 0.25, 4.0
+_CLOSE_TIMEOUT = 2.0
+"""Seconds. A pipeline gets one to release its camera. A thread that waits on a silent network is left behind."""
 
 
 class Connection:
@@ -21,14 +23,20 @@ class Connection:
     A session yields each time it has done some work. Its messages are shown, so they must hold no password.
     """
 
-    def __init__(self, name: str, session: Callable[[], Generator[None, None, None]]) -> None:
+    def __init__(
+        self,
+        name: str,
+        session: Callable[[], Generator[None, None, None]],
+        closing_event: threading.Event | None = None,
+    ) -> None:
+        """`close` sets `closing_event`, which a session can watch while it has nothing to yield."""
         self.name = name
         self.has_tried = False
         """The first session has worked or failed."""
         self._successes = 0
         self._failure: Exception | None = None
         self._session = session
-        self._closing = threading.Event()
+        self._closing = closing_event or threading.Event()
         # A daemon, because a driver can block for good where no timeout reaches.
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
@@ -44,7 +52,7 @@ class Connection:
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join(OPEN_TIMEOUT)
+        self._thread.join(_CLOSE_TIMEOUT)
 
     def _run(self) -> None:
         try:

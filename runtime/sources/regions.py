@@ -1,9 +1,13 @@
 """The part of a picture that belongs to one sensor, for gimbals that send both in one."""
 
 import re
+from collections.abc import Mapping
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.result import MODALITIES, Modality
+from moetrack.runtime.sources.frames import Decoded
+from moetrack.runtime.sources.pairs import Pair
+from moetrack.runtime.sources.samples import as_visible
 
 _HALVES = ("left", "right", "top", "bottom")
 
@@ -16,7 +20,7 @@ class Region:
         if self._text not in _HALVES and not re.fullmatch(r"\d+,\d+,[1-9]\d*,[1-9]\d*", self._text):
             raise InputError(f"{text!r} is not a region; give {', '.join(_HALVES)}, or x,y,w,h in whole pixels")
 
-    def of(self, picture: Picture) -> Picture:
+    def of(self, picture: Decoded) -> Decoded:
         """A view, not a copy."""
         height, width = picture.shape[:2]
         match self._text:
@@ -25,10 +29,26 @@ class Region:
             case "right":
                 return picture[:, width - width // 2 :]
             case "top":
-                return picture[: height // 2]
+                return picture[: height // 2, :]
             case "bottom":
-                return picture[height - height // 2 :]
+                return picture[height - height // 2 :, :]
         x, y, w, h = map(int, self._text.split(","))
         if x + w > width or y + h > height:
             raise InputError(f"the region {self._text} reaches outside the {width}x{height} picture; make it fit")
         return picture[y : y + h, x : x + w]
+
+    def origin(self, width: int, height: int) -> tuple[int, int]:
+        """The top-left corner in the whole picture, to within a pixel, given the region's own size."""
+        if self._text in _HALVES:
+            return width * (self._text == "right"), height * (self._text == "bottom")
+        x, y, _, _ = map(int, self._text.split(","))
+        return x, y
+
+
+def split(pair: Pair, regions: Mapping[Modality, Region]) -> Pair:
+    """Each sensor's picture, from the pictures of their sources."""
+    rgb, tir = (
+        regions[modality].of(picture) if picture is not None and modality in regions else picture
+        for modality, picture in zip(MODALITIES, pair, strict=True)
+    )
+    return None if rgb is None else as_visible(rgb), tir

@@ -1,90 +1,115 @@
-"""A video file, read through PyAV.
+"""A video file, read through PyAV: by time as a player would, or by position as a data set labels it."""
 
-FFmpeg plays past damage, which would shift one camera against the other. So each decoded frame is checked against an
-index that was made, and checked, when the file was opened.
-"""
-
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import logging
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
-import av
 import numpy as np
-from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.sources.frames import Picture
-from moetrack.runtime.sources.video_index import damaged, index_video
+from moetrack.runtime.pictures import MAX_SIDE
+from moetrack.runtime.sources.conversion import Converter, Orientation
+from moetrack.runtime.sources.decoders import DecoderFailure, nvdec
+from moetrack.runtime.sources.frames import Decoded, Frame, Picture, check_size
+from moetrack.runtime.sources.video_stream import StreamFrame, damaged, open_stream
+
+logger = logging.getLogger("moetrack")
+
+_WORTH_SEEKING = 30
+"""Frames. Over a shorter gap it is quicker to decode on than to open the file again."""
+_TIME_TOLERANCE = 1e-6
 
 
 class VideoFile:
+    """Opening it reads only its header and its first frame."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._open() as container:
-            self._index = index_video(container)
-        self.fps = self._index.fps
+        self._on_nvdec = False
+        with open_stream(path) as stream:
+            first = next(stream.frames(), None)
+        if first is None:
+            raise damaged(path, f"no frame can be decoded, or they are over {MAX_SIDE} px a side")
+        self.fps, self.interval, self.first_time = stream.fps, stream.interval, first.time
+        self._is_timed, self._stated_duration = stream.is_timed, stream.duration
+        self._orientation = Orientation.of(first.frame)
+        self._stored_size = first.frame.width, first.frame.height
+        self._shown_size = round(first.frame.width * stream.pixel_aspect), first.frame.height
+        check_size(path, *self._shown_size)
+
+    @property
+    def duration(self) -> float:
+        return self._stated_duration or self.times[-1] + self.interval
+
+    @cached_property
+    def times(self) -> list[float]:
+        """Seconds, for each frame. Finding them reads the whole file, though without decoding it."""
+        with open_stream(self.path) as stream:
+            times = sorted(stream.packet_times())
+        if self._is_timed and len(set(times)) == len(times):
+            return [time for time in times if time >= self.first_time]
+        self._is_timed = False
+        with open_stream(self.path) as stream:  # Only the decoder can tell which packets become frames.
+            return [frame.time for frame in stream.frames()]
+
+    def use_nvdec(self) -> None:
+        """Has `read` decode on the GPU. Raises DecoderFailure if that cannot decode the first frame."""
+        hardware = nvdec()
+        try:
+            with open_stream(self.path, hardware) as stream:
+                next(stream.frames())
+        except (InputError, RuntimeError, StopIteration):
+            raise DecoderFailure("it does not take this video") from None
+        self._on_nvdec = True
+
+    def read(self, start: float) -> Generator[Frame, None, None]:
+        convert, time = Converter(self._shown_size, self._orientation), None
+        with open_stream(self.path, nvdec() if self._on_nvdec else None) as stream:
+            stream.codec.thread_type, stream.codec.thread_count = "AUTO", 1 if self._on_nvdec else 0
+            has_warned = False
+            for one in stream.frames(start, self.first_time if self._is_timed else None):
+                if stream.damaged_at is not None and not has_warned:
+                    logger.warning("%s is damaged near %.1f s; going on with what can be decoded", self.path, one.time)
+                    has_warned = True
+                time = one.time
+                yield Frame(convert(one.frame), one.index, time)
+            if stream.is_cut_short and time is not None:
+                logger.warning("%s is cut short: it ends at %.1f s", self.path, time + self.interval)
 
     def __len__(self) -> int:
-        return self._index.length
+        return len(self.times)
 
     def __iter__(self) -> Iterator[Picture]:
-        return self._read(range(len(self)), threads=0)  # As many as FFmpeg likes.
+        return map(np.asarray, self._by_position(range(len(self)), threads=0))  # As many as FFmpeg likes.
 
     def at(self, indices: Sequence[int]) -> Iterator[Picture]:
+        return map(np.asarray, self.decoded(indices))
+
+    def decoded(self, indices: Sequence[int]) -> Iterator[Decoded]:
         # Threads decode ahead, which is wasted on a few scattered frames.
-        return self._read([range(len(self))[index] for index in indices], threads=1)
+        return self._by_position([range(len(self))[index] for index in indices], threads=1)
 
-    def _read(self, indices: Sequence[int], threads: int) -> Iterator[Picture]:
-        key_frames, converter = self._index.key_frames, VideoReformatter()
-        position, frames = -1, self._decode_from(0, threads)
+    def _by_position(self, indices: Sequence[int], threads: int) -> Iterator[Decoded]:
+        convert = Converter(self._stored_size, self._orientation)  # Labels are in stored pixels, square or not.
+        position, frames = -1, self._checked_from(0, threads)
         for index in indices:
-            key_frame = key_frames[bisect_right(key_frames, index) - 1]
-            if not key_frame - 1 <= position <= index:
-                position, frames = key_frame - 1, self._decode_from(key_frame, threads)
+            if index < position or (self._is_timed and index > position + _WORTH_SEEKING):
+                position, frames = index - 1, self._checked_from(index, threads)
             while position < index:
-                position, frame = position + 1, next(frames)
-            yield to_picture(frame, converter)
+                position, one = position + 1, next(frames)
+            yield convert(one.frame)
 
-    def _decode_from(self, key_frame: int, threads: int) -> Iterator[av.VideoFrame]:
-        position, timestamps = key_frame, self._index.timestamps
-        with self._open() as container:
-            stream = container.streams.video[0]
-            stream.codec_context.thread_type = "AUTO"
-            stream.codec_context.thread_count = threads
-            if key_frame:
-                container.seek(timestamps[key_frame], stream=stream)
-            else:  # After a seek this would take the references of an open GOP for damage.
-                stream.codec_context.options = {"err_detect": "crccheck+explode"}
-            for frame in container.decode(stream):
-                if key_frame and (frame.pts or 0) < timestamps[key_frame]:
-                    continue
-                if frame.is_corrupt or (timestamps and frame.pts != timestamps[position]):
-                    break
-                yield frame
-                position += 1
-        raise damaged(self.path, f"frame {position} of {len(self)} cannot be decoded")
-
-    @contextmanager
-    def _open(self) -> Iterator[InputContainer]:
-        try:
-            # An absolute path, or FFmpeg would take "vol:12.mp4" for a URL.
-            with av.open(str(self.path.absolute()), metadata_errors="replace") as container:
-                if not container.streams.video or container.format.name == "tty":  # FFmpeg can "play" text files.
-                    raise InputError(f"{self.path} holds no video; give a video file or a folder of frames")
-                yield container
-        except av.FFmpegError as error:
-            raise damaged(self.path, error.strerror or "it cannot be read") from error
-
-
-def to_picture(frame: av.VideoFrame, converter: VideoReformatter) -> Picture:
-    if not frame.format.name.startswith("gray"):
-        layout = "bgr24"
-    elif frame.format.name.startswith("grayf"):
-        layout = "grayf32le"
-    else:
-        layout = "gray" if frame.format.components[0].bits <= 8 else "gray16le"
-    picture = converter.reformat(frame, format=layout, threads=1).to_ndarray()
-    # Phones store the sensor's picture and a note of how they were held.
-    return np.ascontiguousarray(np.rot90(picture, round(frame.rotation / 90)))
+    def _checked_from(self, index: int, threads: int) -> Iterator[StreamFrame]:
+        """A frame that is missing would put every later one under the wrong label."""
+        start = self.times[index] - _TIME_TOLERANCE
+        with open_stream(self.path) as stream:
+            stream.codec.thread_type, stream.codec.thread_count = "AUTO", threads
+            with closing(stream.frames(start, self.first_time if self._is_timed else None)) as frames:
+                for one in frames:
+                    if one.frame.is_corrupt or abs(one.time - self.times[index]) > _TIME_TOLERANCE:
+                        break
+                    yield one
+                    index += 1
+        raise damaged(self.path, f"frame {index} of {len(self)} cannot be decoded")

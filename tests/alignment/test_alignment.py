@@ -161,6 +161,23 @@ def test_the_command_keeps_the_last_alignment_when_unsure_and_takes_points_and_r
     assert Alignment.load(tmp_path / "alignment.json") == saved
 
 
+def test_an_inset_is_not_matched_to_itself_and_no_other_file_is_replaced(tmp_path):
+    matrix = mounted(1.3, 2)
+    rgb, tir = pair(0, matrix)
+    screen = np.pad(rgb, ((0, 100), (0, 0), (0, 0)), "reflect")
+    screen[294:, :320] = tir[..., None]
+    cv2.imwrite(str(source := tmp_path / "screen.png"), screen)
+    command = ["moetrack", "align", f"--rgb={source}", f"--tir={source}", f"--out={tmp_path / 'a.json'}"]
+    assert "same picture" in refusal(*command)
+
+    command.append("--tir-region=0,294,320,256")
+    (tmp_path / "a-overlay.png").write_text("mine")
+    assert "--overwrite" in refusal(*command)
+    assert (tmp_path / "a-overlay.png").read_text() == "mine"
+    succeed(*command, "--overwrite")
+    assert worst_error(Alignment.load(tmp_path / "a.json"), matrix) < 1.5
+
+
 def test_the_overlay_of_a_faint_noisy_picture_shows_its_one_object():
     tir = np.random.default_rng(0).normal(100, 1, (256, 320)).round().astype(np.uint8)
     tir[100:140, 200:220] += 8

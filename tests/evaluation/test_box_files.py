@@ -102,3 +102,9 @@ def test_flags_come_in_a_line_or_a_column(tmp_path, content):
 def test_any_numbers_survive_any_form(tmp_path_factory, rows, separator, line_end, form):
     text = "".join(separator.join(map(form.format, row)) + line_end for row in rows)
     np.testing.assert_array_equal(read(tmp_path_factory.mktemp("boxes"), text), rows)
+
+
+@pytest.mark.parametrize("number", ["inf", "-Infinity", "1e999"])
+def test_an_infinite_number_is_not_an_absent_target(tmp_path, number):
+    with pytest.raises(InputError, match="line 3: a number is infinite"):
+        read(tmp_path, f"x,y,w,h\n1,2,3,4\n1,2,{number},4\n")

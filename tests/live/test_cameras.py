@@ -7,6 +7,7 @@ import sys
 import traceback
 from contextlib import closing
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pytest
@@ -66,7 +67,7 @@ def test_tracking_outlives_cameras_that_stall_die_and_return(scene, rtsp_camera,
 def test_one_stream_holds_both_sensors(scene, rtsp_camera, pipeline):
     source = (pipeline or "{}").format(rtsp_camera().url)
     with open_feed({"rgb": source, "tir": source}, {"rgb": Region("left"), "tir": Region("right")}) as feed:
-        rgb, tir = until(lambda: (capture := next(feed.captures)).time and capture.pair)
+        rgb, tir = until(lambda: (capture := next(feed.captures)).time and map(np.asarray, capture.pair))
     assert (
         min(
             np.abs(rgb - frame.rgb.astype(int)).mean() + np.abs(tir[..., 1] - frame.tir.astype(int)).mean()
@@ -128,7 +129,7 @@ def test_a_pipelines_samples_arrive_unchanged(gstreamer, tmp_path, name, dtype, 
     rows = np.random.default_rng(0).integers(0, 256, (2, 20, row_bytes), np.uint8)
     rows.tofile(path)
     pipeline = f"filesrc location='{path}' ! rawvideoparse format={name} width=37 height=20"
-    with closing(read_pipeline(pipeline)) as pictures:
+    with closing(read_pipeline(pipeline, Event())) as pictures:
         received = [next(pictures)[0], next(pictures)[0]]
         with pytest.raises(ConnectionError):
             next(pictures)

@@ -27,15 +27,20 @@ def write_folder(folder, pictures, suffix=".png"):
     return folder
 
 
-def write_video(path, pictures, codec="libx264", pix_fmt="yuv420p", *, fps=25, times=None, sound=0, **options):
-    """`times` are in frames; `sound` is the length of a silent track in seconds."""
+def write_video(
+    path, pictures, codec="libx264", pix_fmt="yuv420p", *, fps=25, times=None, sound=0, prepare=None, **options
+):
+    """`times` are in frames; `sound` is the length of a silent track in seconds; `prepare` is given the stream."""
     muxing = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=muxing) as container:
         stream = container.add_stream(codec, Fraction(fps), {"g": "10", **options})
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = pix_fmt
+        if prepare:
+            prepare(stream)
         if sound:
-            audio = container.add_stream("aac", 8000, layout="mono")
+            audio = container.add_stream("wmav2" if path.suffix == ".wmv" else "aac", 8000, layout="mono")
+            audio.bit_rate = 24_000
             silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
             silence.sample_rate, silence.pts = 8000, 0
             container.mux([*audio.encode(silence), *audio.encode(None)])

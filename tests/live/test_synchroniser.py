@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.sources.ffmpeg import CameraClock
+from moetrack.runtime.sources.live_stream import CameraClock
 from moetrack.runtime.sources.regions import Region
-from moetrack.runtime.sources.rig import Rig
+from moetrack.runtime.sources.synchroniser import FrameSynchroniser
 from support.live import until
 
 
@@ -20,7 +20,7 @@ class Camera:
     def __init__(self):
         self.events = Queue()
 
-    def __call__(self):
+    def __call__(self, closing_event):
         while (event := self.events.get()) is not None:
             try:
                 if isinstance(event, Exception):
@@ -37,10 +37,10 @@ class Camera:
 
 
 @pytest.fixture
-def rigged():
+def cameras(request):
     rgb, tir = Camera(), Camera()
-    with closing(Rig({"rgb": rgb, "tir": tir})) as rig:
-        yield rgb, tir, rig.captures()
+    with closing(FrameSynchroniser({"rgb": rgb, "tir": tir}, getattr(request, "param", 0))) as synchroniser:
+        yield rgb, tir, synchroniser.captures()
         rgb.events.put(None)
         tir.events.put(None)
 
@@ -49,8 +49,8 @@ def times(capture):
     return tuple(None if picture is None else picture[0, 0] for picture in capture.pair)
 
 
-def test_the_newest_frame_is_paired_with_the_nearest_and_the_rest_are_counted(rigged):
-    rgb, tir, captures = rigged
+def test_the_newest_frame_is_paired_with_the_nearest_and_the_rest_are_counted(cameras):
+    rgb, tir, captures = cameras
     rgb.send(0)
     tir.send(5)
     assert times(next(captures)) == (0, 5)
@@ -62,16 +62,16 @@ def test_the_newest_frame_is_paired_with_the_nearest_and_the_rest_are_counted(ri
     assert before <= 0.1 + capture.cameras["rgb"].age_ms / 1000 + 1e-4 <= monotonic() + 2e-4
 
 
-def test_a_slow_thermal_camera_serves_several_frames_until_it_is_overdue(rigged):
-    rgb, tir, captures = rigged
+def test_a_slow_thermal_camera_serves_several_frames_until_it_is_overdue(cameras):
+    rgb, tir, captures = cameras
     tir.send(0)
     for time, partner in ((10, 0), (110, 0), (130, None)):
         rgb.send(time)
         assert times(next(captures)) == (time, partner)
 
 
-def test_the_thermal_camera_takes_over_and_time_never_runs_backwards(rigged):
-    rgb, tir, captures = rigged
+def test_the_thermal_camera_takes_over_and_time_never_runs_backwards(cameras):
+    rgb, tir, captures = cameras
     rgb.send(0)
     tir.send(0)
     next(captures)
@@ -83,8 +83,18 @@ def test_the_thermal_camera_takes_over_and_time_never_runs_backwards(rigged):
     assert times(next(captures)) == (210, 200)
 
 
-def test_a_camera_that_fails_or_changes_size_is_connected_again(rigged, caplog):
-    rgb, tir, captures = rigged
+@pytest.mark.parametrize(("cameras", "pair"), [(0.4, (990, 600)), (-0.4, (594, 1000))], indirect=["cameras"])
+def test_an_offset_holds_back_the_prompter_camera(cameras, pair):
+    rgb, tir, captures = cameras
+    rgb.send(*range(0, 1000, 33))
+    tir.send(*range(0, 1001, 20))
+    capture = next(captures)
+    assert times(capture) == pytest.approx(pair, abs=20)
+    assert capture.time == pytest.approx(0.59)
+
+
+def test_a_camera_that_fails_or_changes_size_is_connected_again(cameras, caplog):
+    rgb, tir, captures = cameras
     tir.send(0)
     rgb.send(0, ConnectionError("cable"))
     rgb.send(500, size=8)
@@ -98,8 +108,8 @@ def test_a_camera_that_fails_or_changes_size_is_connected_again(rigged, caplog):
     ]
 
 
-def test_wrong_settings_end_the_run(rigged):
-    _, tir, captures = rigged
+def test_wrong_settings_end_the_run(cameras):
+    _, tir, captures = cameras
     tir.send(InputError("no such format"))
     with pytest.raises(InputError, match="the thermal camera: no such format"):
         until(lambda: not next(captures))
