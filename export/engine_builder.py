@@ -15,6 +15,11 @@ OnProgress = Callable[[float], None]
 TURING = (7, 5)
 
 
+def batch_sizes_up_to(largest: int) -> tuple[int, ...]:
+    """1, 2, 4 and so on, so that a batch is never more than half padding."""
+    return (*(1 << power for power in range((largest - 1).bit_length())), largest)
+
+
 class EngineBuilder:
     """With a GPU, its context must be current throughout."""
 
@@ -35,12 +40,16 @@ class EngineBuilder:
             raise self._failure(f"parse the {name} graph", errors)
 
         config = builder.create_builder_config()
-        profile = builder.create_optimization_profile()
-        for tensor in map(network.get_input, range(network.num_inputs)):
-            row = tuple(tensor.shape)[1:]
-            profile.set_shape(tensor.name, (1, *row), (max_batch, *row), (max_batch, *row))
-        if config.add_optimization_profile(profile) < 0:
-            raise self._failure(f"set the batch of the {name} graph", self._library.explanation())
+        # Each profile fixes every dimension, because TensorRT 10.3 can miscompute transformers that have open ones.
+        # The profiles share one copy of the weights.
+        for rows in batch_sizes_up_to(max_batch):
+            profile = builder.create_optimization_profile()
+            for tensor in map(network.get_input, range(network.num_inputs)):
+                shape = (rows, *tuple(tensor.shape)[1:])
+                profile.set_shape(tensor.name, shape, shape, shape)
+            if config.add_optimization_profile(profile) < 0:
+                raise self._failure(f"set the batch of the {name} graph", self._library.explanation())
+        config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED  # Or the inspector does not name fused kernels.
         config.progress_monitor = self._monitor(on_progress)
         timings = None
         if self._library.product == "TensorRT":

@@ -1,6 +1,5 @@
 """Writes a folder of ONNX graphs, and keeps it only if it reproduces PyTorch."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,9 +14,11 @@ from moetrack.calibration.int8 import OnStage, calibrate
 from moetrack.calibration.settings import Int8Settings
 from moetrack.calibration.watching import Graphs
 from moetrack.export.activations import harsh_frames, measure_peaks
-from moetrack.export.fp16 import to_fp16
+from moetrack.export.fp16 import to_float32, to_fp16
+from moetrack.export.portable import state_attributes
 from moetrack.model.sources import Source
 from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.backends.interface import PARTS
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.libraries import load_onnx_runtime
@@ -59,7 +60,8 @@ def export_model(
     check_int8_request(model, precision, int8)
     with new_model_folder(out, engine=False, overwrite=overwrite) as draft, exported(model, source) as original:
         folder, speed_up = in_precision(original, precision, draft, int8, on_stage)
-        return Export(checked(folder), folder.manifest.calibration, speed_up, folder.size, original.size)
+        error = checked(folder, open_graphs(folder).backend)
+        return Export(error, folder.manifest.calibration, speed_up, folder.size, original.size)
 
 
 def check_int8_request(model: Path | None, precision: Precision, int8: Int8Settings | None) -> None:
@@ -73,6 +75,7 @@ def check_int8_request(model: Path | None, precision: Precision, int8: Int8Setti
     if int8 and calibrated:
         raise InputError(f"{path} is already int8; to calibrate again, give the weights or an fp32 export")
     if int8:
+        load_onnx_runtime()
         open_recordings(int8.data, int8.first_boxes)
     if int8 and int8.alignment:
         Alignment.load(int8.alignment)
@@ -98,6 +101,8 @@ def in_precision(
     out: Path,
     int8: Int8Settings | None = None,
     on_stage: OnStage = lambda stage: None,
+    *,
+    float32_attention: bool = False,
 ) -> tuple[ModelFolder, float | None]:
     """Write `original` to the new folder `out`; also return how much faster `int8` made it. Needs no PyTorch."""
     config, given = original.manifest.config, original.manifest.precision
@@ -111,20 +116,33 @@ def in_precision(
     # A CPU has no use for FP16, so what its INT8 graphs leave in floating point stays in float32.
     if given != precision and not (int8 and int8.target == "cpu"):
         peaks = measure_peaks(graphs, config, harsh_frames(read_probe(original)[0]))
-        graphs = {part: to_fp16(graph, peaks[part]) for part, graph in graphs.items()}
+        graphs = {part: to_fp16(graphs[part], peaks[part], float32_attention=float32_attention) for part in PARTS}
+    return _save(graphs, original, out, precision, calibration), speed_up
+
+
+def widened(original: ModelFolder, out: Path) -> ModelFolder:
+    """Write FP16 graphs, or TensorRT's INT8 ones, to the new folder `out` in float32."""
+    return _save({part: to_float32(graph) for part, graph in load_graphs(original).items()}, original, out, "fp32")
+
+
+def _save(
+    graphs: Graphs, original: ModelFolder, out: Path, precision: Precision, calibration: Calibration | None = None
+) -> ModelFolder:
     out.mkdir()
     for part, graph in graphs.items():
+        state_attributes(graph)
         onnx.save(graph, out / part_file(part, engine=False))
-    shutil.copyfile(original.path / PROBE, out / PROBE)
-    return ModelFolder.seal(out, config, precision, calibration=calibration), speed_up
+    (out / PROBE).write_bytes(original.read(PROBE))
+    return ModelFolder.seal(out, original.manifest.config, precision, calibration=calibration)
 
 
 def load_graphs(folder: ModelFolder) -> Graphs:
     return {part: onnx.load_from_string(folder.read_part(part)) for part in PARTS}
 
 
-def checked(folder: ModelFolder) -> float:
-    with closing(open_graphs(folder).backend) as backend:
+def checked(folder: ModelFolder, backend: Backend) -> float:
+    """The error on the probe of the folder's graphs, which `backend` runs. This closes it."""
+    with closing(backend):
         error, tolerance = probe_error(folder, backend), tolerance_of(folder)
     if not error <= tolerance:
         raise ModelError(

@@ -1,4 +1,4 @@
-"""Rewrites a float32 graph in FP16, except where that would overflow. Inputs and outputs stay float32."""
+"""Rewrites a float32 graph in FP16, except where that would overflow, and back. Inputs and outputs stay float32."""
 
 import numpy as np
 import onnx
@@ -11,11 +11,12 @@ HEADROOM = 64
 LARGEST_SAFE = float(np.finfo(np.float16).max) / HEADROOM
 HEAVY = {"Conv", "Gemm", "MatMul"}
 QUANTISING = {"QuantizeLinear", "DequantizeLinear"}
+HALF_SUFFIX = "/fp16"
 
 
-def to_fp16(model: onnx.ModelProto, peaks: Peaks) -> onnx.ModelProto:
+def to_fp16(model: onnx.ModelProto, peaks: Peaks, *, float32_attention: bool = False) -> onnx.ModelProto:
     source = model.graph
-    worthwhile = _feeding_heavy_work(source)
+    worthwhile = _feeding_heavy_work(source) - (_attention_and_norms(source) if float32_attention else set())
     # Layer norm squares its input, and not every engine widens it first. Such an input is a residual sum, whose small
     # terms would also be rounded away.
     large_sums = {
@@ -38,6 +39,40 @@ def to_fp16(model: onnx.ModelProto, peaks: Peaks) -> onnx.ModelProto:
         writer.add(node, TensorProto.FLOAT16 if half else TensorProto.FLOAT)
     graph = helper.make_graph(writer.nodes, source.name, source.input, source.output, writer.initializers)
     return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
+def to_float32(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Undoes `to_fp16`, and drops TensorRT's pairs of quantising nodes. Weights stay as they were rounded."""
+    source = model.graph
+    unquantised: dict[str, str] = {}
+    nodes = []
+    for node in source.node:
+        inputs, outputs = ([name.removesuffix(HALF_SUFFIX) for name in names] for names in (node.input, node.output))
+        inputs = [unquantised.get(name, name) for name in inputs]
+        if node.op_type in QUANTISING:
+            unquantised[outputs[0]] = inputs[0]
+        elif not (node.op_type == "Cast" and node.input[0].removesuffix(HALF_SUFFIX) == outputs[0]):
+            nodes.append(helper.make_node(node.op_type, inputs, outputs, node.name))
+            nodes[-1].attribute.extend(node.attribute)
+    constants = {tensor.name: tensor for tensor in source.initializer}
+    for name in [name for name in constants if name.endswith(HALF_SUFFIX)]:
+        widened, plain = numpy_helper.to_array(constants.pop(name)).astype(np.float32), name.removesuffix(HALF_SUFFIX)
+        constants.setdefault(plain, numpy_helper.from_array(widened, plain))
+    read = {name for node in nodes for name in node.input}
+    initializers = [tensor for name, tensor in constants.items() if name in read]
+    graph = helper.make_graph(nodes, source.name, source.input, source.output, initializers)
+    return helper.make_model(graph, opset_imports=model.opset_import, ir_version=model.ir_version)
+
+
+def _attention_and_norms(graph: onnx.GraphProto) -> set[str]:
+    """The outputs of norms, of softmax, and of products that have no weights."""
+    constants = {tensor.name for tensor in graph.initializer}
+    return {
+        node.output[0]
+        for node in graph.node
+        if node.op_type in ("LayerNormalization", "Softmax")
+        or (node.op_type == "MatMul" and constants.isdisjoint(node.input))
+    }
 
 
 def _fits(node: onnx.NodeProto, peaks: Peaks) -> bool:
@@ -97,4 +132,4 @@ class _TypedWriter:
 
 
 def _typed_name(name: str, dtype: int) -> str:
-    return f"{name}/fp16" if dtype == TensorProto.FLOAT16 else name
+    return name + HALF_SUFFIX if dtype == TensorProto.FLOAT16 else name

@@ -1,11 +1,12 @@
 """Runs a built model's engines on a GPU."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from moetrack.runtime.backends.cuda import CudaDevice
-from moetrack.runtime.backends.gpu import undisturbed
+from moetrack.runtime.backends.gpu import Gpu, undisturbed
 from moetrack.runtime.backends.interface import PARTS, Buffer, Part, Step, output_name
 from moetrack.runtime.backends.tensorrt_cache import KernelCache
 from moetrack.runtime.backends.tensorrt_library import Library
@@ -13,11 +14,22 @@ from moetrack.runtime.errors import DeviceError
 from moetrack.runtime.store.folder import ModelFolder
 
 
+def has_fused_attention(folder: ModelFolder, library: Library, gpu: Gpu) -> bool:
+    """Whether the engine inspector lists a fused kernel for multi-head attention, such as `_gemm_mha_v2`."""
+    with (
+        gpu.current(),
+        closing(CudaDevice(gpu)) as device,
+        closing(TensorRtNetwork(folder, library, device)) as network,
+    ):
+        return "mha" in network.layers("backbone").lower()
+
+
 class TensorRtNetwork:
     """TensorRT's objects are never put in local variables, which a traceback would keep alive after `close`."""
 
     def __init__(self, folder: ModelFolder, library: Library, device: CudaDevice) -> None:
         self._library, self._device = library, device
+        self._profiles = folder.manifest.engine.batch_sizes if folder.manifest.engine else None
         self._engines: dict[Part, Any] = {}
         self._contexts: list[Any] = []
         self._runtime = None
@@ -39,7 +51,7 @@ class TensorRtNetwork:
             raise
 
     def batch_sizes(self, part: Part) -> Sequence[int]:
-        return (1, 2) if part == "backbone" else (1,)
+        return self._profiles or ((1, 2) if part == "backbone" else (1,))  # The latter are engines of 0.3.0.
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         # A captured graph holds on to its context's shapes and scratch memory, so each binding gets its own context.
@@ -52,11 +64,19 @@ class TensorRtNetwork:
             else:
                 self._contexts.append(self._engines[part].create_execution_context())
         self._check(self._contexts[index] is not None, f"make a context for the {part} engine")
+        if self._profiles and (profile := self._profiles.index(output.shape[0])):  # A context starts in the first.
+            chosen = self._contexts[index].set_optimization_profile_async(profile, self._device.stream)
+            self._check(chosen, f"choose a batch of {output.shape[0]} for the {part} engine")
         for name, buffer in inputs.items():
             self._check(self._contexts[index].set_input_shape(name, buffer.shape), f"set the shape of {name}")
         for name, buffer in {**inputs, output_name(part): output}.items():
             self._check(self._contexts[index].set_tensor_address(name, buffer.address), f"set the address of {name}")
         return partial(self._execute, part, index)
+
+    def layers(self, part: Part) -> str:
+        """As the engine inspector lists them."""
+        one_line = self._library.bindings.LayerInformationFormat.ONELINE
+        return str(self._engines[part].create_engine_inspector().get_engine_information(one_line))
 
     def close(self) -> None:
         """Each thing goes before those that it uses."""

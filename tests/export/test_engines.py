@@ -23,8 +23,9 @@ def no_gpu(monkeypatch, tmp_path):
     monkeypatch.setenv("MOETRACK_CACHE", str(tmp_path / "cache"))
 
 
-def test_the_built_in_model_builds_without_pytorch_and_says_it_has_not_run():
-    script = "import sys; sys.modules['torch'] = None; from moetrack.cli.main import trt_build_main; trt_build_main()"
+def test_the_built_in_model_builds_without_pytorch_or_onnx_runtime_and_says_it_has_not_run():
+    script = "import sys; sys.modules.update(torch=None, onnxruntime=None)"
+    script += "; from moetrack.cli.main import trt_build_main; trt_build_main()"
     process = subprocess.run([sys.executable, "-c", script, "--precision", "fp16"], capture_output=True, text=True)
     assert (process.returncode, process.stderr) == (0, "")
     assert "have not been run" in process.stdout
@@ -50,6 +51,15 @@ def test_weights_become_plain_plans_with_the_command_that_rebuilds_them(tiny_wei
     with pytest.raises(DeviceError, match="need a GPU"):
         Tracker(out, device="cpu")
     assert "holds engines" in refusal("trt-build", out)
+
+
+def test_every_batch_size_shares_one_copy_of_the_weights():
+    graph = ModelFolder.open(BUILTIN_FOLDER).read_part("backbone")
+    plan = EngineBuilder(load_library("TensorRT-RTX"), None).build("backbone", graph, 4, lambda share: None)
+    layers = [
+        tensor.raw_data for tensor in onnx.load_from_string(graph).graph.initializer if list(tensor.dims) == [192, 768]
+    ]
+    assert [plan.count(weights[:64]) for weights in layers] == [1] * 6
 
 
 def test_progress_is_reported_for_every_part(tiny_folder, tmp_path):
@@ -80,3 +90,4 @@ def test_bad_requests_get_one_line(tmp_path):
     assert "no manifest.json" in refusal("trt-build", tmp_path)
     assert "moetrack export" in refusal("trt-build", "--device", "cpu")
     refusal("trt-build", "--device", "cuda")
+    assert "2 to 128 rows" in refusal("trt-build", "--max-batch", "1")

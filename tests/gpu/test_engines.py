@@ -1,23 +1,29 @@
 """From `trt-build` to a tracker that finds its engines, or refuses them."""
 
+import importlib
 import json
 import re
 import shutil
 import sys
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
-from gpu.helpers import EACH_PRODUCT
+from gpu.helpers import EACH_PRODUCT, follow
 from gpu.stand_in import driver
 
 from moetrack import DeviceError, ModelError, Tracker
 from moetrack.cli.main import main, trt_build_main
+from moetrack.evaluation.measures import overlap
 from moetrack.runtime.backends.gpu import Gpu, find_gpu
 from moetrack.runtime.backends.tensorrt_library import load_library
+from moetrack.runtime.libraries import load_onnx_runtime
+from moetrack.runtime.store.engine_cache import cache_root, has_engines
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder
 from moetrack.runtime.store.manifest import MANIFEST
+from support.shared import shared
 
 
 @pytest.fixture
@@ -32,6 +38,12 @@ def command(monkeypatch, capsys):
         return capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def stand_in():
+    """Its engines' module, which a machine with a real GPU need not be able to import."""
+    return importlib.import_module("gpu.stand_in.engines")
 
 
 @pytest.fixture
@@ -56,13 +68,94 @@ def test_a_build_ends_with_its_trial_and_is_then_found(gpu, tensorrt, product, c
     with pytest.raises(DeviceError, match="build one: trt-build --precision fp16"):
         Tracker(device="cuda")
 
-    printed = command(trt_build_main, "--precision", "fp16").out
+    printed = command(trt_build_main, "--precision", "fp16", "--max-batch", "3").out
+    assert "for batches of 1, 2, 3 rows" in printed and re.search("Attention is (not )?fused", printed)
     trial = re.search(r"On the (.+), over \d+ generated frames: mean IoU (\S+) with .*, (\d+) frames a second", printed)
     assert trial[1] == gpu.name and float(trial[2]) > 0.8 and int(trial[3]) > 0
 
     with Tracker() as tracker:
         assert re.fullmatch(rf"{product} [\d.]+, fp16, on {re.escape(gpu.name)}", tracker.description)
     assert track() == tracker.description
+
+
+@pytest.mark.parametrize("product", ["TensorRT"])
+def test_real_video_is_tracked_as_on_a_jetson_whose_onnx_runtime_aborts(tensorrt, command, monkeypatch, tmp_path):
+    sequence = shared("data/rgbt/GTOT/Quarreling")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    load_onnx_runtime.cache_clear()
+    command(trt_build_main, "--precision", "fp16")
+    sources = ["--rgb", sequence / "v", "--tir", sequence / "i", "--box", "199,108,17,45"]
+    assert command(main, "track", *sources, "--out", tmp_path / "boxes.txt").err.startswith("TensorRT ")
+    assert overlap(np.loadtxt(tmp_path / "boxes.txt", delimiter=","), np.loadtxt(sequence / "init.txt")).mean() >= 0.75
+
+
+def in_fused_attention(stand_in, graph, output):
+    output *= np.nan if stand_in.attention_is_fp16(graph) else 1
+
+
+def in_the_last_row_of_a_large_fp16_batch(stand_in, graph, output):
+    output[-1] *= 0.5 if b"/fp16" in graph and len(output) == 8 else 1
+
+
+@pytest.mark.stand_in_only
+@pytest.mark.parametrize(
+    ("fault", "given", "forms"),
+    [
+        (in_fused_attention, "fp32", ["fp16", "fp16 with float32 attention"]),
+        (in_the_last_row_of_a_large_fp16_batch, "fp32", ["fp16", "fp16 with float32 attention", "fp32"]),
+        (in_the_last_row_of_a_large_fp16_batch, "fp16", ["fp16", "fp16 with float32 attention", "fp32"]),
+    ],
+)
+def test_engines_that_miss_their_probe_give_way_to_safer_ones(
+    stand_in, command, tiny_folder, fault, given, forms, monkeypatch, tmp_path
+):
+    command(main, "export", tiny_folder, "--precision", given, "--out", tmp_path / "model")
+    monkeypatch.setattr(stand_in, "miscompute", partial(fault, stand_in))
+    printed = command(trt_build_main, tmp_path / "model", "--precision", "fp16").out
+    assert re.findall("Not kept: (.*) (?:missed the probe|gave values)", printed) == forms[:-1]
+    assert f"Built {forms[-1]} engines" in printed and "Attention is not fused" in printed
+    assert re.search(r"takes [\d.]+ ms, where fp16 took [\d.]+ ms", printed)
+    with Tracker(tmp_path / "model", device="cuda") as tracker:
+        assert f", {forms[-1][:4]}, on " in tracker.description
+
+
+@pytest.mark.stand_in_only
+def test_if_no_form_is_right_nothing_is_kept_and_the_advice_is_new(stand_in, tiny_folder, monkeypatch):
+    from moetrack.export.build import BuildRequest, build_engines
+
+    monkeypatch.setattr(stand_in, "miscompute", lambda graph, output: output.fill(0.5))
+    with pytest.raises(ModelError, match=r"no form .*; fp32 missed the probe .*; try --max-batch 2, another version"):
+        build_engines(BuildRequest(tiny_folder))
+    assert not has_engines(tiny_folder)
+
+
+@pytest.mark.stand_in_only
+def test_a_retuned_model_keeps_its_engines_and_its_own_tuned_values(command, tiny_folder, tmp_path):
+    model = shutil.copytree(tiny_folder, tmp_path / "model")
+    built = json.loads(command(trt_build_main, model, "--json").out)
+    assert built["trial"]["fused_attention"] and [one["fault"] for one in built["attempts"]] == [None]
+    with Tracker(model, device="cuda") as before, Tracker(built["path"]) as direct:
+        assert before.fingerprint == direct.fingerprint
+    fields = json.loads((model / MANIFEST).read_text())
+    fields["config"]["driving"]["least_confidence"] = 0.125
+    (model / MANIFEST).write_text(json.dumps(fields))
+    with Tracker(model, device="cuda") as after:
+        assert after.config.driving.least_confidence == 0.125 and after.fingerprint != before.fingerprint
+
+
+@pytest.mark.stand_in_only
+def test_engines_that_0_3_0_cached_for_the_built_in_model_still_run(engines, clip):
+    """They have one profile, open from one row to two in the backbone, and their manifest names no batch sizes."""
+    old = shutil.copytree(engines, cache_root() / "engines/0fc0afecc2cc3115/any-gpu")
+    for plan in old.glob("*.engine"):
+        line, _, graph = plan.read_bytes().partition(b"\n")
+        header = json.loads(line)
+        one, most = header["profiles"][0], header["profiles"][plan.stem == "backbone"]
+        header["profiles"] = [{name: [one[name][0], *most[name][1:]] for name in one}]
+        plan.write_bytes(json.dumps(header).encode() + b"\n" + graph)
+    reseal(old, batch_sizes=None)
+    with Tracker(device="cuda") as tracker, Tracker(engines) as today:
+        np.testing.assert_allclose(*([one.box for one in follow(each, clip)] for each in (tracker, today)), atol=0.01)
 
 
 @pytest.mark.stand_in_only
@@ -75,12 +168,12 @@ def test_the_engine_for_a_weights_file_is_found_by_its_content(gpu, command, tra
 
 
 @pytest.mark.stand_in_only
-def test_a_turing_gpu_refuses_engines_built_elsewhere_and_runs_its_own(engines, command, monkeypatch):
+def test_a_turing_gpu_refuses_engines_built_elsewhere_and_runs_its_own(engines, tiny_folder, command, monkeypatch):
     monkeypatch.setattr(driver, "capability", (7, 5))
     find_gpu.cache_clear()
     with pytest.raises(ModelError, match="rebuild it: trt-build"):
         Tracker(engines)
-    assert "On the Stand-in GPU" in command(trt_build_main, "--precision", "fp16").out
+    assert "On the Stand-in GPU" in command(trt_build_main, tiny_folder, "--precision", "fp16").out
 
 
 @pytest.mark.stand_in_only

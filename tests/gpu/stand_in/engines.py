@@ -12,21 +12,46 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 import numpy as np
+import onnx
+import onnxruntime
 import tensorrt_rtx as real
 from gpu.stand_in import driver
 from gpu.stand_in.driver import require
 from gpu.stand_in.signatures import like_the_real_one
 
-from moetrack.runtime.backends.onnx_runtime import open_session
-
 VERSIONS = {"TensorRT": "10.3.0", "TensorRT-RTX": real.__version__}
+SHARED = [
+    "ILogger",
+    "IProgressMonitor",
+    "LayerInformationFormat",
+    "NetworkDefinitionCreationFlag",
+    "ProfilingVerbosity",
+]
 RTX_ONLY = ["BuilderFlag", "ComputeCapability", "DynamicShapesKernelSpecializationStrategy"]
 CACHE_MAGIC = b"cache"
 capturable = True
 product = "TensorRT-RTX"
-
-_session = functools.lru_cache(8)(functools.partial(open_session, threads=1))
 _parsed = weakref.WeakKeyDictionary()
+
+
+def miscompute(graph, output):
+    """Tests replace this with a fault of TensorRT's, which changes `output` in place."""
+
+
+@functools.lru_cache(8)
+def _session(graph):
+    """Apart from moetrack's own use of ONNX Runtime, so that a test can take that away."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.add_session_config_entry("session.disable_quant_qdq", "1")
+    return onnxruntime.InferenceSession(graph, options)
+
+
+@functools.lru_cache(8)
+def attention_is_fp16(graph):
+    return any(
+        n.op_type == "Softmax" and n.output[0].endswith("/fp16") for n in onnx.load_from_string(graph).graph.node
+    )
 
 
 def bindings(name):
@@ -36,7 +61,7 @@ def bindings(name):
     module.__spec__, module.__version__ = ModuleSpec(module.__name__, None), VERSIONS[name]
     module.Builder, module.OnnxParser, module.Runtime = Builder, OnnxParser, Runtime
     rtx_only = RTX_ONLY if name == "TensorRT-RTX" else []
-    for shared in ["ILogger", "IProgressMonitor", "NetworkDefinitionCreationFlag", *rtx_only]:
+    for shared in [*SHARED, *rtx_only]:
         setattr(module, shared, getattr(real, shared))
     return module
 
@@ -91,11 +116,11 @@ class OnnxParser(_Subclass, real.OnnxParser):
 @like_the_real_one
 class IBuilderConfig:
     def __init__(self):
-        self._flags, self._timings, self._targets = [], None, []
+        self._flags, self._timings, self._targets, self._profiles = [], None, [], []
 
     def add_optimization_profile(self, profile):
-        self._profile = profile
-        return 0
+        self._profiles.append(profile)
+        return len(self._profiles) - 1
 
     def set_flag(self, flag):
         self._flags.append(flag.name)
@@ -128,9 +153,11 @@ class Builder(_Subclass, real.Builder):
         goes_on = config.progress_monitor.step_complete("build", 0)
         config.progress_monitor.phase_finish("build")
         names = [network.get_input(index).name for index in range(network.num_inputs)]
-        profile = {name: [list(shape) for shape in config._profile.get_shape(name)] for name in names}
-        header = {"version": VERSIONS[product], "size": len(graph), "flags": config._flags, "profile": profile}
-        header["targets"] = config._targets
+        profiles = [
+            {name: [list(shape) for shape in one.get_shape(name)] for name in names} for one in config._profiles
+        ]
+        header = {"version": VERSIONS[product], "size": len(graph), "flags": config._flags, "profiles": profiles}
+        header |= {"targets": config._targets, "verbosity": config.profiling_verbosity.name}
         return json.dumps(header).encode() + b"\n" + graph if goes_on else None
 
 
@@ -176,10 +203,24 @@ class IRuntimeConfig:
 
 
 @like_the_real_one
+class EngineInspector:
+    def __init__(self, engine):
+        self._engine = engine
+
+    def get_engine_information(self, format):
+        """The fused kernel has the name that it has in TensorRT-RTX's real plans."""
+        is_shown = self._engine._header["verbosity"] == "DETAILED" and attention_is_fp16(self._engine._graph)
+        return "Name: _gemm_mha_v2_myl0_3, LayerType: kgen" if is_shown else "Name: __myl_MaxSubExpSum, LayerType: kgen"
+
+
+@like_the_real_one
 class ICudaEngine(_OnGpu):
     def __init__(self, runtime, header, graph):
         super().__init__()
         self._runtime, self._header, self._graph = runtime, header, graph
+
+    def create_engine_inspector(self):
+        return EngineInspector(self)
 
     def create_runtime_config(self):
         require(product == "TensorRT-RTX", "TensorRT 10.3 has no runtime configuration")
@@ -200,9 +241,16 @@ class IExecutionContext(_OnGpu):
         self._engine, self._config = engine, config and weakref.ref(config)
         self._shapes, self._addresses, self._has_run = {}, {}, False
         self._work = functools.partial(_execute, engine._graph, self._shapes, self._addresses)
+        self._profile = engine._header["profiles"][0]
+
+    def set_optimization_profile_async(self, profile_index, stream_handle):
+        driver.enter("allocate")
+        require(not self._shapes, "changing the profile forgets the shapes")
+        self._profile = self._engine._header["profiles"][profile_index]
+        return True
 
     def set_input_shape(self, name, shape):
-        smallest, _, largest = self._engine._header["profile"][name]
+        smallest, _, largest = self._profile[name]
         self._shapes[name] = shape
         return all(low <= side <= high for low, side, high in zip(smallest, shape, largest, strict=True))
 
@@ -238,4 +286,5 @@ def _execute(graph, shapes, addresses):
 
     session = _session(graph)
     (output,) = session.run(None, {name: tensor(name, shape) for name, shape in shapes.items()})
+    miscompute(graph, output)
     np.copyto(tensor(session.get_outputs()[0].name, output.shape), output, casting="no")
