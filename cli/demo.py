@@ -7,7 +7,14 @@ from typing import Annotated
 import typer
 
 from moetrack.cli.overwrite import OverwriteOption
-from moetrack.cli.trackers import DeviceOption, ExpertOption, ModelOption, PolicyOption, open_multi_tracker
+from moetrack.cli.trackers import (
+    DeviceOption,
+    ExpertOption,
+    ModelOption,
+    PolicyOption,
+    open_multi_tracker,
+    threads_beside_video,
+)
 
 
 def demo(
@@ -49,7 +56,7 @@ def demo(
     track: list[Target] = []
     with (
         claimed([*destinations.paths, labels, plot], "demo", overwrite=overwrite) as claim,
-        open_multi_tracker(model, device, expert, policy) as tracker,
+        open_multi_tracker(model, device, expert, policy, threads_beside_video()) as tracker,
         closing(Recorder(destinations, claim, captions=captions)) as recorder,
     ):
         feed = Feed(captures, MODALITIES, frames, scene.FPS)

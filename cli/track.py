@@ -22,6 +22,7 @@ from moetrack.cli.trackers import (
     PolicyOption,
     ThreadsOption,
     open_multi_tracker,
+    threads_beside_video,
 )
 from moetrack.runtime.errors import InputError
 
@@ -114,7 +115,7 @@ def track(
             device,
             expert,
             policy,
-            threads,
+            threads or (threads_beside_video() if video else None),
             alignment=alignment,
             black_hot=black_hot,
             field_of_view=field_of_view,

@@ -1,5 +1,6 @@
 """The options that choose a tracker, shared by every command that runs one."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,6 +47,16 @@ def open_multi_tracker(
 
     runnable = _runnable(model, device)
     return MultiTracker(runnable, device=device, expert=expert, policy=policy, threads=threads, **options)
+
+
+def threads_beside_video() -> int | None:
+    """Leaves a core to the encoder, since the network's threads all wait for any one that shares its core.
+
+    With simultaneous multithreading the default, one for each physical core, already leaves room.
+    """
+    siblings = Path("/sys/devices/system/cpu/smt/active")
+    has_room = siblings.exists() and siblings.read_text().strip() == "1"
+    return None if has_room else max(len(os.sched_getaffinity(0)) - 1, 1)
 
 
 def _runnable(model: Path | None, device: str) -> "Path | Model | None":

@@ -11,9 +11,10 @@ from moetrack.runtime.outputs.overlay import Overlay
 from moetrack.runtime.outputs.view import StreamInfo, View
 from moetrack.runtime.sources.frames import Picture
 
+# The next slower preset takes half as long again, for a file that is a sixth smaller.
 # Browsers need 4:2:0, and would assume BT.709 where OpenCV converts by BT.601.
 # B-frames would make a fragmented file start late.
-_ENCODING = {"preset": "superfast", "crf": "23", "bf": "0", "colorspace": "smpte170m", "color_range": "tv"}
+_ENCODING = {"preset": "ultrafast", "crf": "23", "bf": "0", "colorspace": "smpte170m", "color_range": "tv"}
 # Self-contained fragments of half a second, which closing turns into an ordinary MP4 without moving them.
 _MUXING = {"movflags": "hybrid_fragmented+empty_moov", "frag_duration": "500000", "flush_packets": "1"}
 _LIVE_TICK = Fraction(1, 1000)
