@@ -91,7 +91,7 @@ class Session:
         try:
             results = self._tracker.update(*pair, time=self._time)
         except InputError as error:
-            if not self._stream.is_live:
+            if not self._stream.is_live and sum(one is not None for one in pair) == len(self._stream.modalities):
                 raise
             # For example, the camera that a pinned expert needs is away. The tracks are intact, and wait for it.
             if str(error) != self._refusal:

@@ -14,6 +14,7 @@ from moetrack.cli.box import parse_box
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import command_path, refusal, succeed
+from support.live import until
 from support.videos import read_with_opencv, write_folder, write_video
 
 
@@ -111,7 +112,6 @@ def test_two_sensors_in_one_picture_are_cut_apart(scene, options, tmp_path):
         ({"--box": None}, "no target"),
         ({"--rgb-region": "0,0,400,100"}, "outside the 320x240"),
         ({"--rgb": None, "--tir": None}, "--rgb, --tir or both"),
-        ({"--rgb": "short"}, "short has 3 frames but tir.mkv has 12"),
         ({"--rgb": "absent.mp4"}, "absent.mp4"),
         ({"--model": "absent"}, "absent"),
         ({"--log": "rgb/../boxes.txt"}, "two outputs"),
@@ -166,7 +166,7 @@ def test_a_damaged_frame_is_named_and_the_boxes_before_it_stay(options, tmp_path
     assert np.loadtxt("boxes.txt", delimiter=",").shape == (7, 4)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_whole_rows_and_a_playable_video(scene, options, tmp_path, stop):
     for number in range(12, 3000):
         (tmp_path / f"rgb/{number}.png").hardlink_to(tmp_path / "rgb/11.png")
@@ -185,6 +185,21 @@ def test_a_signal_leaves_whole_rows_and_a_playable_video(scene, options, tmp_pat
     rows = len(np.loadtxt(boxes, delimiter=","))
     assert 5 <= rows < 3000
     assert len(read_with_opencv("out.mp4")) == rows
+
+
+def test_a_closed_terminal_loses_nothing(options, tmp_path):
+    """As when an ssh connection drops: the kernel sends SIGHUP, and the progress bar can no longer be drawn."""
+    for number in range(12, 3000):
+        (tmp_path / f"rgb/{number}.png").hardlink_to(tmp_path / "rgb/11.png")
+    arguments = words(options | {"--tir": None, "--out": "boxes.txt", "--video": "out.mp4"})
+    (ours, theirs), boxes = os.openpty(), tmp_path / "boxes.txt"
+    command = ["setsid", "--ctty", command_path("moetrack"), *arguments]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        until(lambda: process.poll() is not None or (boxes.exists() and boxes.read_text().count("\n") >= 5))
+        os.close(ours)
+    assert process.returncode == 128 + signal.SIGHUP
+    assert len(read_with_opencv("out.mp4")) == len(boxes.read_text().splitlines())
 
 
 @pytest.mark.parametrize("text", ["-1,2.5,30,40", " -1, 2.5, 30, 40\r", "-1\t2.5 30  40", "(-1, 2.5, 3e1, 40)"])

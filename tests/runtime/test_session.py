@@ -100,6 +100,15 @@ def test_the_tracker_is_told_each_frames_time_and_that_no_camera_delivers(monkey
     assert [view.step.index for view in views] == [0, 1, 2, 3]
 
 
+def test_a_recording_waits_out_a_gap_in_the_camera_that_its_expert_needs(scene):
+    views = []
+    with MultiTracker(device="cpu", threads=1, expert="tir") as tracker:
+        session = Session(tracker, RECORDED, [views.append], [scene[0].box])
+        for number, frame in enumerate(scene[:4]):
+            session.process(Capture((frame.rgb, None if number == 2 else frame.tir), video_time=number / 30))
+    assert [view.step.target.state for view in views] == ["tracking", "tracking", "lost", "tracking"]
+
+
 def test_a_late_camera_of_another_size_is_left_out_and_the_track_goes_on(scene, caplog):
     views = []
     with MultiTracker(device="cpu", threads=1) as tracker:
