@@ -14,6 +14,7 @@ from moetrack.cli.doctor import doctor
 from moetrack.cli.eval import evaluate
 from moetrack.cli.export import export
 from moetrack.cli.import_ import import_checkpoint
+from moetrack.cli.label import label
 from moetrack.cli.passwords import refuse_misplaced_addresses
 from moetrack.cli.score import score
 from moetrack.cli.signals import on_stop_signal
@@ -68,6 +69,7 @@ app.command()(export)
 app.command()(score)
 app.command("eval")(evaluate)
 app.command()(bench)
+app.command()(label)
 app.command()(train)
 app.command()(align)
 app.command()(doctor)

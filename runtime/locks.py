@@ -9,6 +9,8 @@ from pathlib import Path
 
 from moetrack.runtime.errors import InputError, writing
 
+_open_descriptors: set[int] = set()
+
 
 @contextmanager
 def try_lock(path: Path, flags: int = os.O_RDONLY) -> Iterator[bool]:
@@ -16,7 +18,8 @@ def try_lock(path: Path, flags: int = os.O_RDONLY) -> Iterator[bool]:
     with ExitStack() as stack:
         try:
             descriptor = os.open(path, flags, 0o666)
-            stack.callback(os.close, descriptor)
+            _open_descriptors.add(descriptor)
+            stack.callback(_close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             is_ours = os.path.samestat(os.fstat(descriptor), path.stat())
         except (BlockingIOError, FileNotFoundError):
@@ -52,3 +55,18 @@ def companion(path: Path, kind: str) -> Path:
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()
+
+
+def _close(descriptor: int) -> None:
+    if descriptor in _open_descriptors:
+        _open_descriptors.remove(descriptor)
+        os.close(descriptor)
+
+
+def _close_inherited() -> None:
+    """A forked worker would otherwise keep the locks of a parent that has been killed."""
+    for descriptor in list(_open_descriptors):
+        _close(descriptor)
+
+
+os.register_at_fork(after_in_child=_close_inherited)

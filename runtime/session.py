@@ -93,7 +93,7 @@ class Session:
         except InputError as error:
             if not self._stream.is_live and sum(one is not None for one in pair) == len(self._stream.modalities):
                 raise
-            # For example, the camera that a pinned expert needs is away. The tracks are intact, and wait for it.
+            # The paper's policy cannot do without its cameras, for example. The tracks are intact, and wait for them.
             if str(error) != self._refusal:
                 self._refusal = str(error)
                 logger.warning("the tracker cannot use the pictures for now: %s", error)

@@ -94,6 +94,23 @@ def test_a_killed_runs_results_are_its_own_until_they_are_edited(tmp_path):
         write(path, "again")
 
 
+def test_a_worker_that_outlives_its_run_holds_no_lock(tmp_path):
+    script = """
+import os, pathlib, sys
+from moetrack.runtime.locks import exclusive
+with exclusive(pathlib.Path("output")):
+    if not os.fork():
+        print(flush=True)
+        sys.stdin.read()
+    os._exit(0)
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as run:
+        assert (run.stdout.readline(), run.wait()) == (b"\n", 0)
+        write(tmp_path / "output", "again")
+    assert (tmp_path / "output").read_text() == "again"
+
+
 def test_a_killed_runs_draft_is_removed_and_a_living_ones_is_not(tmp_path):
     killed_in("with staged(path) as draft:\n    draft.mkdir()", tmp_path)
     with staged(tmp_path / "slow") as slow:

@@ -102,7 +102,7 @@ def test_the_tracker_is_told_each_frames_time_and_that_no_camera_delivers(monkey
 
 def test_a_recording_waits_out_a_gap_in_the_camera_that_its_expert_needs(scene):
     views = []
-    with MultiTracker(device="cpu", threads=1, expert="tir") as tracker:
+    with MultiTracker(device="cpu", threads=1, expert="tir", policy="paper") as tracker:
         session = Session(tracker, RECORDED, [views.append], [scene[0].box])
         for number, frame in enumerate(scene[:4]):
             session.process(Capture((frame.rgb, None if number == 2 else frame.tir), video_time=number / 30))
