@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <tuple>
 
 #include "cpu.h"
 #include "cpu_gather.h"
@@ -25,6 +26,38 @@ Picture make_picture(Address red, std::array<int64_t, 3> strides, int width, int
 void set_warp(Picture& picture, std::array<std::array<float, 3>, 2> matrix) {
   picture.warped = true;
   for (int row = 0; row < 2; ++row) std::copy(matrix[row].begin(), matrix[row].end(), picture.warp[row]);
+}
+
+using PlaneArguments = std::tuple<Address, int64_t, int64_t>;
+
+void set_chroma(Picture& picture, PlaneArguments u, PlaneArguments v, std::array<int, 2> shifts,
+                std::array<int, 2> phases, std::array<int, 6> matrix) {
+  const auto plane = [](const PlaneArguments& arguments) {
+    const auto [first, row_stride, pixel_stride] = arguments;
+    return ChromaPlane{at<const uint8_t*>(first), row_stride, pixel_stride};
+  };
+  const auto [black, luma, red_v, green_u, green_v, blue_u] = matrix;
+  picture.is_yuv = true;
+  picture.chroma = {
+      plane(u), plane(v), shifts[0], shifts[1], phases[0], phases[1], {black, luma, red_v, green_u, green_v, blue_u}};
+}
+
+void set_palette(Picture& picture, Address table) {
+  if (bytes_per_sample(picture.depth) > 1) throw py::value_error("only an 8-bit picture can have a palette");
+  picture.palette = at<const uint8_t*>(table);
+}
+
+void set_overlay(Picture& picture, Address cells, int columns, int shift, std::array<int, 4> edges) {
+  picture.overlay = {at<const uint8_t*>(cells), columns, shift, edges[0], edges[1], edges[2], edges[3]};
+}
+
+// Has `patch`, a copy of the pixels of `whole` from `left` and `top` on, read as `whole` is and in its coordinates.
+void stand_in_for(Picture& patch, const Picture& whole, int left, int top) {
+  patch.depth = whole.depth, patch.black = whole.black, patch.gain = whole.gain, patch.palette = whole.palette;
+  patch.warped = true;
+  std::copy_n(&whole.warp[0][0], 3, patch.warp[0]);
+  std::copy_n(&whole.warp[1][0], 3, patch.warp[1]);
+  patch.warp[0][2] -= left, patch.warp[1][2] -= top;
 }
 
 Picture transformed(const Picture& picture, std::array<std::array<double, 3>, 2> first) {
@@ -72,6 +105,17 @@ py::array_t<float> sample(const Picture& picture, const Grid& grid) {
   return samples;
 }
 
+py::array_t<uint8_t> sample_colours(const Picture& picture, const Grid& grid) {
+  py::array_t<uint8_t> colours({grid.rows, grid.columns, 3});
+  uint8_t* out = colours.mutable_data();
+  // Only a whole frame takes long enough to be worth the wait for the GIL afterwards.
+  std::optional<py::gil_scoped_release> released;
+  if (colours.size() > 1 << 19) released.emplace();
+  cpu::sample_colours(picture, grid, out);
+  released.reset();
+  return colours;
+}
+
 // For each response its peak and then its maxima, as tuples.
 py::list as_lists(const Response* responses, size_t count) {
   const auto as_tuple = [](const Peak& peak) {
@@ -113,6 +157,17 @@ PYBIND11_MODULE(_native, module) {
       .def_readwrite("black", &Picture::black)
       .def_readwrite("gain", &Picture::gain)
       .def("invert", &Picture::invert)
+      .def_property_readonly("is_grey",
+                             [](const Picture& picture) { return !picture.channel_stride && !picture.is_yuv; })
+      .def_property_readonly("warp",
+                             [](const Picture& picture) {
+                               const auto& [x, y] = picture.warp;
+                               return std::array<std::array<float, 3>, 2>{{{x[0], x[1], x[2]}, {y[0], y[1], y[2]}}};
+                             })
+      .def("set_chroma", &set_chroma, "u"_a, "v"_a, "shifts"_a, "phases"_a, "matrix"_a)
+      .def("set_palette", &set_palette, "table"_a)
+      .def("set_overlay", &set_overlay, "cells"_a, "columns"_a, "shift"_a, "edges"_a)
+      .def("stand_in_for", &stand_in_for, "whole"_a, "left"_a, "top"_a)
       .def("transformed", &transformed, "matrix"_a)
       .def("set_warp", &set_warp, "matrix"_a);
   py::class_<Crop>(module, "Crop")
@@ -122,10 +177,13 @@ PYBIND11_MODULE(_native, module) {
   py::class_<Grid>(module, "Grid")
       .def(py::init(&make_grid), "region"_a, "columns"_a, "rows"_a, "supersampled"_a, "invalid"_a);
 
+  module.attr("PALETTE_BITS") = kPaletteBits;
+  module.attr("MAX_OVERLAY_STEP") = Overlay::kMaxStep;
   module.attr("RESPONSE_BYTES") = sizeof(Response);
   module.def("crop", &crop_all, "crops"_a, WithoutGil());
   // These keep the GIL: getting it back from another thread can take far longer than they do.
   module.def("sample", &sample, "picture"_a, "grid"_a);
+  module.def("sample_colours", &sample_colours, "picture"_a, "grid"_a);
   module.def("decode", &decode_all, "maps"_a, "cells"_a);
   module.def(
       "read_responses", [](Address responses, size_t count) { return as_lists(at<const Response*>(responses), count); },

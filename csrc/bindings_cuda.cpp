@@ -29,6 +29,10 @@ void launch_sample(const Picture& picture, const Grid& grid, Address samples, Ad
   cuda::launch_sample(picture, grid, at<float*>(samples), at<cudaStream_t>(stream));
 }
 
+void launch_sample_colours(const Picture& picture, const Grid& grid, Address colours, Address stream) {
+  cuda::launch_sample_colours(picture, grid, at<uint8_t*>(colours), at<cudaStream_t>(stream));
+}
+
 void synchronise(Address stream) {
   cuda::check(cudaStreamSynchronize(at<cudaStream_t>(stream)), "waiting for a stream");
 }
@@ -46,6 +50,7 @@ void bind_cuda(py::module_& module) {
   module.def("launch_crop", &launch_crop, "crops"_a, "count"_a, "size"_a, "stream"_a);
   module.def("launch_decode", &launch_decode, "maps"_a, "cells"_a, "responses"_a, "stream"_a);
   module.def("launch_sample", &launch_sample, "picture"_a, "grid"_a, "samples"_a, "stream"_a);
+  module.def("launch_sample_colours", &launch_sample_colours, "picture"_a, "grid"_a, "colours"_a, "stream"_a);
   module.def("synchronise", &synchronise, "stream"_a, WithoutGil());
   module.def("device_can_read", &device_can_read, "address"_a);
   module.def("run_relaxed", &cuda::run_relaxed, "work"_a);

@@ -37,8 +37,6 @@ struct Taps {
 
 enum class Axis { horizontal, vertical };
 
-MOETRACK_HOST_DEVICE int clamp(int value, int low, int high) { return value < low ? low : value > high ? high : value; }
-
 MOETRACK_HOST_DEVICE Taps find_taps(const Crop& crop, Axis axis, int k) {
   const bool horizontal = axis == Axis::horizontal;
   const int origin = horizontal ? crop.window.left : crop.window.top;
@@ -60,18 +58,8 @@ MOETRACK_HOST_DEVICE Taps find_taps(const Crop& crop, Axis axis, int k) {
   return taps;
 }
 
-MOETRACK_HOST_DEVICE const uint8_t* tapped_row(const Crop& crop, const Taps& rows, int tap) {
-  return crop.picture.red + rows.index[tap] * crop.picture.row_stride;
-}
-
 MOETRACK_HOST_DEVICE int blend_columns(int left, int right, int left_weight, int right_weight) {
   return (left * left_weight + right * right_weight) >> 4;
-}
-
-MOETRACK_HOST_DEVICE int blend_columns(const Picture& picture, const uint8_t* row, const Taps& columns) {
-  return blend_columns(grey_level(picture, row + columns.index[0] * picture.pixel_stride),
-                       grey_level(picture, row + columns.index[1] * picture.pixel_stride), columns.weight[0],
-                       columns.weight[1]);
 }
 
 MOETRACK_HOST_DEVICE int blend_rows(int upper, int lower, const Taps& rows) {

@@ -43,6 +43,14 @@ __global__ void sample_kernel(Picture picture, Grid grid, float* samples) {
   if (x < grid.columns && y < grid.rows) samples[y * grid.columns + x] = grid_sample(picture, grid, x, y);
 }
 
+__global__ void colours_kernel(Picture picture, Grid grid, uint8_t* colours) {
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+  if (x >= grid.columns || y >= grid.rows) return;
+  const Colour colour = grid_colour(picture, grid, x, y);
+  uint8_t* out = colours + 3 * (y * grid.columns + x);
+  out[0] = colour.blue, out[1] = colour.green, out[2] = colour.red;
+}
+
 dim3 blocks_over(int columns, int rows, int count = 1) {
   return dim3((columns + kWarp - 1) / kWarp, (rows + kRowsPerBlock - 1) / kRowsPerBlock, count);
 }
@@ -75,6 +83,11 @@ void launch_decode(const float* const* maps, int count, int cells, Response* res
 void launch_sample(Picture picture, Grid grid, float* samples, cudaStream_t stream) {
   launch(sample_kernel, blocks_over(grid.columns, grid.rows), dim3(kWarp, kRowsPerBlock), stream, picture, grid,
          samples);
+}
+
+void launch_sample_colours(Picture picture, Grid grid, uint8_t* colours, cudaStream_t stream) {
+  launch(colours_kernel, blocks_over(grid.columns, grid.rows), dim3(kWarp, kRowsPerBlock), stream, picture, grid,
+         colours);
 }
 
 }  // namespace moetrack::cuda

@@ -14,5 +14,7 @@ void launch_crop(const Crop* crops, int count, int size, cudaStream_t stream);
 // The list `maps` is in host memory, and is read before this returns.
 void launch_decode(const float* const* maps, int count, int cells, Response* responses, cudaStream_t stream);
 void launch_sample(Picture picture, Grid grid, float* samples, cudaStream_t stream);
+// Writes B, G, R for each cell.
+void launch_sample_colours(Picture picture, Grid grid, uint8_t* colours, cudaStream_t stream);
 
 }  // namespace moetrack::cuda

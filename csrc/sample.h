@@ -21,13 +21,23 @@ MOETRACK_HOST_DEVICE int nearest_pixel(float position, int length) {
   return static_cast<int>(clamp(position, 0.f, static_cast<float>(length - 1)));
 }
 
-// Before any gain, so that a repeated picture gives the same samples.
-MOETRACK_HOST_DEVICE float brightness(const Picture& picture, const uint8_t* red) {
+// Of a picture that has no palette, given the address of the pixel's first sample.
+MOETRACK_HOST_DEVICE float plain_brightness(const Picture& picture, const uint8_t* red) {
+  if (picture.is_yuv) {
+    const YuvMatrix& matrix = picture.chroma.matrix;
+    return static_cast<float>((*red - matrix.black) * matrix.luma) * (1.f / 65536);
+  }
   if (picture.channel_stride == 0) return raw_sample(picture.depth, red);
   const uint8_t *green = red + picture.channel_stride, *blue = green + picture.channel_stride;
   if (bytes_per_sample(picture.depth) == 1) return 0.125f * static_cast<float>(2 * *red + 5 * *green + *blue);
   return 0.25f * raw_sample(picture.depth, red) + 0.625f * raw_sample(picture.depth, green) +
          0.125f * raw_sample(picture.depth, blue);
+}
+
+// Before any gain and with any overlay left in, so that a repeated picture gives the same samples.
+MOETRACK_HOST_DEVICE float brightness(const Picture& picture, int x, int y) {
+  if (picture.palette) return picture.palette[palette_index(shown_colour(picture, x, y))];
+  return plain_brightness(picture, pixel_address(picture, x, y));
 }
 
 // `read(x, y)` gives the brightness at one of the grid's `taps * columns` by `taps * rows` points.
@@ -39,14 +49,24 @@ MOETRACK_HOST_DEVICE float cell_mean(const Grid& grid, int x, int y, Read read) 
   return fabsf(mean) < INFINITY ? mean : grid.invalid;
 }
 
+// The pixel, along one axis, under one of the grid's points.
+MOETRACK_HOST_DEVICE int grid_pixel(const Picture& picture, const Grid& grid, Axis axis, int x, int y) {
+  const float across = cell_centre(grid.left, grid.width, grid.taps * grid.columns, x);
+  const float down = cell_centre(grid.top, grid.height, grid.taps * grid.rows, y);
+  return nearest_pixel(warped(picture, axis, across, down), axis == Axis::horizontal ? picture.width : picture.height);
+}
+
 MOETRACK_HOST_DEVICE float grid_sample(const Picture& picture, const Grid& grid, int column, int row) {
   return cell_mean(grid, column, row, [&](int x, int y) {
-    const float across = cell_centre(grid.left, grid.width, grid.taps * grid.columns, x);
-    const float down = cell_centre(grid.top, grid.height, grid.taps * grid.rows, y);
-    const int pixel_x = nearest_pixel(warped(picture, Axis::horizontal, across, down), picture.width);
-    const int pixel_y = nearest_pixel(warped(picture, Axis::vertical, across, down), picture.height);
-    return brightness(picture, picture.red + pixel_y * picture.row_stride + pixel_x * picture.pixel_stride);
+    return brightness(picture, grid_pixel(picture, grid, Axis::horizontal, x, y),
+                      grid_pixel(picture, grid, Axis::vertical, x, y));
   });
+}
+
+// The colour that an 8-bit picture shows in a cell of a grid that is in its own pixels, whatever its warp.
+MOETRACK_HOST_DEVICE Colour grid_colour(const Picture& picture, const Grid& grid, int x, int y) {
+  return shown_colour(picture, nearest_pixel(cell_centre(grid.left, grid.width, grid.columns, x), picture.width),
+                      nearest_pixel(cell_centre(grid.top, grid.height, grid.rows, y), picture.height));
 }
 
 }  // namespace moetrack

@@ -4,7 +4,6 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
-#include <utility>
 
 #include "cpu.h"
 #include "warp.h"
@@ -20,28 +19,51 @@ bool reads_host(const Crop& crop) { return crop.size > 0 && !crop.finished && !c
 // quicker to make it on the CPU than to copy the window.
 size_t most_bytes(int size) { return size_t{48} * size * size; }
 
-// The bytes that `count` neighbouring pixels occupy in a row, relative to the first one's red sample.
-struct Span {
-  int64_t begin, length;
+struct Range {
+  int first, last;
 };
 
-Span span_of(const Picture& picture, int count) {
-  const int64_t across = (count - 1) * picture.pixel_stride, within = 2 * picture.channel_stride;
-  return {std::min<int64_t>(across, 0) + std::min<int64_t>(within, 0),
-          std::abs(across) + std::abs(within) + bytes_per_sample(picture.depth)};
-}
-
-// The first and last pixel that the crop reads along an axis.
-std::pair<int, int> reach(const Crop& crop, Axis axis) {
-  std::pair<int, int> reach{INT_MAX, 0};
+// The pixels that the crop reads along an axis.
+Range reach(const Crop& crop, Axis axis) {
+  Range reach{INT_MAX, 0};
   for (const int y : {0, crop.size - 1}) {
     for (const int x : {0, crop.size - 1}) {
       const Taps corner = find_taps(crop, axis, x, y);
-      reach = {std::min(reach.first, corner.index[0]), std::max(reach.second, corner.index[1])};
+      reach = {std::min(reach.first, corner.index[0]), std::max(reach.last, corner.index[1])};
     }
   }
-  return reach;
+  const Picture& picture = crop.picture;
+  const int margin = picture.overlay.cells ? Overlay::kMaxStep << picture.overlay.shift : 0;
+  const int length = axis == Axis::horizontal ? picture.width : picture.height;
+  return {std::max(reach.first - margin, 0), std::min(reach.last + margin, length - 1)};
 }
+
+// A rectangle of one plane. A pixel's last sample lies `within` bytes from its first.
+class Block {
+ public:
+  Block(int64_t pixel_stride, int64_t within, int sample_bytes, Range columns, Range rows) : rows_(rows) {
+    const int64_t across = (columns.last - columns.first) * pixel_stride;
+    skipped_ = columns.first * pixel_stride + std::min<int64_t>(across, 0) + std::min<int64_t>(within, 0);
+    length_ = std::abs(across) + std::abs(within) + sample_bytes;
+  }
+
+  size_t bytes() const { return (rows_.last - rows_.first + 1) * aligned(length_); }
+
+  // Copies it to `host`, and redirects the plane to the copy's place on the device.
+  void stage(const uint8_t*& first, int64_t& row_stride, uint8_t* host, const uint8_t* device) const {
+    const int64_t pitch = aligned(length_);
+    for (int y = rows_.first; y <= rows_.last; ++y) {
+      std::memcpy(host + (y - rows_.first) * pitch, first + y * row_stride + skipped_, length_);
+    }
+    // The copy keeps the picture's coordinates, so its origin may lie before the packet.
+    first = device - skipped_ - rows_.first * pitch;
+    row_stride = pitch;
+  }
+
+ private:
+  Range rows_;
+  int64_t skipped_, length_;  // bytes in a row
+};
 
 size_t stage_finished(Crop& crop, uint8_t* host, const uint8_t* device) {
   Crop on_host = crop;
@@ -54,19 +76,21 @@ size_t stage_finished(Crop& crop, uint8_t* host, const uint8_t* device) {
 // Copies what `crop` reads to `host` and points it at the copy's place on the device. Returns the bytes written.
 size_t stage_pixels(Crop& crop, uint8_t* host, const uint8_t* device) {
   Picture& picture = crop.picture;
-  const auto [left, right] = reach(crop, Axis::horizontal);
-  const auto [top, bottom] = reach(crop, Axis::vertical);
-  const Span span = span_of(picture, right - left + 1);
-  const int64_t skipped = left * picture.pixel_stride + span.begin, pitch = aligned(span.length);
-  const size_t bytes = (bottom - top + 1) * pitch;
+  Chroma& chroma = picture.chroma;
+  const Range columns = reach(crop, Axis::horizontal), rows = reach(crop, Axis::vertical);
+  const Block main(picture.pixel_stride, 2 * picture.channel_stride, bytes_per_sample(picture.depth), columns, rows);
+  const Range chroma_columns{chroma_column(chroma, columns.first), chroma_column(chroma, columns.last)};
+  const Range chroma_rows{chroma_row(chroma, rows.first), chroma_row(chroma, rows.last)};
+  const Block u(chroma.u.pixel_stride, 0, 1, chroma_columns, chroma_rows);
+  const Block v(chroma.v.pixel_stride, 0, 1, chroma_columns, chroma_rows);
+  const size_t u_at = main.bytes(), v_at = u_at + u.bytes(), bytes = picture.is_yuv ? v_at + v.bytes() : u_at;
   if (bytes > most_bytes(crop.size)) return stage_finished(crop, host, device);
 
-  for (int y = top; y <= bottom; ++y) {
-    std::memcpy(host + (y - top) * pitch, picture.red + y * picture.row_stride + skipped, span.length);
+  main.stage(picture.red, picture.row_stride, host, device);
+  if (picture.is_yuv) {
+    u.stage(chroma.u.first, chroma.u.row_stride, host + u_at, device + u_at);
+    v.stage(chroma.v.first, chroma.v.row_stride, host + v_at, device + v_at);
   }
-  // The copy keeps the picture's coordinates, so its origin may lie before the packet.
-  picture.red = device - skipped - top * pitch;
-  picture.row_stride = pitch;
   return bytes;
 }
 

@@ -22,7 +22,8 @@ MOETRACK_HOST_DEVICE float locate(const Picture& picture, const Window& window, 
 }
 
 MOETRACK_HOST_DEVICE float clamp(float value, float low, float high) {
-  return value < low ? low : value > high ? high : value;
+  const float above = value < low ? low : value;
+  return above > high ? high : above;
 }
 
 MOETRACK_HOST_DEVICE Taps find_warped_taps(const Crop& crop, Axis axis, int x, int y) {
@@ -31,13 +32,10 @@ MOETRACK_HOST_DEVICE Taps find_warped_taps(const Crop& crop, Axis axis, int x, i
   const float position = locate(crop.picture, crop.window, crop.size, axis, x, y) + 0.5f;
   const int fixed = static_cast<int>(clamp(position, 0.f, static_cast<float>(length)) * 2048 + 0.5f);
 
-  Taps taps;
-  for (int tap = 0; tap < 2; ++tap) {
-    const int index = (fixed >> 11) - 1 + tap;
-    taps.index[tap] = clamp(index, 0, length - 2);  // the last is blank, as in any crop
-    taps.weight[tap] = index != taps.index[tap] ? 0 : tap ? fixed & 2047 : 2048 - (fixed & 2047);
-  }
-  return taps;
+  const int after = fixed >> 11, fraction = fixed & 2047;
+  // The last pixel is blank, as in any crop.
+  const int first = clamp(after - 1, 0, length - 2), second = clamp(after, 0, length - 2);
+  return {{first, second}, {(first == after - 1) * (2048 - fraction), (second == after) * fraction}};
 }
 
 // The taps of any crop.
@@ -48,17 +46,23 @@ MOETRACK_HOST_DEVICE Taps find_taps(const Crop& crop, Axis axis, int x, int y) {
 
 MOETRACK_HOST_DEVICE void crop_pixel(const Crop& crop, int x, int y) {
   const Taps columns = find_taps(crop, Axis::horizontal, x, y), rows = find_taps(crop, Axis::vertical, x, y);
-  const uint8_t *upper = tapped_row(crop, rows, 0), *lower = tapped_row(crop, rows, 1);
+  Colour taps[2][2];
+  for (int row = 0; row < 2; ++row) {
+    for (int column = 0; column < 2; ++column) {
+      taps[row][column] = read_pixel(crop.picture, columns.index[column], rows.index[row]);
+    }
+  }
+  const auto blend = [&](int upper_left, int upper_right, int lower_left, int lower_right) {
+    return blend_rows(blend_columns(upper_left, upper_right, columns.weight[0], columns.weight[1]),
+                      blend_columns(lower_left, lower_right, columns.weight[0], columns.weight[1]), rows);
+  };
+  const int levels[3] = {blend(taps[0][0].red, taps[0][1].red, taps[1][0].red, taps[1][1].red),
+                         blend(taps[0][0].green, taps[0][1].green, taps[1][0].green, taps[1][1].green),
+                         blend(taps[0][0].blue, taps[0][1].blue, taps[1][0].blue, taps[1][1].blue)};
   const int plane = crop.size * crop.size;
   float* out = crop.out + y * crop.size + x;
-  int level = 0;
   for (int channel = 0; channel < 3; ++channel) {
-    const int64_t offset = channel * crop.picture.channel_stride;
-    if (channel == 0 || offset != 0) {
-      level = blend_rows(blend_columns(crop.picture, upper + offset, columns),
-                         blend_columns(crop.picture, lower + offset, columns), rows);
-    }
-    out[channel * plane] = normalise(level, crop.scale[channel], crop.bias[channel]);
+    out[channel * plane] = normalise(levels[channel], crop.scale[channel], crop.bias[channel]);
   }
   if (crop.marked) out[3 * plane] = mark_value(crop.mark, x, y);
 }

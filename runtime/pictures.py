@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from moetrack.runtime import _native
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Modality
+from moetrack.runtime.yuv import YuvPicture as YuvPicture
 
 MIN_SIDE, MAX_SIDE = 2, 16384
 LEGACY_DEFAULT_STREAM = 1
@@ -23,7 +24,7 @@ class DeviceArray(Protocol):
     def __cuda_array_interface__(self) -> dict[str, Any]: ...
 
 
-Array = NDArray[Any] | DeviceArray
+Array = NDArray[Any] | DeviceArray | YuvPicture
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class PictureView:
 
     @property
     def is_deep(self) -> bool:
-        return self.native.depth != _native.Depth.uint8
+        return self.native.depth in (_native.Depth.uint16, _native.Depth.float32)
 
     def transformed(self, matrix: Sequence[Sequence[float]]) -> "PictureView":
         """The same pixels, read through a 2x3 affine map from the new view's coordinates to this one's."""
@@ -50,6 +51,8 @@ class PictureView:
 
 def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "bgr") -> PictureView:
     """Describe a [height, width] or [height, width, 1, 3 or 4] array, in place wherever its layout allows."""
+    if isinstance(array, YuvPicture):
+        return _view_yuv(array, modality)
     if isinstance(array, np.ndarray):
         array = _readable(array)
         interface, on_device = array.__array_interface__, False
@@ -74,6 +77,16 @@ def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "
     native = _native.Picture(red, strides, width, height, DEPTHS[dtype.str], on_device)
     # Producers that name no stream, PyTorch among them, normally work on the default one.
     return PictureView(native, address, array, interface.get("stream", LEGACY_DEFAULT_STREAM) if on_device else None)
+
+
+def _view_yuv(picture: YuvPicture, modality: Modality) -> PictureView:
+    _check(picture.shape, picture.dtype, modality)
+    if not picture.on_device:
+        return PictureView(picture.describe(), picture.y.ctypes.data, picture, None)
+    interface = picture.y.__cuda_array_interface__
+    return PictureView(
+        picture.describe(), interface["data"][0], picture, interface.get("stream", LEGACY_DEFAULT_STREAM)
+    )
 
 
 def _readable(array: NDArray[Any]) -> NDArray[Any]:

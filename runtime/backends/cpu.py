@@ -34,6 +34,9 @@ class CpuDevice:
         self._arrays.append(np.zeros(shape, np.float32))
         return Buffer(self._arrays[-1].ctypes.data, shape)
 
+    def allocate_table(self, size: int) -> NDArray[np.uint8]:
+        return np.zeros(size, np.uint8)
+
     def read(self, buffer: Buffer) -> NDArray[np.float32]:
         return host_array(buffer).copy()
 
@@ -52,6 +55,9 @@ class CpuDevice:
         invalid: float = 0.0,
     ) -> NDArray[np.float32]:
         return _native.sample(picture.native, _native.Grid(region, columns, rows, supersampled, invalid))
+
+    def sample_colours(self, picture: PictureView, region: Region, columns: int, rows: int) -> NDArray[np.uint8]:
+        return _native.sample_colours(picture.native, _native.Grid(region, columns, rows, False, 0))
 
     def survey(self, picture: PictureView) -> NDArray[np.float32]:
         return self.sample(picture, (0, 0, *picture.size), 64, 64, invalid=np.nan).ravel()

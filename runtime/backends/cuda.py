@@ -1,7 +1,9 @@
 """A GPU as a device. A round of any number of requests is one upload, one graph launch and one synchronisation."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 
@@ -28,6 +30,7 @@ class CudaDevice:
         self.gpu = gpu
         self._launches: dict[Route, Step] = {}
         self._steps_run: set[Step] = set()
+        self._spare_tables: defaultdict[int, list[NDArray[np.uint8]]] = defaultdict(list)
         self._uses_graphs = True
         with gpu.current(), ExitStack() as on_failure:
             self._resources = GpuResources()
@@ -47,6 +50,20 @@ class CudaDevice:
     def allocate(self, shape: tuple[int, ...]) -> Buffer:
         with undisturbed():
             return Buffer(self._resources.device_memory(4 * int(np.prod(shape))), shape)
+
+    def allocate_table(self, size: int) -> NDArray[np.uint8]:
+        spare = self._spare_tables[size]
+        if not spare:
+            with undisturbed():
+                memory, address = self._resources.pinned_memory(size)
+            if address != memory.ctypes.data:
+                raise self.gpu.failure("it lacks unified addressing")
+            spare.append(memory)
+        memory = spare.pop()
+        memory.fill(0)
+        table = memory.view()
+        weakref.finalize(table, spare.append, memory)
+        return table
 
     def read(self, buffer: Buffer) -> NDArray[np.float32]:
         values = np.empty(buffer.shape, np.float32)
@@ -73,14 +90,14 @@ class CudaDevice:
         grid = _native.Grid(region, columns, rows, supersampled, invalid)
         if not picture.native.on_device:
             return _native.sample(picture.native, grid)
-        if (size := 4 * rows * columns) > self._samples.size:
-            outgrown = self._samples_on_device
-            with undisturbed():
-                self._samples, self._samples_on_device = self._resources.pinned_memory(size)
-                self._resources.free(outgrown)
-        _native.launch_sample(picture.native, grid, self._samples_on_device, self.stream)
-        self._resources.synchronise()
-        return self._samples[:size].view(np.float32).reshape(rows, columns).copy()
+        samples = self._gather(_native.launch_sample, picture, grid, 4 * rows * columns)
+        return samples.view(np.float32).reshape(rows, columns)
+
+    def sample_colours(self, picture: PictureView, region: Region, columns: int, rows: int) -> NDArray[np.uint8]:
+        grid = _native.Grid(region, columns, rows, False, 0)
+        if not picture.native.on_device:
+            return _native.sample_colours(picture.native, grid)
+        return self._gather(_native.launch_sample_colours, picture, grid, 3 * rows * columns).reshape(rows, columns, 3)
 
     def survey(self, picture: PictureView) -> NDArray[np.float32]:
         return self.sample(picture, (0, 0, *picture.size), 64, 64, invalid=np.nan).ravel()
@@ -125,6 +142,19 @@ class CudaDevice:
         with self.gpu.current(), undisturbed():
             self.release_graphs()
             self._resources.close()
+
+    def _gather(
+        self, launch: Callable[..., None], picture: PictureView, grid: _native.Grid, size: int
+    ) -> NDArray[np.uint8]:
+        """The first `size` bytes that a sampling kernel writes."""
+        if size > self._samples.size:
+            outgrown = self._samples_on_device
+            with undisturbed():
+                self._samples, self._samples_on_device = self._resources.pinned_memory(size)
+                self._resources.free(outgrown)
+        launch(picture.native, grid, self._samples_on_device, self.stream)
+        self._resources.synchronise()
+        return self._samples[:size].copy()
 
     def _launch_for(self, crop_count: int, size: int, route: Route) -> Step:
         if route not in self._launches:

@@ -96,6 +96,9 @@ class Device(Protocol):
 
     def allocate(self, shape: tuple[int, ...]) -> Buffer: ...
 
+    def allocate_table(self, size: int) -> NDArray[np.uint8]:
+        """Zeroed host memory that kernels can read at the same address. It is reused once the array is dropped."""
+
     def read(self, buffer: Buffer) -> NDArray[np.float32]: ...
 
     def admit(self, picture: PictureView) -> None:
@@ -116,6 +119,9 @@ class Device(Protocol):
         Each sample is the pixel nearest to its cell's centre, or if `supersampled` the mean of four spread over the
         cell. Beyond the picture its edge repeats. A sample that is not finite becomes `invalid`.
         """
+
+    def sample_colours(self, picture: PictureView, region: Region, columns: int, rows: int) -> NDArray[np.uint8]:
+        """The B, G, R that an 8-bit picture shows, as [rows, columns, 3]. The region is in its own pixels."""
 
     def survey(self, picture: PictureView) -> NDArray[np.float32]: ...
 

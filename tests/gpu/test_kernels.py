@@ -17,7 +17,7 @@ from moetrack.runtime import _native
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.interface import Route
-from moetrack.runtime.pictures import view_picture
+from moetrack.runtime.pictures import YuvPicture, view_picture
 
 HEIGHT, WIDTH = 203, 301
 WINDOWS = [(40, 30, 97), (100, 90, 5), (-60, -45, 120), (250, 150, 80), (-300, -350, 900), (400, 0, 50), (7, 7, 1)]
@@ -100,6 +100,49 @@ def test_samples_are_the_cpus_to_the_bit(device, upload, kind, memory):
         grid, settings = ((left + 0.3, top, side, 0.7 * side), 37, 11), {"supersampled": supersampled, "invalid": -1}
         expected = CpuDevice().sample(describe(array, warp=warp), *grid, **settings)
         assert_same_bits(device.sample(describe(given, warp=warp), *grid, **settings), expected)
+
+
+def test_colours_are_the_cpus(device, upload):
+    array = PICTURES["reversed"]()
+    expected = np.pad(array[3:23, :30], ((0, 0), (5, 0), (0, 0)), mode="edge")
+    for given in (array, upload(array)):
+        assert np.array_equal(device.sample_colours(describe(given, warp=WARPS[0]), (-5, 3, 35, 20), 35, 20), expected)
+
+
+@pytest.mark.parametrize("memory", ["host", "device"])
+@pytest.mark.parametrize("tables", [False, True])
+def test_yuv_with_a_palette_and_an_overlay_is_the_cpus_to_the_bit(device, upload, memory, tables):
+    nv12 = noise(306, 302)
+    palette, cells = device.allocate_table(1 << 15), device.allocate_table(102 * 151)
+    palette[:], cells[::7] = noise(palette.size), noise(cells[::7].size) | 0x11
+
+    def read(device, given, warp):
+        picture = describe(YuvPicture.nv12(given, matrix="bt709")[1:, :0:-1], warp=warp)
+        if tables:
+            picture.native.set_palette(palette.ctypes.data)
+            picture.native.set_overlay(cells.ctypes.data, 151, 1, (0, 0, WIDTH, HEIGHT))
+        out = device.allocate((len(WINDOWS), 3, 48, 48))
+        crops = [
+            _native.Crop(picture.native, window, 48, (1, 1, 1), (0, 0, 0), out[row].address, None)
+            for row, window in enumerate(WINDOWS)
+        ]
+        device.crop(crops, 48)
+        grid = picture, (3, 4, 200, 100), 33, 9
+        return np.concatenate([device.read(out), device.sample(*grid), device.sample_colours(*grid)], axis=None)
+
+    for warp in [None, *WARPS]:
+        assert_same_bits(
+            read(device, upload(nv12) if memory == "device" else nv12, warp), read(CpuDevice(), nv12, warp)
+        )
+
+
+def test_a_dropped_table_is_used_again_and_starts_empty(device):
+    table = device.allocate_table(64)
+    table[:], address = 9, table.ctypes.data
+    assert device.allocate_table(64).ctypes.data != address
+    del table
+    table = device.allocate_table(64)
+    assert table.ctypes.data == address and not table.any()
 
 
 def test_planar_pictures_on_the_device_are_read_in_place(device, upload):
