@@ -16,6 +16,16 @@ target_compile_options(_native PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 install(TARGETS _native DESTINATION moetrack/runtime)
 
+# The built-in model's graphs are derived from its weights. An editable install reads them from the checkout.
+if(SKBUILD)
+  set(graphs "${SKBUILD_PLATLIB_DIR}/moetrack/runtime")
+  if(SKBUILD_STATE STREQUAL "editable")
+    set(graphs "${PROJECT_SOURCE_DIR}/src/moetrack/runtime")
+  endif()
+  execute_process(COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/src/moetrack/model/builtin_graphs.py" "${graphs}"
+    COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 GPU_PYTHON ?= $(BIN)/python
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard csrc/* */__init__.py */*/__init__.py)
+BUILD_INPUTS := pyproject.toml CMakeLists.txt model/builtin_graphs.npz $(wildcard csrc/* */__init__.py */*/__init__.py)
 # The real peers that tests talk to: a browser, an RTSP server, an aarch64 processor and systemd's checker.
 SYSTEM_PACKAGES := chromium gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good \
 	gstreamer1.0-plugins-bad gir1.2-gst-rtsp-server-1.0 python3-gi g++-aarch64-linux-gnu qemu-user systemd
@@ -48,6 +48,7 @@ ship: $(VENV)/dev.ready
 		--calibration-data "$(DATA)/m3svd/0111_1716" --calibration-box 235,74,26,72 \
 		--calibration-data "$(DATA)/m3svd/0117_1605" --calibration-box 447,205,128,98 \
 		--calibration-data "$(DATA)/m3svd/1230_1202" --calibration-box 427,233,32,62
+	$(BIN)/python -m moetrack.export.remainders
 
 system-packages:
 ifeq ($(shell grep -sx ID=debian /etc/os-release),)

@@ -69,4 +69,6 @@ class ModelFolder:
     def refusal(self, fault: str) -> ModelError:
         if self.manifest.engine:
             return ModelError(f"the engine in {self.path} {fault}; rebuild it: {self.manifest.engine.command}")
+        if self.path in (BUILTIN_FOLDER, BUILTIN_FOR_CPU):  # Its graphs are made when the package is built.
+            return ModelError(f"the built-in model in {self.path} {fault}; install moetrack again")
         return ModelError(f"the model in {self.path} {fault}; copy it again, or make it with `moetrack export`")
