@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import typer
 
-from moetrack.benchmarks.paired import Runs, Starts, lead
+from moetrack.benchmarks.paired import Against, Runs, Save, Starts, lead, record
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.evaluation.measures import Floats
 from moetrack.evaluation.runner import AnyTracker
@@ -58,14 +58,14 @@ class Failing:
     def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
         cv2.setRNGSeed(0)
         self._frame = 0
-        self._tracker.init(rgb, tir, box)
+        self._tracker.init(rgb, tir, box, time=time)
 
     def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
         self._frame += 1
         pictures = {"rgb": rgb, "tir": tir}
         if self._frame >= ONSET and (picture := pictures[self._victim]) is not None:
             pictures[self._victim] = self._fault(picture)
-        return self._tracker.update(pictures["rgb"], pictures["tir"])
+        return self._tracker.update(pictures["rgb"], pictures["tir"], time=time)
 
 
 def compare(
@@ -73,30 +73,38 @@ def compare(
     model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
     starts: Starts = 5,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
+    save: Save = None,
+    against: Against = None,
 ) -> None:
     """Print, as JSON, the success of selection under each fault, and its lead over each other way of tracking."""
     sequences, opened = open_datasets(data).sequences, partial(Tracker, model, threads=threads)
     ways = {"selection": opened(), "never resting": opened(resting=False), "fused": opened(expert="fused")}
 
-    def table(tracker: AnyTracker) -> Floats:
-        return Runs.of(tracker, sequences, starts).table
+    with record(save, against, sequences, starts) as runs:
 
-    alone: dict[str, Floats] = {modality: table(opened(expert=modality)) for modality in MODALITIES}
-    faulty = {
-        f"{victim} {name}": {way: table(Failing(one, victim, fault)) for way, one in ways.items()}
-        | {"healthy alone": alone[healthy]}
-        for victim, healthy in permutations(MODALITIES)
-        for name, fault in FAULTS.items()
-    }
+        def table(case: str, way: str, tracker: AnyTracker) -> Floats:
+            runs[f"{case}, {way}"] = Runs.of(tracker, sequences, starts)
+            return runs[f"{case}, {way}"].table
+
+        alone = {str(modality): table("no fault", modality, opened(expert=modality)) for modality in MODALITIES}
+        sound = {way: table("no fault", way, one) for way, one in ways.items()}
+        faulty = {
+            f"{victim} {name}": {
+                way: table(f"{victim} {name}", way, Failing(one, victim, fault)) for way, one in ways.items()
+            }
+            | {"healthy alone": alone[healthy]}
+            for victim, healthy in permutations(MODALITIES)
+            for name, fault in FAULTS.items()
+        }
     together = {way: np.mean([case[way] for case in faulty.values()], 0) for way in [*ways, "healthy alone"]}
-    cases = {"no fault": {way: table(one) for way, one in ways.items()} | alone, **faulty, "all faults": together}
+    cases = {"no fault": sound | alone, **faulty, "all faults": together}
     figures = {
         name: {
             way: {"success": one.mean(), "selection_leads": lead(case["selection"], one)} for way, one in case.items()
         }
         for name, case in cases.items()
     }
-    print(json.dumps(figures, indent=2))
+    print(json.dumps(figures | runs.leads(), indent=2))
 
 
 if __name__ == "__main__":

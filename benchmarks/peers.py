@@ -3,14 +3,14 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from time import perf_counter
 from typing import Annotated, Any
 
 import cv2
 import typer
 
-from moetrack.benchmarks.paired import Runs, Starts, lead
+from moetrack.benchmarks.paired import Against, Runs, Save, Starts, lead, record
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.evaluation.runner import AnyTracker
 from moetrack.runtime.errors import InputError
@@ -47,12 +47,12 @@ class Timed:
         self.milliseconds: dict[str, list[float]] = {"one camera": [], "two cameras": []}
 
     def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
-        self._tracker.init(rgb, tir, box)
+        self._tracker.init(rgb, tir, box, time=time)
 
     def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
         started = perf_counter()
-        result = self._tracker.update(rgb, tir)
-        cameras = "two cameras" if len(result.scores) > 1 else "one camera"
+        result = self._tracker.update(rgb, tir, time=time)
+        cameras = "one camera" if rgb is None or tir is None else "two cameras"
         self.milliseconds[cameras].append(1000 * (perf_counter() - started))
         return result
 
@@ -82,26 +82,33 @@ def compare(
     model: Annotated[Path | None, typer.Option(help="An exported folder.", show_default="the built-in model")] = None,
     starts: Starts = 5,
     threads: Annotated[int, typer.Option(min=1)] = 1,
+    save: Save = None,
+    against: Against = None,
 ) -> None:
-    """Print each tracker's success, moetrack's lead over it and its median time for a frame, as JSON."""
+    """Print each tracker's success, moetrack's lead over it and its time for a frame, as JSON."""
     cv2.setNumThreads(threads)
     peers = opencv_trackers(weights)
     trackers = {"moetrack": Timed(Tracker(model, device="cpu", threads=threads))}
     trackers |= {name: Timed(OpenCvTracker(create)) for name, create in peers.items() if create}
-    for sequence in open_datasets(data).sequences:  # in turns, so that a busy spell slows them all alike
-        for tracker in trackers.values():
-            tracker.runs.add(tracker, sequence, starts)
+    sequences = open_datasets(data).sequences
+    with record(save, against, sequences, starts) as runs:
+        runs |= {name: tracker.runs for name, tracker in trackers.items()}
+        for sequence in sequences:  # In turns, so that a busy spell slows them all alike.
+            for tracker in trackers.values():
+                tracker.runs.add(tracker, sequence, starts)
     figures = {
         name: {
             **tracker.runs.figures(),
             "our_lead": lead(trackers["moetrack"].runs.table, tracker.runs.table),
             "median_ms": {cameras: median(times) for cameras, times in tracker.milliseconds.items() if times},
-            "sequences": {sequence: runs[0] for sequence, runs in tracker.runs.success.items()},
+            "mean_ms": {cameras: fmean(times) for cameras, times in tracker.milliseconds.items() if times},
+            "sequences": {sequence: each[0]["success"] for sequence, each in tracker.runs.sequences.items()},
         }
         for name, tracker in trackers.items()
     }
     missing = [name for name, create in peers.items() if not create]
-    print(json.dumps({"opencv": cv2.__version__, "not_in_this_opencv": missing, "trackers": figures}, indent=2))
+    whole = {"opencv": cv2.__version__, "not_in_this_opencv": missing, "trackers": figures}
+    print(json.dumps(whole | runs.leads(), indent=2))
 
 
 if __name__ == "__main__":

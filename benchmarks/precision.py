@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from moetrack.benchmarks.paired import Runs, Starts, lead
+from moetrack.benchmarks.paired import Against, Runs, Save, Starts, lead, record
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.runtime.tracker import Tracker
 
@@ -16,15 +16,18 @@ def compare(
     model: Annotated[list[Path], typer.Option(help="A model folder. May be repeated; the first is the reference.")],
     starts: Starts = 5,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
+    save: Save = None,
+    against: Against = None,
 ) -> None:
     """Print, as JSON, each model's success and its lead over the first."""
-    sequences, runs = open_datasets(data).sequences, {}
-    for folder in model:
-        with Tracker(folder, threads=threads) as tracker:
-            runs[folder] = Runs.of(tracker, sequences, starts)
-    reference = runs[model[0]].table
-    figures = {str(folder): {**one.figures(), "lead": lead(one.table, reference)} for folder, one in runs.items()}
-    print(json.dumps(figures, indent=2))
+    sequences = open_datasets(data).sequences
+    with record(save, against, sequences, starts) as runs:
+        for folder in model:
+            with Tracker(folder, threads=threads) as tracker:
+                runs[str(folder)] = Runs.of(tracker, sequences, starts)
+    reference = runs[str(model[0])].table
+    figures = {folder: {**one.figures(), "lead": lead(one.table, reference)} for folder, one in runs.items()}
+    print(json.dumps(figures | runs.leads(), indent=2))
 
 
 if __name__ == "__main__":

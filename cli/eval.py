@@ -3,10 +3,10 @@
 import os
 import re
 import sys
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -20,10 +20,16 @@ from moetrack.cli.trackers import (
     ModelOption,
     PolicyOption,
     ThreadsOption,
+    open_multi_tracker,
     open_tracker,
 )
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import EXPERTS, Expert
+
+if TYPE_CHECKING:
+    from moetrack.evaluation.jobs import Job
+    from moetrack.evaluation.run_folder import Manifest
+    from moetrack.evaluation.workers import Opener
 
 
 @with_option_groups
@@ -42,53 +48,71 @@ def evaluate(
     policy: PolicyOption = "field",
     protocol: Annotated[
         str | None,
-        typer.Option(help="ope, tre, sre, oper, srer, r-ope, anchors or latency.", show_default="ope; VOT: anchors"),
+        typer.Option(help="ope, tre, sre, oper, srer, r-ope, anchors, latency or mot.", show_default="the data set's"),
     ] = None,
     fps: Annotated[float | None, typer.Option(help="Latency: the camera's rate.")] = None,
     failure_overlap: Annotated[
         float | None, typer.Option(help="OPER, SRER: restart below this mean overlap.", show_default="0.5")
     ] = None,
+    start_after: Annotated[
+        int | None, typer.Option(min=0, help="MOT: frames from a person's entry to their start.", show_default="10")
+    ] = None,
     report: ReportOptions,
 ) -> None:
     """Run a model on a data set and score it. After an interruption, the same command carries on."""
+    from moetrack.evaluation.jobs import plan
     from moetrack.evaluation.protocols import Protocol
-    from moetrack.evaluation.report.terminal import printable
-    from moetrack.evaluation.run_folder import RunFolder, describe_run
-    from moetrack.evaluation.workers import do_jobs, remaining_jobs
+    from moetrack.evaluation.report.terminal import print_notes
+    from moetrack.evaluation.run_folder import describe_run
 
-    study, method = report.prepare(datasets)
-    dataset = study.dataset
-    how = Protocol((protocol or dataset.layout.protocol).lower(), fps, failure_overlap)
     devices = [name.strip() for name in device.split(",")] * workers
-    if each_expert and expert:
-        raise InputError("--each-expert runs all three experts; leave out --expert")
-    if how.camera_fps and len(devices) > 1:
-        raise InputError("latency depends on having the machine to itself; use one device and one worker")
-    experts: list[Expert | None] = [None, *EXPERTS] if each_expert else [expert]
-    for one in dataset.sequences:
-        one.require_cameras_of(experts[-1])
-    for note in dataset.missing_cameras():
-        print(f"note: {printable(note)}", file=sys.stderr)
-
     if threads is None and len(devices) > 1:
         threads = max(1, (os.cpu_count() or 1) // len(devices))
-    open_on_rig = partial(open_tracker, alignment=alignment, black_hot=black_hot)
-    results = []
-    for pinned in experts:
-        name = pinned or ("selection" if each_expert else "moetrack")
-        openers = [partial(open_on_rig, model, each, pinned, policy, threads) for each in devices]
-        with openers[0]() as tracker:
-            manifest = describe_run(tracker.description, tracker.fingerprint, pinned, how, dataset.sequences)
-        if out is None:
-            label = re.sub(r"\W+", "-", dataset.name)[:40]
-            path = Path("runs", f"{label}-{how.name}-{pinned or 'selection'}-{manifest.digest()[:8]}")
-        else:
-            path = out / name if each_expert else out
-        folder = RunFolder.claim(path, manifest)
-        jobs = remaining_jobs(folder, dataset.sequences)
-        runs = sum(record.runs for record in manifest.sequences.values())
-        print(printable(f"{path}: {len(jobs)} of {runs} runs to do, with {manifest.description}"), file=sys.stderr)
-        with logged_progress(f"Tracking ({name})", sum(job.length for job in jobs)) as advance:
-            do_jobs(folder, jobs, openers, advance)
-        results.append(replace(folder.read(dataset.sequences), name=name))
-    report.show(study, results, method)
+    if each_expert and expert:
+        raise InputError("--each-expert runs all three experts; leave out --expert")
+    experts: list[Expert | None] = [None, *EXPERTS] if each_expert else [expert]
+
+    with report.prepared(datasets) as (study, method):
+        dataset = study.dataset
+        how = Protocol((protocol or dataset.layout.protocol).lower(), fps, failure_overlap, start_after)
+        if how.camera_fps and len(devices) > 1:
+            raise InputError("latency depends on having the machine to itself; use one device and one worker")
+        for one in dataset.sequences:
+            one.require_cameras_of(experts[-1])
+        print_notes(dataset.missing_cameras())
+        records, jobs = plan(dataset.sequences, how)
+
+        opener = open_multi_tracker if dataset.layout.is_crowd else open_tracker
+        open_on_rig = partial(opener, model, policy=policy, threads=threads, alignment=alignment, black_hot=black_hot)
+        results = []
+        for pinned in experts:
+            name = pinned or ("selection" if each_expert else "moetrack")
+            openers = [partial(open_on_rig, device=each, expert=pinned) for each in devices]
+            with openers[0]() as tracker:
+                manifest = describe_run(tracker.description, tracker.fingerprint, pinned, how, records)
+            path = _default_folder(dataset.name, manifest) if out is None else out / name if each_expert else out
+            _fill(path, manifest, jobs, openers, name, report.overwrite)
+            results.append((name, path))
+        report.show(study, method, results)
+
+
+def _default_folder(dataset: str, manifest: "Manifest") -> Path:
+    label = re.sub(r"\W+", "-", dataset)[:40]
+    return Path("runs", f"{label}-{manifest.protocol.name}-{manifest.expert or 'selection'}-{manifest.digest()[:8]}")
+
+
+def _fill(
+    path: Path, manifest: "Manifest", jobs: Sequence["Job"], openers: Sequence["Opener"], name: str, overwrite: bool
+) -> None:
+    from moetrack.evaluation.report.terminal import printable
+    from moetrack.evaluation.run_folder import RunFolder
+    from moetrack.evaluation.workers import do_jobs
+
+    truths = {job.sequence.truth_file.resolve() for job in jobs}
+    for file in truths.intersection(map(Path.resolve, RunFolder(path, manifest).all_files())):
+        raise InputError(f"a result would replace {file}, which is ground truth; give another --out")
+    with RunFolder.claimed(path, manifest, overwrite=overwrite) as folder:
+        left = [job for job in jobs if not folder.has(job.sequence.name, job.number)]
+        print(printable(f"{path}: {len(left)} of {len(jobs)} runs to do, with {manifest.description}"), file=sys.stderr)
+        with logged_progress(f"Tracking ({name})", sum(job.length for job in left)) as advance:
+            do_jobs(folder, left, openers, advance)

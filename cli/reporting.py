@@ -1,20 +1,26 @@
 """The options and the output that `score` and `eval` share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.printing import logged_progress
 from moetrack.evaluation.layouts import BENCHMARKS
 from moetrack.evaluation.rules import EAO_FRAMES, GENERAL, RULES, rules_named
+from moetrack.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from moetrack.evaluation.result_files import Results
+    from moetrack.evaluation.datasets import Dataset
     from moetrack.evaluation.scoring import Method
     from moetrack.evaluation.study import Study
+
+Trackers = Sequence[tuple[str, Path]]
+"""Each one's name, and its folder or file of results."""
 
 
 def _option(panel: str, text: str, *names: str, default: str | bool = True) -> Any:
@@ -44,26 +50,40 @@ class ReportOptions:
             default="with --html or R-OPE, if they are there",
         ),
     ] = None
+    overwrite: OverwriteOption = False
 
-    def prepare(self, datasets: Sequence[Path]) -> tuple["Study", "Method"]:
-        """Checks every option before the work starts, so that a bad one does not waste it."""
+    @contextmanager
+    def prepared(self, datasets: Sequence[Path], results: Sequence[Path] = ()) -> Iterator[tuple["Study", "Method"]]:
+        """Checks every option before the work starts, so that a bad one does not waste it, and holds the page."""
         from moetrack.evaluation.datasets import open_datasets
         from moetrack.evaluation.scoring import Method
-        from moetrack.evaluation.study import study_dataset
+        from moetrack.evaluation.study import Study, study_dataset
+        from moetrack.runtime.claims import claimed
+        from moetrack.runtime.outputs.destinations import check_outputs
 
-        if self.html is not None:
-            from moetrack.evaluation.report.page import check_destination
-
-            check_destination(self.html)
-        dataset = open_datasets(datasets, self.benchmark).only(self.sequence or [])
+        dataset = open_datasets(datasets, self.benchmark, crowds=True).only(self.sequence or [])
+        if dataset.layout.is_crowd and (self.rules or self.attributes):
+            raise InputError("--rules and --attributes are for single targets; --benchmark sets MOTChallenge's rules")
+        study = Study(dataset, {}, {}) if dataset.layout.is_crowd else study_dataset(dataset, self.attributes)
         rules = rules_named(self.rules) if self.rules else RULES.get(dataset.layout.name, GENERAL)
-        return study_dataset(dataset, self.attributes), Method(rules, self.allowed_delay, self.eao_frames)
+        method, pages = Method(rules, self.allowed_delay, self.eao_frames), [self.html] if self.html else []
+        check_outputs(pages, [*results, *(one.truth_file for one in dataset.sequences)])
+        with claimed(pages, "report", overwrite=self.overwrite):
+            yield study, method
 
-    def show(self, study: "Study", results: Sequence["Results"], method: "Method") -> None:
-        from moetrack.evaluation.report.build import build_report
+    def show(self, study: "Study", method: "Method", results: Trackers) -> None:
+        """Prints the report, and writes its page."""
+        if study.dataset.layout.is_crowd:
+            self._show_crowds(study.dataset, results)
+        else:
+            self._show_single_targets(study, method, results)
+
+    def _show_single_targets(self, study: "Study", method: "Method", paths: Trackers) -> None:
+        from moetrack.evaluation.report.build import build_report, read_results
         from moetrack.evaluation.report.data import as_json
         from moetrack.evaluation.report.terminal import print_notes, print_report
 
+        results = [read_results(path, name, study.dataset, method.rules) for name, path in paths]
         sequences, pictures = study.dataset.sequences, self.pictures
         if pictures is None and (self.html or results[0].protocol.name == "r-ope"):
             pictures = all(one.picture_path("rgb") or one.picture_path("tir") for one in sequences)
@@ -80,3 +100,18 @@ class ReportOptions:
             from moetrack.evaluation.report.page import write_page
 
             write_page(self.html, report)
+
+    def _show_crowds(self, dataset: "Dataset", paths: Trackers) -> None:
+        from moetrack.evaluation.mot.results import read_mot_results
+        from moetrack.evaluation.report.crowds import CrowdReport, CrowdScore
+        from moetrack.evaluation.report.terminal import print_notes, print_tables
+
+        results = (read_mot_results(path, name, dataset.crowds()) for name, path in paths)
+        report = CrowdReport(dataset, [CrowdScore.of(one, dataset) for one in results])
+        if self.as_json:
+            print(report.as_json())
+        else:
+            print_tables(report.heading, report.tables())
+        print_notes(report.notes)
+        if self.html is not None:
+            report.write_page(self.html)

@@ -17,7 +17,7 @@ def score(
     report: ReportOptions,
 ) -> None:
     """Score any tracker's result files by a benchmark's own rules."""
-    from moetrack.evaluation.report.build import read_results
+    from moetrack.evaluation.result_files import tracker_names
 
-    study, method = report.prepare([truth])
-    report.show(study, read_results(results, study.dataset, method.rules), method)
+    with report.prepared([truth], results) as (study, method):
+        report.show(study, method, list(zip(tracker_names(results), results, strict=True)))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from moetrack.evaluation.comparison import Comparison
 from moetrack.evaluation.measures import Floats, picture_normalised_error
-from moetrack.evaluation.rules import Rules
+from moetrack.evaluation.rules import GENERAL, Rules
 
 Figures = dict[str, float]
 
@@ -50,6 +50,11 @@ def benchmark_figures(comparisons: Sequence[Comparison], rules: Rules) -> Figure
     figures["normalised_precision"] = curves["normalised_precision"].at(0.2)
     figures["normalised_precision_area"] = curves["normalised_precision"].area(every=5)
     return figures
+
+
+def success_of(overlaps: Floats) -> float:
+    """Of one run's frames that show the target, by the general rules."""
+    return 100 * float((overlaps[:, None] > np.arange(GENERAL.overlap_steps + 1) / GENERAL.overlap_steps).mean())
 
 
 def pooled_figures(comparisons: Sequence[Comparison]) -> Figures:

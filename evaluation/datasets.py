@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from moetrack.evaluation.layouts import BENCHMARKS, LAYOUTS, OWN, Layout
+from moetrack.evaluation.layouts import BENCHMARKS, LAYOUTS, MOT15, MOT17, MOT20, OWN, Layout
+from moetrack.evaluation.mot.files import is_mot_file, read_rows
+from moetrack.evaluation.mot.sequences import MotSequence
 from moetrack.evaluation.picture_paths import find_pictures
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.runtime.errors import InputError
@@ -41,6 +43,18 @@ class Dataset:
             raise InputError(f"{self.name} has no sequence called {min(unknown)}; check its spelling and case")
         return replace(self, sequences=tuple(one for one in self.sequences if not names or one.name in names))
 
+    def crowds(self) -> list[MotSequence]:
+        """Every sequence, or none."""
+        return [one for one in self.sequences if isinstance(one, MotSequence)]
+
+    def caveats(self) -> Iterator[str]:
+        count, name = len(self.sequences), self.layout.name
+        if self.layout.sizes and count not in self.layout.sizes:
+            sizes = " or ".join(map(str, self.layout.sizes))
+            yield f"this covers {count} of {name}'s sequences, not {sizes}, so it does not compare with papers"
+        if by_model := sum((one.folder / "model-labelled.json").is_file() for one in self.sequences):
+            yield f"{by_model} of {count} sequences are model-labelled, so they measure agreement with that model"
+
     def missing_cameras(self) -> Iterator[str]:
         """One camera is allowed, so a second one under a name that is not looked for would otherwise go unnoticed."""
         for modality in MODALITIES:
@@ -53,8 +67,11 @@ class Dataset:
                 )
 
 
-def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
-    """The sequences in or under `root`, which may also be one box file. `benchmark` is a key of BENCHMARKS."""
+def open_dataset(root: Path, benchmark: str | None = None, *, crowds: bool = False) -> Dataset:
+    """The sequences in or under `root`, which may also be one box file. `benchmark` is a key of BENCHMARKS.
+
+    MOTChallenge data is refused unless the caller takes `crowds`.
+    """
     if not root.exists():
         raise InputError(f"{root} does not exist; give the folder of a data set or of one sequence")
     root = Path(os.path.abspath(root))  # noqa: PTH100 - a link keeps the name that the user gave it
@@ -63,8 +80,12 @@ def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
         name = _benchmark_named(benchmark)
         layout, subset = BENCHMARKS[name]
     else:
-        layout = OWN if root.is_file() else _recognise(root)
+        layout = _recognise_crowd(root) or (OWN if root.is_file() else _recognise(root))
+    if layout.is_crowd and not crowds:
+        raise InputError(f"{root} has MOTChallenge's many targets, which only score and eval read; give single targets")
     sequences = _sequences_under(root, layout)
+    if layout.is_crowd:
+        sequences = list(map(_as_crowd, sequences))
     if subset is not None:
         sequences = [sequence for sequence in sequences if in_subset(sequence, subset)]
     if not sequences:
@@ -72,13 +93,17 @@ def open_dataset(root: Path, benchmark: str | None = None) -> Dataset:
     splits = [s for s in layout.splits if any(re.fullmatch(s, one.folder.parent.name, re.I) for one in sequences)]
     if len(splits) > 1:
         raise InputError(f"{root} holds both the training and the test sequences; give the folders of one of them")
-    return Dataset(root.name if layout is OWN else name or layout.name, layout, tuple(sequences), (root,))
+    return Dataset(
+        root.name if layout is OWN or layout.is_crowd else name or layout.name, layout, tuple(sequences), (root,)
+    )
 
 
-def open_datasets(roots: Sequence[Path], benchmark: str | None = None) -> Dataset:
+def open_datasets(roots: Sequence[Path], benchmark: str | None = None, *, crowds: bool = False) -> Dataset:
     """Several folders as one data set."""
-    parts = [open_dataset(root, benchmark) for root in roots]
-    layout = parts[0].layout if all(part.layout is parts[0].layout for part in parts) else OWN
+    parts = [open_dataset(root, benchmark, crowds=crowds) for root in roots]
+    if len({part.layout.is_crowd for part in parts}) > 1:
+        raise InputError("MOTChallenge data and single targets have different measures; take one kind at a time")
+    layout = parts[0].layout if all(part.layout is parts[0].layout or part.layout.is_crowd for part in parts) else OWN
     names = list(dict.fromkeys(part.name for part in parts))
     name = " + ".join(names) if len(names) <= 4 else f"{names[0]} and {len(names) - 1} more"
     sequences = tuple(sequence for part in parts for sequence in part.sequences)
@@ -95,6 +120,25 @@ def _benchmark_named(name: str) -> str:
 
 def in_subset(sequence: LabelledSequence, subset: str) -> bool:
     return re.match(sequence.layout.subsets[subset], f"{sequence.folder.parent.name}/{sequence.name}") is not None
+
+
+def _recognise_crowd(root: Path) -> Layout | None:
+    """By the first sequence: whether its truth is MOTChallenge's, and whether that has classes."""
+    truth: Path | None = root
+    if root.is_dir():
+        folder = next(_sequence_folders(root, [*LAYOUTS, MOT15]), root)
+        truth = next(iter((_truth_files(folder, MOT15)).values()), None)
+    if truth is None or not is_mot_file(truth):
+        return None
+    if not read_rows(truth).has_classes:
+        return MOT15
+    return MOT20 if any(part.upper().startswith("MOT20") for part in truth.parts[-3:]) else MOT17
+
+
+def _as_crowd(found: LabelledSequence) -> MotSequence:
+    """A sequence is named after the folder that holds gt/, even where the user names that or the file in it."""
+    folder = found.folder.parent if found.folder.name == found.name == "gt" else found.folder
+    return MotSequence(found.name if folder == found.folder else folder.name, found.layout, folder, found.truth_file)
 
 
 def _recognise(root: Path) -> Layout:

@@ -17,7 +17,7 @@ class KeepUpWithCamera(Supervisor):
     """When it is free, the tracker takes the newest frame that has arrived."""
 
     def __init__(self, start: Start, fps: float) -> None:
-        self._last, self._fps = start.frames[-1], fps
+        self._last, self._fps, self.camera_fps = start.frames[-1], fps, fps
         self._free_at = float(start.frames[start.row])  # In frames: frame i arrives at time i.
 
     def step(self, frame: int) -> Action:

@@ -40,6 +40,13 @@ class Layout:
     """Patterns for `parent/sequence`."""
     splits: tuple[str, ...] = ()
     """Patterns for the parent folders that must not be mixed."""
+    distractor_classes: tuple[int, ...] = ()
+    """MOTChallenge's classes on which a box is neither right nor wrong. With none, the class column is ignored."""
+
+    @property
+    def is_crowd(self) -> bool:
+        """The truth is MOTChallenge's, with many targets."""
+        return self.protocol == "mot"
 
     def cameras(self, modality: Modality) -> tuple[str, ...]:
         return self.rgb if modality == "rgb" else self.tir
@@ -145,9 +152,14 @@ LAYOUTS = (
     OWN,
 )
 
+MOT15 = Layout("MOT15", ("gt/gt.txt", "gt.txt", "gt.csv"), ("img1", *OWN.rgb), OWN.tir, protocol="mot")
+# A person on a vehicle, a static person, a distractor and a reflection; MOT20 adds non-motorised vehicles.
+MOT17 = replace(MOT15, name="MOT17", distractor_classes=(2, 7, 8, 12))
+MOT20 = replace(MOT15, name="MOT20", distractor_classes=(2, 6, 7, 8, 12))
+
 BENCHMARKS: Mapping[str, tuple[Layout, str | None]] = {
     layout.name + (f"-{subset}" if subset else ""): (layout, subset)
-    for layout in LAYOUTS
+    for layout in (*LAYOUTS, MOT15, replace(MOT17, name="MOT16"), MOT17, MOT20)
     for subset in (None, *layout.subsets)
 }
 """What `--benchmark` accepts: a layout, or one of its subsets."""

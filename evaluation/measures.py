@@ -9,7 +9,7 @@ Indices = NDArray[np.intp]
 
 
 def has_area(boxes: Floats) -> Flags:
-    return np.asarray((boxes[:, 2] > 0) & (boxes[:, 3] > 0))
+    return np.asarray((boxes[..., 2] > 0) & (boxes[..., 3] > 0))
 
 
 def centres(boxes: Floats) -> Floats:
@@ -17,13 +17,14 @@ def centres(boxes: Floats) -> Floats:
 
 
 def overlap(boxes: Floats, truth: Floats) -> Floats:
-    """Intersection over union; 0 where either has no area."""
-    low = np.maximum(boxes[:, :2], truth[:, :2])
-    high = np.minimum(boxes[:, :2] + boxes[:, 2:], truth[:, :2] + truth[:, 2:])
-    sides = np.maximum(high - low, 0)
-    shared = sides[:, 0] * sides[:, 1]
-    union = boxes[:, 2] * boxes[:, 3] + truth[:, 2] * truth[:, 3] - shared
-    ratio = np.divide(shared, union, out=np.zeros(len(boxes)), where=has_area(boxes) & has_area(truth))
+    """Intersection over union; 0 where either has no area. Leading axes broadcast."""
+    x, y, w, h = np.moveaxis(boxes, -1, 0)
+    true_x, true_y, true_w, true_h = np.moveaxis(truth, -1, 0)
+    across = np.minimum(x + w, true_x + true_w) - np.maximum(x, true_x)
+    down = np.minimum(y + h, true_y + true_h) - np.maximum(y, true_y)
+    shared = np.maximum(across, 0) * np.maximum(down, 0)
+    union = w * h + true_w * true_h - shared
+    ratio = np.divide(shared, union, out=np.zeros(shared.shape), where=has_area(boxes) & has_area(truth))
     return np.asarray(np.minimum(ratio, 1))  # Rounding can pass 1, which would count as a hit at the last threshold.
 
 

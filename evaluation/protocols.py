@@ -21,7 +21,10 @@ _STARTS: Mapping[str, Callable[[LabelledSequence], list[Start]]] = {
     "anchors": starts.anchors,
     "latency": starts.first_frame,
 }
+_NAMES = (*_STARTS, "mot")
 _FAILURE_OVERLAP = 0.5
+_START_AFTER = 10
+"""Frames. Until then, someone who walks in is often cut by the edge of the picture."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,12 @@ class Protocol:
     """For latency, and only that."""
     failure_overlap: float | None = None
     """For OPER and SRER, and only those."""
+    start_after: int | None = None
+    """For MOT, and only that: frames from a person's first label to the start of their track."""
 
     def __post_init__(self) -> None:
-        if self.name not in _STARTS:
-            raise InputError(f"there is no protocol called {self.name}; choose from {', '.join(_STARTS)}")
+        if self.name not in _NAMES:
+            raise InputError(f"there is no protocol called {self.name}; choose from {', '.join(_NAMES)}")
         if (self.name == "latency") != (self.camera_fps is not None):
             raise InputError("--protocol latency and --fps, the camera's rate, go together; give both or neither")
         if self.camera_fps is not None and not 0 < self.camera_fps < math.inf:
@@ -43,12 +48,18 @@ class Protocol:
             object.__setattr__(self, "failure_overlap", _FAILURE_OVERLAP)
         if self.failure_overlap is not None and not (self.name in ("oper", "srer") and 0 <= self.failure_overlap <= 1):
             raise InputError("--failure-overlap is for the protocols oper and srer; give it there, between 0 and 1")
+        if self.name == "mot" and self.start_after is None:
+            object.__setattr__(self, "start_after", _START_AFTER)
+        if self.start_after is not None and self.name != "mot":
+            raise InputError("--start-after is for MOTChallenge data; leave it out")
 
     def __str__(self) -> str:
         if self.camera_fps is not None:
             return f"latency at {self.camera_fps:g} fps"
         if self.failure_overlap is not None:
             return f"{self.name.upper()} with failure below {self.failure_overlap:g}"
+        if self.start_after is not None:
+            return f"each person started {self.start_after} frames after entering"
         return "VOT anchors" if self.name == "anchors" else self.name.upper()
 
     @property

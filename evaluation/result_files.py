@@ -33,17 +33,26 @@ class Results:
     notes: tuple[str, ...] = ()
 
 
-def read_result_files(path: Path, sequences: Sequence[LabelledSequence], rules: Rules) -> Results:
-    """`path` is a folder of one-pass results, or the file of the only sequence."""
+def tracker_names(paths: Sequence[Path]) -> list[str]:
+    """The name of each folder or file, or its whole path where that name is another's too."""
+    names = [path.resolve().name if path.is_dir() else path.stem for path in paths]
+    return [name if names.count(name) == 1 else str(path) for name, path in zip(names, paths, strict=True)]
+
+
+def find_result_files(path: Path, sequences: Sequence[LabelledSequence]) -> tuple[dict[str, list[Path]], list[str]]:
+    """Each sequence's files, and notes for the user. `path` is a folder, or the file of the only sequence."""
     if not path.exists():
         raise InputError(f"{path} does not exist; give a folder of result files")
     if path.is_dir():
-        name, (prefix, files) = path.resolve().name, _find_files(path, [sequence.name for sequence in sequences])
-    elif len(sequences) == 1:
-        name, prefix, files = path.stem, "", {sequences[0].name: [path]}
-    else:
+        prefix, files = _find_files(path, [sequence.name for sequence in sequences])
+        return files, [f"{path}: read the files whose names start with {prefix}"] if prefix else []
+    if len(sequences) > 1:
         raise InputError(f"{path} is one file, but there are {len(sequences)} sequences; give a folder, or --sequence")
-    notes = [f"{path}: read the files whose names start with {prefix}"] if prefix else []
+    return {sequences[0].name: [path]}, []
+
+
+def read_result_files(path: Path, sequences: Sequence[LabelledSequence], rules: Rules) -> Results:
+    (files, notes), (name,) = find_result_files(path, sequences), tracker_names([path])
     tracks = {one.name: tuple(_read_track(file, one, rules, notes) for file in files[one.name]) for one in sequences}
     if len({track.points for runs in tracks.values() for track in runs}) > 1:
         raise InputError(f"{path} mixes files of points with files of boxes; give each kind its own folder")

@@ -9,7 +9,8 @@ import hashlib
 import json
 import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os.path import getsize
 from pathlib import Path
@@ -26,7 +27,8 @@ from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.evaluation.tracks import NO_EXPERT, Track
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.outputs.boxes import write_boxes
+from moetrack.runtime.locks import exclusive
+from moetrack.runtime.outputs.boxes import box_row
 from moetrack.runtime.result import EXPERTS, Expert, State
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 
@@ -56,7 +58,10 @@ class Manifest(BaseModel):
     sequences: dict[str, SequenceRecord]
 
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json(exclude={"description"}).encode()).hexdigest()
+        """Names a folder, so a setting added since 0.3.0 counts only where it is used."""
+        unused = {"start_after"} if self.protocol.start_after is None else set()
+        settings = self.model_dump_json(exclude={"description": True, "protocol": unused})
+        return hashlib.sha256(settings.encode()).hexdigest()
 
 
 class _Details(BaseModel):
@@ -72,9 +77,8 @@ class _Details(BaseModel):
 
 
 def describe_run(
-    description: str, fingerprint: str, expert: Expert | None, protocol: Protocol, sequences: Sequence[LabelledSequence]
+    description: str, fingerprint: str, expert: Expert | None, protocol: Protocol, records: dict[str, SequenceRecord]
 ) -> Manifest:
-    """Opens every sequence, so that a damaged one stops the run before it starts."""
     return Manifest(
         release=SAME_RESULTS_SINCE,
         description=description,
@@ -82,7 +86,7 @@ def describe_run(
         expert=expert,
         protocol=protocol,
         machine=f"{platform.node()}: {description}" if protocol.camera_fps else None,
-        sequences={sequence.name: _record(sequence, protocol) for sequence in sequences},
+        sequences=records,
     )
 
 
@@ -93,86 +97,134 @@ class RunFolder:
 
     @classmethod
     def open(cls, path: Path) -> "RunFolder":
-        return cls(path, _load(path / MANIFEST, Manifest))
+        return cls(path, load_stored(path / MANIFEST, Manifest))
 
     @classmethod
-    def claim(cls, path: Path, wanted: Manifest) -> "RunFolder":
-        """A new folder, or one whose results this very run would have written."""
-        if (path / MANIFEST).exists():
-            earlier = cls.open(path).manifest
-            if difference := _difference(earlier, wanted):
-                raise InputError(f"{path} holds results of {difference}; give another --out, or none")
-            wanted = wanted.model_copy(update={"sequences": earlier.sequences | wanted.sequences})
-        elif path.exists() and (path.is_file() or any(path.glob("[!.]*"))):
-            raise InputError(f"{path} is in use, and not by moetrack eval; give a new or empty folder as --out")
-        _save(path / MANIFEST, json.dumps(wanted.model_dump()))  # pydantic would garble a name that is not UTF-8.
-        return cls(path, wanted)
+    @contextmanager
+    def claimed(cls, path: Path, wanted: Manifest, *, overwrite: bool = False) -> Iterator["RunFolder"]:
+        """Holds a new folder for one run, or one whose results this very run would have written.
 
-    def release_if_unused(self) -> None:
-        """So that a run which ended before its first result does not bar the corrected command."""
-        if list(self.path.glob("[!.]*")) == [self.path / MANIFEST]:
-            (self.path / MANIFEST).unlink()
+        With `overwrite` any folder serves. It loses the results of other settings, and files that have a result's name.
+        """
+        if path.is_file():
+            raise InputError(f"{path} is a file; give a folder as --out")
+        with exclusive(path):
+            kept = _kept_records(path, wanted, overwrite)
+            folder = cls(path, wanted.model_copy(update={"sequences": kept | wanted.sequences}))
+            for file in folder._files_in_the_way(kept):
+                if not overwrite:
+                    raise InputError(f"{file} is not a result of this run; move it, or give --overwrite to replace it")
+                file.unlink()
+            # pydantic would garble a name that is not UTF-8.
+            _save(path / MANIFEST, json.dumps(folder.manifest.model_dump()))
+            try:
+                yield folder
+            finally:
+                # A run that ended before its first result must not bar the corrected command.
+                if not any(file.exists() for file in folder.all_files()):
+                    (path / MANIFEST).unlink()
 
-    def has(self, name: str, number: int) -> bool:
-        return all(file.exists() for file in self._files(name, number))
-
-    def write(self, name: str, number: int, track: Track) -> None:
-        assert track.confidence is not None and track.experts is not None and track.seconds is not None
-        boxes_file, details_file = self._files(name, number)
-        details = _Details(  # pydantic writes NaN as null.
-            frames=(track.frames.start, track.frames.stop, track.frames.step),
-            given=track.given,
-            confidence=track.confidence.round(5).tolist(),
-            expert=[None if expert == NO_EXPERT else EXPERTS[expert] for expert in track.experts],
-            seconds=track.seconds.tolist(),
-            state=None if track.states is None else [state or None for state in track.states.tolist()],
-        )
-        _save(details_file, details.model_dump_json())
-        write_boxes(boxes_file, map(as_box, track.boxes))
-
-    def read(self, sequences: Sequence[LabelledSequence]) -> Results:
-        records = self.manifest.sequences
-        numbers = {one.name: range(records[one.name].runs if one.name in records else 0) for one in sequences}
-        missing = [name for name, runs in numbers.items() if not (runs and all(self.has(name, run) for run in runs))]
-        refuse_missing(self.path, missing, "run moetrack eval again to finish it")
-        for sequence in sequences:
-            if not sequence.could_have(frames := records[sequence.name].frames):
-                raise InputError(
-                    f"{self.path} was run on a {sequence.name} of {frames} frames, which {sequence.truth_file} does not"
-                    " describe; give the data set that it was run on"
-                )
-        tracks = {name: tuple(self._read_track(name, run) for run in runs) for name, runs in numbers.items()}
-        manifest = self.manifest
-        return Results(self.path.resolve().name, tracks, manifest.protocol, manifest.expert, manifest.description)
-
-    def _files(self, name: str, number: int) -> tuple[Path, Path]:
+    def files(self, name: str, number: int) -> tuple[Path, Path]:
+        """A run's boxes and its details."""
         alone = self.manifest.sequences[name].runs == 1
         stem = name if alone else f"{name}/{name}_{number + 1:03}"
         return self.path / f"{stem}.txt", self.path / "details" / f"{stem}.json"
 
-    def _read_track(self, name: str, number: int) -> Track:
-        boxes_file, details_file = self._files(name, number)
-        boxes, details = read_boxes(boxes_file), _load(details_file, _Details)
-        frames = range(*details.frames)
-        columns = boxes, details.confidence, details.expert, details.seconds, details.state
-        if any(column is not None and len(column) != len(frames) for column in columns):
-            raise InputError(f"{boxes_file} does not have its run's {len(frames)} rows; delete it and run eval again")
-        experts = np.array([NO_EXPERT if expert is None else EXPERTS.index(expert) for expert in details.expert])
-        confidence, seconds = np.array(details.confidence, float), np.array(details.seconds, float)
-        states = None if details.state is None else np.array([state or "" for state in details.state])
-        return Track(frames, boxes, details.given, confidence, experts, seconds, states)
+    def all_files(self) -> list[Path]:
+        return [file for run in self._runs() for file in self.files(*run)]
+
+    def has(self, name: str, number: int) -> bool:
+        return all(file.exists() for file in self.files(name, number))
+
+    def write(self, name: str, number: int, boxes: str, details: BaseModel) -> None:
+        """The boxes come last, so that a box file without details is never ours."""
+        boxes_file, details_file = self.files(name, number)
+        _save(details_file, details.model_dump_json())
+        _save(boxes_file, boxes)
+
+    def require_results(self, sequences: Sequence[LabelledSequence]) -> None:
+        records = self.manifest.sequences
+        if (self.manifest.protocol.name == "mot") != sequences[0].layout.is_crowd:
+            raise InputError(f"{self.path} was run on another kind of data; give the data set that it was run on")
+        unfinished = {name for name, number in self._runs() if not self.has(name, number)}
+        missing = [one.name for one in sequences if one.name in unfinished or one.name not in records]
+        refuse_missing(self.path, missing, "run moetrack eval again to finish it")
+
+    def read(self, sequences: Sequence[LabelledSequence]) -> Results:
+        self.require_results(sequences)
+        manifest, tracks = self.manifest, {}
+        for sequence in sequences:
+            record = manifest.sequences[sequence.name]
+            if not sequence.could_have(record.frames):
+                raise InputError(
+                    f"{self.path} was run on a {sequence.name} of {record.frames} frames, which {sequence.truth_file}"
+                    " does not describe; give the data set that it was run on"
+                )
+            tracks[sequence.name] = tuple(_read_track(*self.files(sequence.name, run)) for run in range(record.runs))
+        return Results(self.path.resolve().name, tracks, manifest.protocol, manifest.expert, manifest.description)
+
+    def _runs(self) -> list[tuple[str, int]]:
+        return [(name, number) for name, record in self.manifest.sequences.items() for number in range(record.runs)]
+
+    def _files_in_the_way(self, earlier: Collection[str]) -> Iterator[Path]:
+        for name, number in self._runs():
+            boxes, details = self.files(name, number)
+            if name not in earlier or not details.exists():
+                yield from filter(Path.exists, (boxes, details))
 
 
-def _record(sequence: LabelledSequence, protocol: Protocol) -> SequenceRecord:
-    starts = protocol.starts(sequence)
-    digest = hashlib.sha256(sequence.boxes.tobytes() + sequence.present.tobytes() + repr(starts).encode())
-    # Sizes and the first bytes tell one recording from another, without reading a hundred gigabytes.
+def stored_track(track: Track) -> tuple[str, BaseModel]:
+    """What `RunFolder.write` takes."""
+    assert track.confidence is not None and track.experts is not None and track.seconds is not None
+    details = _Details(  # pydantic writes NaN as null.
+        frames=(track.frames.start, track.frames.stop, track.frames.step),
+        given=track.given,
+        confidence=track.confidence.round(5).tolist(),
+        expert=[None if expert == NO_EXPERT else EXPERTS[expert] for expert in track.experts],
+        seconds=track.seconds.tolist(),
+        state=None if track.states is None else [state or None for state in track.states.tolist()],
+    )
+    return "".join(box_row(as_box(box)) for box in track.boxes), details
+
+
+def digest_of(sequence: LabelledSequence, labels: bytes) -> str:
+    """Sizes and the first bytes tell one recording from another, without reading a hundred gigabytes."""
+    digest = hashlib.sha256(labels)
     for camera in sequence.cameras():
         is_frame = (file for file in camera.path.glob("[!.]*") if file.suffix.lower() in PICTURE_SUFFIXES)
         files = sorted(is_frame) if camera.path.is_dir() else [camera.path]
         with files[0].open("rb") as first:
             digest.update(first.read(1 << 20) + repr([camera is sequence.rgb, *map(getsize, files)]).encode())
-    return SequenceRecord(digest=digest.hexdigest(), frames=len(sequence.boxes), runs=len(starts))
+    return digest.hexdigest()
+
+
+def _read_track(boxes_file: Path, details_file: Path) -> Track:
+    boxes, details = read_boxes(boxes_file), load_stored(details_file, _Details)
+    frames = range(*details.frames)
+    columns = boxes, details.confidence, details.expert, details.seconds, details.state
+    if any(column is not None and len(column) != len(frames) for column in columns):
+        raise InputError(f"{boxes_file} does not have its run's {len(frames)} rows; delete it and run eval again")
+    experts = np.array([NO_EXPERT if expert is None else EXPERTS.index(expert) for expert in details.expert])
+    confidence, seconds = np.array(details.confidence, float), np.array(details.seconds, float)
+    states = None if details.state is None else np.array([state or "" for state in details.state])
+    return Track(frames, boxes, details.given, confidence, experts, seconds, states)
+
+
+def _kept_records(path: Path, wanted: Manifest, overwrite: bool) -> dict[str, SequenceRecord]:
+    """Of the earlier results that this run goes on from."""
+    if not (path / MANIFEST).exists():
+        if any(path.glob("[!.]*")) and not overwrite:
+            raise InputError(f"{path} is in use, and not by moetrack eval; give a new or empty --out, or --overwrite")
+        return {}
+    earlier = RunFolder.open(path)
+    if not (difference := _difference(earlier.manifest, wanted)):
+        return earlier.manifest.sequences
+    if not overwrite:
+        raise InputError(f"{path} holds results of {difference}; give another --out, or --overwrite to discard them")
+    for file in earlier.all_files():
+        if file.resolve().is_relative_to(path.resolve()):  # The names come from a file that anyone could have edited.
+            file.unlink(missing_ok=True)
+    return {}
 
 
 def _difference(earlier: Manifest, wanted: Manifest) -> str | None:
@@ -194,7 +246,7 @@ def _save(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def _load(path: Path, kind: type[Stored]) -> Stored:
+def load_stored(path: Path, kind: type[Stored]) -> Stored:
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] <= FORMAT:

@@ -1,9 +1,9 @@
 """The one loop that drives a tracker. Protocols differ only in where it starts and who supervises it."""
 
-import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Literal, Protocol
 
 import numpy as np
@@ -37,6 +37,9 @@ class Start:
 class Supervisor:
     """Decides what happens on each frame after the start. This one never steps in."""
 
+    camera_fps: float | None = None
+    """Replaces the recording's rate."""
+
     def step(self, frame: int) -> Action:
         return "track"
 
@@ -55,27 +58,27 @@ def run(
     start: Start,
     supervisor: Supervisor,
     on_frame: Callable[[], None] = lambda: None,
-    clock: Callable[[], float] = time.perf_counter,
+    clock: Callable[[], float] = perf_counter,
 ) -> Track:
     length = len(start.frames)
     boxes = np.zeros((length, 4))
     given: list[int] = []
     confidence, seconds, experts = np.full(length, np.nan), np.full(length, np.nan), np.full(length, NO_EXPERT)
-    states = [""] * length
+    states, fps = [""] * length, supervisor.camera_fps or sequence.cameras()[0].fps
     with closing(iter(sequence.pairs(start.frames[start.row :]))) as pairs:
         for row, (rgb, tir) in enumerate(pairs, start.row):
-            frame = start.frames[row]
+            frame, time = start.frames[row], row / fps if fps else None
             step = supervisor.step(frame) if given else "restart"
             with concerning(f"{sequence.name}, frame {frame + 1}"):
                 if step == "restart":
                     boxes[row] = sequence.boxes[frame] if given else start.box
-                    tracker.init(rgb, tir, as_box(boxes[row]))
+                    tracker.init(rgb, tir, as_box(boxes[row]), time=time)
                     given.append(row)
                 elif step == "skip":
                     boxes[row] = boxes[row - 1]
                 else:
                     began = clock()
-                    result = tracker.update(rgb, tir)
+                    result = tracker.update(rgb, tir, time=time)
                     seconds[row] = clock() - began
                     boxes[row], confidence[row], states[row] = result.box or 0, result.confidence, result.state
                     experts[row] = EXPERTS.index(result.expert) if result.box else NO_EXPERT

@@ -4,76 +4,44 @@ import multiprocessing
 import signal
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Protocol as Interface
+from typing import Any
 
-from moetrack.evaluation.protocols import Protocol
+from pydantic import BaseModel
+
+from moetrack.evaluation.jobs import Job
 from moetrack.evaluation.run_folder import RunFolder
-from moetrack.evaluation.runner import AnyTracker, Start, run
-from moetrack.evaluation.sequences import LabelledSequence
-from moetrack.evaluation.tracks import Track
 from moetrack.runtime.errors import DeviceError, InputError, MoETrackError
 
-
-class Identified(AnyTracker, Interface):
-    fingerprint: str
-
-
-Opener = Callable[[], AbstractContextManager[Identified]]
-"""Must survive pickling if there are several."""
-
-
-@dataclass(frozen=True)
-class Job:
-    sequence: LabelledSequence
-    number: int
-    start: Start
-    protocol: Protocol
-    fingerprint: str
-
-    @property
-    def length(self) -> int:
-        return len(self.start.frames) - self.start.row
-
-    def do(self, tracker: Identified, on_frame: Callable[[], None]) -> Track:
-        if tracker.fingerprint != self.fingerprint:
-            raise InputError(
-                "the devices would run different models, or the model just changed; use one kind of device"
-            )
-        return run(tracker, self.sequence, self.start, self.protocol.supervisor(self.sequence, self.start), on_frame)
-
-
-def remaining_jobs(folder: RunFolder, sequences: Sequence[LabelledSequence]) -> list[Job]:
-    protocol = folder.manifest.protocol
-    return [
-        Job(sequence, number, start, protocol, folder.manifest.fingerprint)
-        for sequence in sequences
-        for number, start in enumerate(protocol.starts(sequence))
-        if not folder.has(sequence.name, number)
-    ]
+Opener = Callable[[], AbstractContextManager[Any]]
+"""Gives a tracker of the kind that the jobs need. Must survive pickling if there are several."""
+_Finished = tuple[str, BaseModel]
 
 
 def do_jobs(folder: RunFolder, jobs: Sequence[Job], openers: Sequence[Opener], on_frame: Callable[[], None]) -> None:
     """Each run is saved as it ends, so an interruption loses only those under way."""
-    openers = openers[: len(jobs)]
-    try:
-        if len(openers) == 1:
-            with openers[0]() as tracker:
-                for job in jobs:
-                    folder.write(job.sequence.name, job.number, job.do(tracker, on_frame))
-            return
-        with closing(_in_processes(jobs, openers, on_frame)) as finished:
-            for job, track in finished:
-                folder.write(job.sequence.name, job.number, track)
-    finally:
-        folder.release_if_unused()
+    openers, fingerprint = openers[: len(jobs)], folder.manifest.fingerprint
+    if len(openers) == 1:
+        with openers[0]() as tracker:
+            _check_tracker(tracker, fingerprint)
+            for job in jobs:
+                folder.write(job.sequence.name, job.number, *job.do(tracker, on_frame))
+        return
+    with closing(_in_processes(jobs, openers, fingerprint, on_frame)) as finished:
+        for job, result in finished:
+            folder.write(job.sequence.name, job.number, *result)
+
+
+def _check_tracker(tracker: Any, fingerprint: str) -> None:
+    if tracker.fingerprint != fingerprint:
+        raise InputError("the devices would run different models, or the model just changed; use one kind of device")
 
 
 def _in_processes(
-    jobs: Sequence[Job], openers: Sequence[Opener], on_frame: Callable[[], None]
-) -> Generator[tuple[Job, Track], None, None]:
+    jobs: Sequence[Job], openers: Sequence[Opener], fingerprint: str, on_frame: Callable[[], None]
+) -> Generator[tuple[Job, _Finished], None, None]:
     """Plain pipes, because a pool cannot stop a worker mid-run, and its workers outlive a killed parent."""
     context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork.
     waiting = sorted(jobs, key=lambda job: job.length)  # The longest go first, so that all end together.
@@ -82,12 +50,12 @@ def _in_processes(
 
     def assign(pipe: Connection) -> None:
         busy[pipe] = job = waiting.pop()
-        pipe.send(replace(job, sequence=replace(job.sequence)))  # Without its cached lists of files.
+        pipe.send(replace(job, sequence=replace(job.sequence)))  # type: ignore[arg-type]  # Without its caches.
 
     try:
         for opener in openers:
             ours, theirs = context.Pipe()
-            processes.append(process := context.Process(target=_work, args=(opener, theirs), daemon=True))
+            processes.append(process := context.Process(target=_work, args=(opener, fingerprint, theirs), daemon=True))
             _start_deaf_to_ctrl_c(process)
             theirs.close()
             assign(ours)
@@ -116,9 +84,9 @@ def _start_deaf_to_ctrl_c(process: BaseProcess) -> None:
         signal.signal(signal.SIGINT, previous)
 
 
-def _receive(pipe: Connection, job: Job) -> Track | None:
+def _receive(pipe: Connection, job: Job) -> _Finished | None:
     try:
-        message: Track | Exception | None = pipe.recv()
+        message: _Finished | Exception | None = pipe.recv()
     except (EOFError, ConnectionError):
         raise DeviceError(f"a worker died on {job.sequence.name}; if memory ran out, use fewer --workers") from None
     if isinstance(message, Exception):
@@ -126,11 +94,12 @@ def _receive(pipe: Connection, job: Job) -> Track | None:
     return message
 
 
-def _work(opener: Opener, pipe: Connection) -> None:
-    """Sends None for each frame, then the track, or an error that the user can mend."""
+def _work(opener: Opener, fingerprint: str, pipe: Connection) -> None:
+    """Sends None for each frame, then the result, or an error that the user can mend."""
     with suppress(EOFError, ConnectionError):
         try:
             with opener() as tracker:
+                _check_tracker(tracker, fingerprint)
                 while True:
                     pipe.send(pipe.recv().do(tracker, lambda: pipe.send(None)))
         except (MoETrackError, OSError) as error:

@@ -1,6 +1,5 @@
 """Scores several trackers on one data set, and gathers what every form of the report shows."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,16 +35,11 @@ class Report:
         return "success" if all("success" in score.figures for score in self.scores) else "precision"
 
 
-def read_results(paths: Sequence[Path], dataset: Dataset, rules: Rules) -> list[Results]:
-    """Each path is a run folder, a folder of anyone's result files, or one file."""
-    read = [
-        RunFolder.open(path).read(dataset.sequences)
-        if (path / MANIFEST).exists()
-        else read_result_files(path, dataset.sequences, rules)
-        for path in paths
-    ]
-    uses = Counter(results.name for results in read)
-    return [one if uses[one.name] == 1 else replace(one, name=str(path)) for path, one in zip(paths, read, strict=True)]
+def read_results(path: Path, name: str, dataset: Dataset, rules: Rules) -> Results:
+    """`path` is a run folder, a folder of anyone's result files, or one file."""
+    if (path / MANIFEST).exists():
+        return replace(RunFolder.open(path).read(dataset.sequences), name=name)
+    return replace(read_result_files(path, dataset.sequences, rules), name=name)
 
 
 def build_report(study: Study, results: Sequence[Results], method: Method) -> Report:
@@ -71,10 +65,7 @@ def _balance(dataset: Dataset, scores: Sequence[Score]) -> dict[str, list[Balanc
 
 
 def _caveats(dataset: Dataset, protocol: Protocol, method: Method) -> Iterable[str]:
-    layout, count = dataset.layout, len(dataset.sequences)
-    if layout.sizes and count not in layout.sizes:
-        sizes = " or ".join(map(str, layout.sizes))
-        yield f"this covers {count} of {layout.name}'s sequences, not {sizes}, so it does not compare with papers"
+    yield from dataset.caveats()
     longest = max(len(sequence.truth.boxes) for sequence in dataset.sequences)
     if protocol.name == "anchors" and longest < method.eao_frames[1]:
         yield f"EAO expects runs of {method.eao_frames[1]} frames, but the longest has {longest}; see --eao-frames"

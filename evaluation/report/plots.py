@@ -1,13 +1,14 @@
 """The page's charts, as SVG. Trackers are told apart by colour; their names are the page's business."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from moetrack.evaluation.curves import Curve
 from moetrack.evaluation.report.build import Report
 
 _COLOURS = ("#d81b60", "#1f6fe0", "#e07800", "#00916e", "#9440c4", "#8c564b", "#6b6b6b", "#b08900")
@@ -20,6 +21,7 @@ _CURVES = {
     "long_term": ("Long-term, as the confidence threshold falls", "Recall, %", "Precision, %"),
     "challenge": ("Challenge", "Correlation with the previous frame below", "Frames with overlap of 0.5, %"),
     "expected_overlap": ("Expected overlap", "Length of the run, frames", "Overlap, %"),
+    "hota": ("HOTA", "Overlap that counts as a match", "HOTA, %"),
 }
 _POINTS = {
     ("restarts", "longest_run"): ("Robustness under restarts", "Restarts per run", "Longest successful run, frames"),
@@ -38,16 +40,10 @@ def tracker_colour(index: int) -> str:
 
 
 def charts(report: Report) -> Iterator[Chart]:
-    for key, (title, *labels) in _CURVES.items():
-        curves = [(index, score.curves[key]) for index, score in enumerate(report.scores) if key in score.curves]
-        if any(len(curve.x) for _, curve in curves):
-            axes = _axes(*labels)
-            for index, curve in curves:
-                marker = "o" if len(curve.x) < 21 else ""
-                axes.plot(curve.x, curve.y, color=tracker_colour(index), marker=marker, markersize=3, clip_on=False)
-            axes.margins(x=0)
-            axes.set(ylim=(0, 100), xlim=(0, 100) if key == "long_term" else None)
-            yield _chart(title, axes)
+    for key in _CURVES:
+        curves = {index: score.curves[key] for index, score in enumerate(report.scores) if key in score.curves}
+        if any(len(curve.x) for curve in curves.values()):
+            yield curve_chart(key, curves)
     for (x, y), (title, *labels) in _POINTS.items():
         if x in report.scores[0].figures:
             axes = _axes(*labels)
@@ -57,6 +53,18 @@ def charts(report: Report) -> Iterator[Chart]:
                 axes.plot(score.figures[x], score.figures[y], "D", c=colour, markersize=8, clip_on=False)
             axes.set(xlim=(0, None), ylim=(0, None))
             yield _chart(f"{title} (dots are sequences)", axes)
+
+
+def curve_chart(key: str, curves: Mapping[int, Curve]) -> Chart:
+    """`curves` are by the tracker's place in the report."""
+    title, *labels = _CURVES[key]
+    axes = _axes(*labels)
+    for index, curve in curves.items():
+        marker = "o" if len(curve.x) < 21 else ""
+        axes.plot(curve.x, curve.y, color=tracker_colour(index), marker=marker, markersize=3, clip_on=False)
+    axes.margins(x=0)
+    axes.set(ylim=(0, 100), xlim=(0, 100) if key == "long_term" else None)
+    return _chart(title, axes)
 
 
 def _axes(x_label: str, y_label: str) -> Axes:

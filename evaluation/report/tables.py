@@ -4,12 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from moetrack.evaluation.curves import Figures
+from moetrack.evaluation.datasets import Dataset
 from moetrack.evaluation.reliability import RIGHT_OVERLAP, WRONG_OVERLAP
 from moetrack.evaluation.report.build import Report
 from moetrack.evaluation.study import Groups
 from moetrack.runtime.result import EXPERTS
 
 LABELS = {
+    "hota": "HOTA",
+    "deta": "Detection accuracy (DetA)",
+    "assa": "Association accuracy (AssA)",
+    "idf1": "IDF1",
+    "mota": "MOTA",
+    "id_switches": "Identity switches",
+    "on_right_person": "On the right person",
+    "two_on_one_person": "Frames with two boxes on one person",
+    "two_tracking_one_person": "Frames with two tracking one person",
     "precision": "Precision (PR)",
     "success": "Success (SR)",
     "normalised_precision": "Normalised precision at 0.2 (NPR)",
@@ -48,18 +58,21 @@ class Table:
 
 
 def heading(report: Report) -> str:
-    count = len(report.dataset.sequences)
-    sequences = f"{count} sequence{'s' * (count != 1)}"
-    return f"{report.dataset.name}: {sequences}, {report.protocol}, {report.method.rules.name} rules"
+    return heading_of(report.dataset, f"{report.protocol}, {report.method.rules.name} rules")
+
+
+def heading_of(dataset: Dataset, method: str) -> str:
+    count = len(dataset.sequences)
+    return f"{dataset.name}: {count} sequence{'s' * (count != 1)}, {method}"
 
 
 def figures_table(report: Report) -> Table:
-    rows = [
-        [label, *(_cell(score.figures, key) for score in report.scores)]
-        for key, label in LABELS.items()
-        if any(key in score.figures for score in report.scores)
-    ]
-    return Table("", ["", *(score.name for score in report.scores)], rows)
+    return table_of_figures([score.name for score in report.scores], [score.figures for score in report.scores])
+
+
+def table_of_figures(names: Sequence[str], figures: Sequence[Figures]) -> Table:
+    keys = [key for key in LABELS if any(key in one for one in figures)]
+    return Table("", ["", *names], [[LABELS[key], *(cell(one, key) for one in figures)] for key in keys])
 
 
 def group_tables(report: Report) -> list[Table]:
@@ -113,12 +126,12 @@ def _best_expert_table(report: Report) -> Table:
 def _group_table(report: Report, kind: str, groups: Groups, figures: Sequence[Mapping[str, Figures]]) -> Table:
     keys = ("accuracy", "robustness") if report.protocol.name == "anchors" else ("precision", "success")
     rows = [
-        [name, str(len(members)), *(" / ".join(_cell(one[name], key, 1) for key in keys) for one in figures)]
+        [name, str(len(members)), *(" / ".join(cell(one[name], key, 1) for key in keys) for one in figures)]
         for name, members in groups.items()
     ]
     header = ["", "Sequences", *(score.name for score in report.scores)]
     return Table(f"{' / '.join(keys).capitalize()} by {kind}", header, rows)
 
 
-def _cell(figures: Figures, key: str, decimals: int = 2) -> str:
-    return f"{figures[key]:.{decimals}f}" if key in figures else "-"
+def cell(figures: Figures, key: str, decimals: int = 2) -> str:
+    return f"{figures[key]:.{0 if key == 'id_switches' else decimals}f}" if key in figures else "-"

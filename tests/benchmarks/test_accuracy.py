@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from moetrack.benchmarks import blinding, losing, precision
+from moetrack.benchmarks import blinding, crowd, losing, paired, precision
 from moetrack.benchmarks.paired import Runs, lead
+from moetrack.runtime.errors import InputError
 from moetrack.runtime.store.folder import BUILTIN_FOLDER
 from moetrack.runtime.synthetic.scene import aerial_scene
-from support.scripted import Scripted, write_rows, write_sequence
+from support.scripted import Scripted, ScriptedCrowd, sliding, write_frames, write_rows, write_sequence
 from support.videos import write_folder
 
 
@@ -50,6 +51,34 @@ def test_a_model_has_no_lead_over_a_copy_of_itself(flight, tmp_path, capsys):
         "margin_over_starts": 0,
         "margin_over_sequences": None,
     }
+
+
+def test_runs_are_paired_with_saved_ones_by_sequence_and_start(tmp_path, capsys, monkeypatch):
+    for name, frames in {"a": 5, "b": 3}.items():
+        write_sequence(tmp_path / name, sliding(frames, step=10))
+    data, saved = [tmp_path / "a", tmp_path / "b"], tmp_path / "saved.json"
+    monkeypatch.setattr(paired, "Tracker", lambda *_, **__: Scripted())
+    paired.compare(data, starts=1, save=saved)
+    capsys.readouterr()
+    monkeypatch.setattr(paired, "Tracker", lambda *_, **__: Scripted(step=(10, 0)))
+    paired.compare(data[::-1], starts=1, against=saved)
+    leads = json.loads(capsys.readouterr().out)["lead_over_saved"]["moetrack"]
+    assert (leads["success"]["points"], leads["false_tracking"]["points"]) == approx((2000 / 21 * 11 / 15, -100))
+    with pytest.raises(InputError, match="lacks 2 runs"):
+        paired.compare(data, starts=2, against=saved)
+
+
+def test_a_crowd_together_and_one_at_a_time(tmp_path, capsys, monkeypatch):
+    """Boxes stay put. Person 2 leaves after frame 3, and person 1 takes that place on frame 4."""
+    rows = [(frame, 1, 10 if frame < 4 else 50, 10, 10, 20) for frame in range(1, 6)]
+    write_rows(tmp_path / "gt.txt", rows + [(frame, 2, 50, 10, 10, 20) for frame in range(1, 4)])
+    write_frames(tmp_path / "img1", 5)
+    monkeypatch.setattr(crowd, "MultiTracker", lambda *_, **__: ScriptedCrowd())
+    for options, right, false in (({}, 4 / 6, 2 / 6), ({"keep": True}, 4 / 6, 4 / 8), ({"frames": 3}, 1, 0)):
+        crowd.compare([tmp_path], [0], as_json=True, **options)
+        together, alone = json.loads(capsys.readouterr().out).values()
+        assert together == approx(alone)
+        assert (alone["on_right_person"], alone["false_tracking"]) == approx((100 * right, 100 * false))
 
 
 def test_selection_keeps_the_target_whichever_camera_is_blinded(flight, capsys, monkeypatch):

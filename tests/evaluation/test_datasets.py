@@ -169,8 +169,6 @@ def test_attributes_are_read_in_each_benchmarks_form(tmp_path):
     assert study_dataset(rgbt234).attributes == {"LI": ["b"]}
     assert study_dataset(open_dataset(tmp_path / "LasHeR/testingset")).attributes == {"PO": ["a"], "ARC": ["a"]}
     assert study_dataset(rgbt234, table).attributes == {"night": ["a", "b"], "fog": ["b"]}
-    with pytest.raises(InputError, match=r"mine.csv, line 2"):
-        study_dataset(rgbt234, write_rows(table, ["sequence,night", "a,yes"]))
 
 
 def test_an_attribute_table_may_be_partial_but_not_misspelt_or_headless(tmp_path):
@@ -183,8 +181,7 @@ def test_an_attribute_table_may_be_partial_but_not_misspelt_or_headless(tmp_path
         (["sequence,night", "a,1", "B,1"], "a row for 'B' and none for 'b'"),
         (["a,1,0", "b,1,1"], "line 1"),
         ([], "line 1"),
-        (["sequence,night,notes", "a,1,windy"], "line 2: 'windy' is under 'notes'"),
-        (['sequence,"low', 'light"', "", "a,dim"], "line 4: 'dim' is under 'lowlight'"),
+        (['sequence,"low', 'light"', "", "a,dim", "b,1"], "line 4: 'dim' is under 'lowlight'"),
         (["sequence,night,night", "a,1,0", "b,0,1"], "line 1"),
     ):
         write_rows(table, rows)

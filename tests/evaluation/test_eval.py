@@ -8,11 +8,13 @@ import pytest
 from pytest import approx
 
 from moetrack.evaluation.datasets import open_dataset
+from moetrack.evaluation.jobs import plan
 from moetrack.evaluation.protocols import Protocol
 from moetrack.evaluation.run_folder import MANIFEST, RunFolder, describe_run
-from moetrack.evaluation.workers import do_jobs, remaining_jobs
+from moetrack.evaluation.workers import do_jobs
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.errors import DeviceError, InputError
+from moetrack.runtime.locks import exclusive
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import succeed
 from support.scripted import Scripted, sliding, write_rows, write_sequence
@@ -114,6 +116,41 @@ def test_a_folder_of_the_users_is_left_alone(evaluate):
     assert [path.read_text() for path in Path("mine").iterdir()] == ["precious\n"]
 
 
+def test_a_file_that_the_user_added_to_a_run_is_replaced_only_when_asked(evaluate):
+    evaluate("--out", "run", "--sequence", "a")
+    mine, notes = (write_rows(Path("run", name), ["precious"]) for name in ("b.txt", "notes.txt"))
+    with pytest.raises(InputError, match=r"b\.txt is not a result of this run"):
+        evaluate("--out", "run")
+    assert mine.read_text() == "precious\n"
+    assert evaluate("--out", "run", "--overwrite")["precision"] == 100
+    assert notes.read_text() == "precious\n"
+
+
+def test_overwrite_discards_the_results_of_other_settings_whole(evaluate):
+    evaluate("--out", "run", "--protocol", "sre")
+    evaluate("--out", "run", "--expert", "rgb", "--sequence", "a", "--overwrite")
+    assert contents("run") == {Path("a.txt"): "10,10,10,20\n" * 4}
+
+
+def test_not_even_overwrite_replaces_the_truth(moetrack, script):
+    truth = write_sequence(Path("groundtruth"), sliding(2)).truth_file
+    for output in ("--out=groundtruth", f"--html={truth}"):
+        with pytest.raises(InputError, match=r"ground truth|damage an input"):
+            moetrack("eval", "groundtruth", output, "--overwrite")
+
+
+@pytest.mark.parametrize("option", ["--out", "--html"])
+def test_a_second_run_on_one_output_is_refused(evaluate, script, option):
+    with exclusive(Path("taken")), pytest.raises(InputError, match="another run is writing taken"):
+        evaluate(option, "taken")
+    assert not script["calls"]
+
+
+def test_sequences_labelled_by_a_model_are_pointed_out(evaluate):
+    Path("data/a/model-labelled.json").write_text("{}")
+    assert evaluate()["notes"][0].startswith("1 of 2 sequences are model-labelled")
+
+
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
@@ -190,10 +227,9 @@ def test_cameras_of_two_sizes_are_evaluated_through_an_alignment_in_the_same_fol
 
 
 def fill(root, name, openers):
-    sequences = open_dataset(root / "data").sequences
-    folder = RunFolder.claim(root / name, describe_run("", "scripted", None, Protocol("tre"), sequences))
-    frames = []
-    do_jobs(folder, remaining_jobs(folder, sequences), openers, lambda: frames.append(1))
+    (records, jobs), frames = plan(open_dataset(root / "data").sequences, Protocol("tre")), []
+    with RunFolder.claimed(root / name, describe_run("", "scripted", None, Protocol("tre"), records)) as folder:
+        do_jobs(folder, jobs, openers, lambda: frames.append(1))
     return len(frames), contents(folder.path)
 
 

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from moetrack.evaluation.comparison import compare
+from moetrack.evaluation.datasets import open_dataset
 from moetrack.evaluation.latency import as_seen
 from moetrack.evaluation.one_pass import success_by_sequence
 from moetrack.evaluation.protocols import Protocol
@@ -15,6 +16,7 @@ from moetrack.evaluation.runner import run
 from moetrack.evaluation.vot import anchor_figures, cut_at_failures
 from moetrack.runtime.errors import InputError
 from support.scripted import Scripted, sliding, write_rows, write_sequence
+from support.videos import numbered_picture, write_video
 
 BOX, FAR, NONE = (10, 10, 10, 20), (60, 10, 10, 20), (0, 0, 0, 0)
 
@@ -126,3 +128,19 @@ def test_latency_by_hand(tmp_path, frames_per_update, tracked, strict, one_frame
 def test_settings_that_make_no_sense_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         Protocol(*settings)
+
+
+def test_the_tracker_is_told_the_time_wherever_the_data_has_a_rate(tmp_path):
+    frames = write_sequence(tmp_path / "frames", sliding(3))
+    write_rows(tmp_path / "video/groundtruth.txt", sliding(3))
+    write_video(tmp_path / "video/rgb.mp4", [numbered_picture(number) for number in range(3)], fps=8)
+    (video,) = open_dataset(tmp_path / "video").sequences
+
+    def times(sequence, protocol, number=0):
+        tracker, start = Scripted(), protocol.starts(sequence)[number]
+        run(tracker, sequence, start, protocol.supervisor(sequence, start), clock=lambda: 0)
+        return tracker.times
+
+    assert times(frames, Protocol()) == [None] * 3
+    assert times(video, Protocol()) == times(video, Protocol("anchors"), -1) == [0, 0.125, 0.25]
+    assert times(frames, Protocol("latency", camera_fps=2)) == [0, 0.5, 1]

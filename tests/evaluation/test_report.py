@@ -83,10 +83,12 @@ def test_a_page_replaces_only_a_page(moetrack):
     truth, mine = write_rows(Path("truth.txt"), [BOX]), write_rows(Path("mine.html"), ["<p>mine"])
     for _ in range(2):
         moetrack("score", truth, truth, "--html", "new/page.html")
-    for taken in (truth, mine, "new"):
-        with pytest.raises(InputError, match="is not a moetrack report"):
+    for taken, reason in ((truth, "damage an input"), (mine, "--overwrite"), ("new", "is a folder")):
+        with pytest.raises(InputError, match=reason):
             moetrack("score", truth, truth, "--html", taken)
     assert mine.read_text() == "<p>mine\n"
+    moetrack("score", truth, truth, "--html", mine, "--overwrite")
+    assert "Success" in Page(mine).text
 
 
 def test_a_timeline_by_hand(tmp_path):

@@ -85,6 +85,32 @@ class Scripted:
         return [frame for name, frame in self.calls if name == call]
 
 
+@dataclass
+class ScriptedCrowd:
+    """A MultiTracker whose boxes stay where they were put."""
+
+    fingerprint: str = "scripted"
+    description: str = "a script"
+    boxes: dict = field(default_factory=dict)
+    calls: list = field(default_factory=list)
+
+    __enter__, __exit__ = Scripted.__enter__, Scripted.__exit__
+
+    def add(self, rgb, tir, box, time=None):
+        self.calls.append(("add", time))
+        target = sum(name == "add" for name, _ in self.calls)
+        self.boxes[target] = box
+        return target
+
+    def update(self, rgb, tir, time=None):
+        self.calls.append(("update", time))
+        return {target: Result(box, 0.9, "rgb", {}, "tracking") for target, box in self.boxes.items()}
+
+    def remove(self, target):
+        self.calls.append(("remove", target))
+        del self.boxes[target]
+
+
 def _frame(rgb, tir):
     (number,) = {number_of(picture) for picture in (rgb, tir) if picture is not None}
     return number
