@@ -1,19 +1,19 @@
 """The paper's tracker as others write it: OpenCV crops, a backbone pass for each modality, and NumPy to decode."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from moetrack.benchmarks.clips import Frame
 from moetrack.benchmarks.opencv_crops import crop, normalise
-from moetrack.benchmarks.timing import STAGES, Stage
+from moetrack.benchmarks.timing import STAGES, Work
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.geometry import Peak, box_in_crop, box_of_peak, centre_of, clip_box, window_around
 from moetrack.runtime.result import EXPERTS, MODALITIES, Box, Expert
 from moetrack.runtime.sources.frames import Picture
-from moetrack.runtime.synthetic.scene import SceneFrame
 
 SMALLEST_SIDE = 10
 """Pixels: the margin with which the paper's code clips a box to the picture."""
@@ -38,15 +38,18 @@ class BaselineNetwork(Protocol):
 
 
 class Baseline:
-    def __init__(self, config: ModelConfig, open_network: Callable[[Sequence[Expert]], BaselineNetwork]) -> None:
-        self._config = config
+    def __init__(
+        self, config: ModelConfig, open_network: Callable[[Sequence[Expert]], BaselineNetwork], *, tracks: bool
+    ) -> None:
+        """Weights that cannot track search around the true box, because OpenCV's crops slow down as a box grows."""
+        self._config, self._tracks = config, tracks
         self._network = open_network(("fused",) if config.fused_only else EXPERTS)
         self.description = self._network.description
         hann = np.hanning(config.cells + 2)[1:-1].astype(np.float32)
         self._window = np.outer(hann, hann)
 
-    def init(self, frame: SceneFrame) -> None:
-        config, size = self._config, self._config.template_size
+    def init(self, frame: Frame) -> None:
+        config, size, self._box = self._config, self._config.template_size, frame.box
         window = window_around(frame.box, config.template_factor)
         templates = np.zeros((len(MODALITIES), *config.templates_shape), np.float32)
         for modality, picture, slots in zip(MODALITIES, (frame.rgb, frame.tir), templates, strict=True):
@@ -58,11 +61,15 @@ class Baseline:
             templates[:, :, 3] = np.outer((y <= centres) & (centres < y + h), (x <= centres) & (centres < x + w))
         self._network.load_templates(templates)
 
-    def update(self, frame: SceneFrame) -> None:
-        # Around the true box, because OpenCV's crops slow down as a box grows, which with seeded weights it does.
-        self.search(frame, frame.box)
+    def update(self, frame: Frame) -> Sequence[Box | None]:
+        found = self._search(frame, self._box)
+        if self._tracks:
+            self._box = found
+            return [found]
+        self._box = frame.box if frame.box[2] > 0 else self._box
+        return []
 
-    def search(self, frame: SceneFrame, around: Box) -> Box:
+    def _search(self, frame: Frame, around: Box) -> Box:
         config, marks = self._config, [perf_counter()]
         window = window_around(around, config.search_factor)
         self._network.load_searches([crop(picture, window, config.search_size) for picture in (frame.rgb, frame.tir)])
@@ -79,8 +86,8 @@ class Baseline:
         size = frame.rgb.shape[1], frame.rgb.shape[0]
         return clip_box(box_of_peak(peak, centre_of(around), window.side), size, SMALLEST_SIDE)
 
-    def stage_seconds(self) -> Mapping[Stage, float]:
-        return dict(zip(STAGES, np.diff(self._marks).tolist(), strict=True))
+    def work(self) -> Work:
+        return Work(dict(zip(STAGES, np.diff(self._marks).tolist(), strict=True)), len(MODALITIES))
 
     def close(self) -> None:
         self._network.close()

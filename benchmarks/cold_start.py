@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
+from moetrack.benchmarks.clips import Frame
 from moetrack.benchmarks.machine import memory_megabytes
-from moetrack.benchmarks.timing import Contestant, Run
+from moetrack.benchmarks.timing import Contestant
 from moetrack.runtime.errors import DeviceError
-from moetrack.runtime.synthetic.scene import SceneFrame
 
 
 @dataclass(frozen=True)
@@ -20,24 +20,30 @@ class ColdStart:
     """From launching Python to the first box."""
     peak_megabytes: float | None
     """Resident in the host's memory."""
+    megabytes: float | None
+    """The same after a few frames, without what only loading needed."""
 
 
-def cold_start(open_contestant: Callable[[], Contestant], clip: Sequence[SceneFrame]) -> ColdStart:
-    job = pickle.dumps((open_contestant, clip[:2]))
+def cold_start(open_contestant: Callable[[], Contestant], clip: Sequence[Frame]) -> ColdStart:
+    job = pickle.dumps((open_contestant, clip))
     launched = time.time()
     process = subprocess.run([sys.executable, "-m", __name__], input=job, capture_output=True, check=False)
     if process.returncode:
         reason = (process.stderr.decode(errors="replace").splitlines() or [f"status {process.returncode}"])[-1]
         raise DeviceError(f"a tracker failed in a fresh process ({reason}); if memory ran out, time a smaller model")
-    first_box, peak = process.stdout.splitlines()[-1].split()
-    return ColdStart(float(first_box) - launched, float(peak) or None)
+    first_box, peak, resident = process.stdout.splitlines()[-1].split()
+    return ColdStart(float(first_box) - launched, float(peak) or None, float(resident) or None)
 
 
 def _report_first_box() -> None:
     open_contestant, clip = pickle.load(sys.stdin.buffer)
     with closing(open_contestant()) as contestant:
-        Run(contestant, clip).step()
-        print(time.time(), memory_megabytes(peak=True) or 0)
+        contestant.init(clip[0])
+        contestant.update(clip[1])
+        first_box = time.time()
+        for frame in clip[2:]:
+            contestant.update(frame)
+        print(first_box, memory_megabytes(peak=True) or 0, memory_megabytes() or 0)
 
 
 if __name__ == "__main__":

@@ -1,71 +1,59 @@
-"""moetrack's own tracker, with a clock on each stage."""
+"""A model whose back end has a clock on each stage, and counts the passes through the backbone."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
-from itertools import cycle
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Literal, cast
+from typing import Any
 
 import numpy as np
 
-from moetrack.benchmarks.timing import STAGES, Stage
+from moetrack.benchmarks.timing import STAGES, Stage, Work
 from moetrack.runtime import _native
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import undisturbed
-from moetrack.runtime.backends.interface import Device, Route, Step
-from moetrack.runtime.geometry import Peak
+from moetrack.runtime.backends.interface import Decoded, Device, Route, Step
+from moetrack.runtime.backends.search import Response, SearchRequest
 from moetrack.runtime.loading import DeviceRequest, OpenModel, needs_pytorch, open_model
-from moetrack.runtime.result import Policy
-from moetrack.runtime.synthetic.scene import SceneFrame
-from moetrack.runtime.tracker import Tracker
-
-Thermal = Literal["seeing", "blind", "absent"]
+from moetrack.runtime.result import MODALITIES_OF, Expert
 
 
-class InstrumentedTracker:
-    def __init__(
-        self, model: Path | None, device: str, threads: int | None, policy: Policy, thermal: Thermal = "seeing"
-    ) -> None:
+class InstrumentedModel:
+    """For one tracker, which closes the back end. Call `release` before that."""
+
+    def __init__(self, model: Path | None, device: str, threads: int | None) -> None:
         if model and needs_pytorch(model, device):
             from moetrack.model.backend import TorchModel
 
-            opened = open_model(TorchModel.load(model), device, threads)
+            self.opened = open_model(TorchModel.load(model), device, threads)
         else:
-            opened = open_model(model, device, threads)
-        inner = opened.backend.device
-        self.gpu = inner.gpu if isinstance(inner, CudaDevice) else None
-        self._clock = _CudaClock(inner) if isinstance(inner, CudaDevice) else _CpuClock(inner)
-        opened.backend.device = cast(Device, self._clock)
-        self._tracker = Tracker(_AlreadyOpen(opened), policy=policy)
-        self.config, self.description = self._tracker.config, self._tracker.description
-        self._thermal = thermal
-
-    def init(self, frame: SceneFrame) -> None:
-        # A blank or unchanging picture would be dropped unseen, without the probes that resting pays for.
-        noise = np.random.default_rng(0).integers(112, 144, (3, *frame.tir.shape), np.uint8)
-        self._instead = cycle(noise if self._thermal == "blind" else [None])
-        self._tracker.init(frame.rgb, None if self._thermal == "absent" else frame.tir, frame.box)
-
-    def update(self, frame: SceneFrame) -> None:
-        self._clock.start_frame()
-        self._tracker.update(frame.rgb, frame.tir if self._thermal == "seeing" else next(self._instead))
-
-    def stage_seconds(self) -> Mapping[Stage, float]:
-        return self._clock.stage_seconds()
-
-    def close(self) -> None:
-        self._clock.release()
-        self._tracker.close()
-
-
-@dataclass(frozen=True)
-class _AlreadyOpen:
-    opened: OpenModel
+            self.opened = open_model(model, device, threads)
+        backend = self.opened.backend
+        self.gpu = backend.device.gpu if isinstance(backend.device, CudaDevice) else None
+        self._clock = (
+            _CudaClock(backend.device) if isinstance(backend.device, CudaDevice) else _CpuClock(backend.device)
+        )
+        self._search, self._requests = backend.search, list[Sequence[Expert]]()
+        vars(backend).update(device=self._clock, search=self._counted_search)
 
     def open(self, request: DeviceRequest, threads: int | None) -> OpenModel:
         return self.opened
+
+    def start_frame(self) -> None:
+        self._clock.start_frame()
+        self._requests.clear()
+
+    def work(self) -> Work:
+        cameras = ({camera for expert in experts for camera in MODALITIES_OF[expert]} for experts in self._requests)
+        return Work(self._clock.stage_seconds(), sum(map(len, cameras)))
+
+    def release(self) -> None:
+        self._clock.release()
+
+    def _counted_search(self, requests: Sequence[SearchRequest]) -> list[dict[Expert, Response]]:
+        self._requests += [request.experts for request in requests]
+        return self._search(requests)
 
 
 class _CpuClock:
@@ -82,7 +70,7 @@ class _CpuClock:
     def start_frame(self) -> None:
         self._marks.clear()
 
-    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]:
+    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> Sequence[Decoded]:
         self._mark()
         return self._device.run(crops, size, self._marked(route))
 
@@ -115,7 +103,7 @@ class _CudaClock:
     def start_frame(self) -> None:
         self._searches.clear()
 
-    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> list[Peak]:
+    def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> Sequence[Decoded]:
         self._searches.append((crops, size, route))
         return self._device.run(crops, size, route)
 

@@ -1,5 +1,6 @@
 """The baseline that a public port would be: the same graphs or engines, fed by NumPy, one call after another."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.benchmarks.baseline import Baseline
+from moetrack.benchmarks.baseline import Baseline, BaselineNetwork
 from moetrack.benchmarks.opencv_crops import normalise
 from moetrack.runtime import _native
 from moetrack.runtime.backends.cuda import CudaDevice
@@ -21,12 +22,35 @@ from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.store.folder import ModelFolder
 
 
-def open_plain_port(path: Path, gpu_index: int | None, threads: int | None) -> Baseline:
-    """`path` holds graphs for the CPU, or engines for that GPU."""
+def open_plain_port(
+    path: Path, gpu_index: int | None, threads: int | None, stock: Path | None = None, *, tracks: bool = True
+) -> Baseline:
+    """`path` holds graphs for the CPU, or engines for that GPU. `stock` is a backbone to run in place of its own."""
     folder = ModelFolder.open(path)
-    if gpu_index is None:
-        return Baseline(folder.manifest.config, lambda experts: _OnOnnxRuntime(folder, experts, threads))
-    return Baseline(folder.manifest.config, lambda experts: _OnTensorRt(folder, experts, find_gpu(gpu_index)))
+
+    def open_network(experts: Sequence[Expert]) -> BaselineNetwork:
+        if gpu_index is None:
+            return _OnOnnxRuntime(folder, experts, threads, stock)
+        return _OnTensorRt(folder, experts, find_gpu(gpu_index))
+
+    return Baseline(folder.manifest.config, open_network, tracks=tracks)
+
+
+def quantise_as_stock(path: Path, scratch: Path) -> Path:
+    """The float32 backbone after one call of ONNX Runtime's quantiser.
+
+    Convolutions, and so the heads, stay in float32, since its dynamic ones are slower than those.
+    """
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    backbone, quantised = onnx.load_from_string(ModelFolder.open(path).read_part("backbone")), scratch / "stock.onnx"
+    logging.disable(logging.WARNING)  # It recommends a pre-processing that the export has done.
+    try:
+        quantize_dynamic(backbone, quantised, op_types_to_quantize=["MatMul", "Gemm"])
+    finally:
+        logging.disable(logging.NOTSET)
+    return quantised
 
 
 def _normalise_both(crops: Sequence[Picture], config: ModelConfig, out: NDArray[np.float32]) -> None:
@@ -35,12 +59,16 @@ def _normalise_both(crops: Sequence[Picture], config: ModelConfig, out: NDArray[
 
 
 class _OnOnnxRuntime:
-    def __init__(self, folder: ModelFolder, experts: Sequence[Expert], threads: int | None) -> None:
+    def __init__(self, folder: ModelFolder, experts: Sequence[Expert], threads: int | None, stock: Path | None) -> None:
         from moetrack.runtime.backends.onnx_runtime import open_session
 
-        self.description = f"ONNX Runtime, {folder.manifest.precision}, on the CPU"
+        precision = "int8 by quantize_dynamic" if stock else folder.manifest.precision
+        self.description = f"ONNX Runtime, {precision}, on the CPU"
         self._config, self._experts = folder.manifest.config, experts
-        self._sessions = {part: open_session(folder.read_part(part), threads) for part in PARTS}
+        self._sessions = {
+            part: open_session(stock.read_bytes() if stock and part == "backbone" else folder.read_part(part), threads)
+            for part in PARTS
+        }
         self._searches = np.empty((len(MODALITIES), *self._config.search_shape), np.float32)
 
     def load_templates(self, templates: NDArray[np.float32]) -> None:

@@ -18,7 +18,7 @@ def open_pytorch_baseline(config: ModelConfig, gpu_index: int | None, threads: i
     if threads:
         torch.set_num_threads(threads)
     torch.manual_seed(0)
-    return Baseline(config, lambda experts: EagerNetwork(MoETrack(config), experts, gpu_index))
+    return Baseline(config, lambda experts: EagerNetwork(MoETrack(config), experts, gpu_index), tracks=False)
 
 
 class EagerNetwork:

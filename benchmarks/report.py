@@ -1,14 +1,16 @@
 """A comparison as a table, as JSON and as a plot."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from moetrack.benchmarks.comparison import Comparison, Row
 from moetrack.benchmarks.timing import REST, STAGES
-from moetrack.benchmarks.variants import PLAIN_PORT, PYTORCH
+from moetrack.benchmarks.variants import PYTORCH
 from moetrack.runtime.atomic import staged
+
+FILES = ("bench.md", "bench.json", "bench.png")
 
 
 def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -22,30 +24,17 @@ def markdown_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str
 
 def as_text(comparison: Comparison) -> str:
     rows = comparison.rows
-    baselines = [row for row in rows if row.name in (PYTORCH, PLAIN_PORT)]
-
-    def speed(row: Row) -> dict[str, str]:
-        timing = row.timing
-        return {
-            **{name: f"{value:.2f}" for name, value in timing.percentiles_ms.items()},
-            "FPS": f"{timing.frames_per_second:.1f}",
-            **{f"x {one.name}": f"{timing.frames_per_second / one.timing.frames_per_second:.2f}" for one in baselines},
-        }
-
-    def costs(row: Row) -> dict[str, str]:
-        return {
-            **{stage.capitalize(): f"{value:.2f}" for stage, value in row.timing.stages_ms.items()},
-            "Start, s": f"{row.start.seconds:.2f}",
-            **({"Peak, MB": f"{row.start.peak_megabytes:.0f}"} if row.start.peak_megabytes else {}),
-            **({} if row.millijoules is None else {"mJ a frame": f"{row.millijoules:.0f}"}),
-        }
-
+    speed = _by_target_count if any(row.targets > 1 for row in rows) else _against_baselines
     tables = [
-        markdown_table([title, *cells(rows[0])], ([row.name, *cells(row).values()] for row in rows))
-        for title, cells in (("Whole frame, ms", speed), ("Stages, ms", costs))
+        _table("Whole frame, ms", {row.name: _times(row) | speed(row, rows) for row in rows}),
+        _table("Stages, ms", {row.name: _costs(row) for row in rows}),
     ]
-    legend = [*(f"- {row.name}: {row.description}" for row in rows), *(f"- {note}" for note in comparison.notes)]
-    return "\n\n".join([f"{comparison.machine}\n{_conditions(comparison)}", *tables, "\n".join(legend)])
+    described: dict[str, list[str]] = {}
+    for row in rows:
+        described.setdefault(row.description, []).append(row.name)
+    legend = [*(f"{'; '.join(names)}: {description}" for description, names in described.items()), *comparison.notes]
+    heading = f"{comparison.machine}\n{_conditions(comparison)}"
+    return "\n\n".join([heading, *tables, "\n".join(f"- {line}" for line in legend)])
 
 
 def as_json(comparison: Comparison) -> str:
@@ -53,16 +42,60 @@ def as_json(comparison: Comparison) -> str:
 
 
 def write_report(comparison: Comparison, folder: Path) -> None:
-    for name, text in (("bench.md", as_text(comparison)), ("bench.json", as_json(comparison))):
-        with staged(folder / name) as draft:
-            draft.write_text(text + "\n", encoding="utf-8")
-    with staged(folder / "bench.png") as draft:
+    table, figures, plot = (folder / name for name in FILES)
+    for file, text in ((table, as_text(comparison)), (figures, as_json(comparison))):
+        with staged(file) as draft:
+            draft.write_text(text + "\n", encoding="utf-8", errors="replace")
+    with staged(plot) as draft:
         _plot(comparison, draft)
 
 
+def _table(title: str, rows: Mapping[str, Mapping[str, str]]) -> str:
+    columns = [name for name in next(iter(rows.values())) if any(cells[name] for cells in rows.values())]
+    return markdown_table([title, *columns], ([name, *map(cells.__getitem__, columns)] for name, cells in rows.items()))
+
+
+def _number(value: float | None, decimals: int = 2) -> str:
+    return "" if value is None else f"{value:.{decimals}f}"
+
+
+def _times(row: Row) -> dict[str, str]:
+    return {
+        "Mean": _number(row.timing.mean_ms),
+        "p99": _number(row.timing.percentiles_ms["p99"]),
+        "FPS": _number(row.timing.frames_per_second, 1),
+        "Passes": _number(row.passes),
+        "Success": _number(row.success, 1),
+    }
+
+
+def _against_baselines(row: Row, rows: Sequence[Row]) -> dict[str, str]:
+    ratios: dict[str | None, float] = {one.name: one.timing.mean_ms / row.timing.mean_ms for one in rows}
+    return {f"x {PYTORCH}": _number(ratios.get(PYTORCH)), "x Plain port": _number(ratios.get(row.plain_port))}
+
+
+def _by_target_count(row: Row, rows: Sequence[Row]) -> dict[str, str]:
+    """The first row has one target, and the last has a tracker for each."""
+    alone, separate, each = rows[0].start.megabytes, rows[-1], row.timing.mean_ms / row.targets
+    resident, further = row.start.megabytes, row.targets - 1
+    return {
+        "For each target": _number(each),
+        "Of separate trackers": _number(each * separate.targets / separate.timing.mean_ms),
+        "MB for each further": _number((resident - alone) / further if resident and alone and further else None),
+    }
+
+
+def _costs(row: Row) -> dict[str, str]:
+    return {
+        **{stage.capitalize(): _number(value) for stage, value in row.timing.stages_ms.items()},
+        "Start, s": _number(row.start.seconds),
+        "Peak, MB": _number(row.start.peak_megabytes, 0),
+        "mJ a frame": _number(row.millijoules, 0),
+    }
+
+
 def _conditions(comparison: Comparison) -> str:
-    width, height = comparison.picture_size
-    return f"{comparison.frames} frames of {width}x{height} each; threads: {comparison.threads or 'one for each core'}"
+    return f"{comparison.frames} frames of {comparison.footage}; threads: {comparison.threads or 'one for each core'}"
 
 
 def _plot(comparison: Comparison, path: Path) -> None:
@@ -82,7 +115,11 @@ def _plot(comparison: Comparison, path: Path) -> None:
         axes.annotate(label, (max(end, tail), place), (6, 0), textcoords="offset points", va="center")
     axes.set_yticks(places, [row.name for row in rows], parse_math=False)
     axes.set(xlabel="Milliseconds a frame", xlim=(0, 1.15 * max(*ends, *tails)))
-    axes.set_title(f"{comparison.machine.gpu or comparison.machine.processor}; {_conditions(comparison)}", fontsize=10)
+    axes.set_title(
+        f"{comparison.machine.gpu or comparison.machine.processor}; {_conditions(comparison)}",
+        fontsize=10,
+        parse_math=False,
+    )
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=5, frameon=False)

@@ -7,18 +7,20 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from moetrack.benchmarks.instrumented import InstrumentedTracker
+from moetrack.benchmarks.contestants import Ours, Replay, Separate
+from moetrack.benchmarks.instrumented import InstrumentedModel
+from moetrack.benchmarks.plain_port import open_plain_port, quantise_as_stock
 from moetrack.benchmarks.timing import Contestant
 from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.config import ModelConfig
+from moetrack.runtime.result import Precision
 from moetrack.runtime.store.engine_cache import find_engine
-from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, BUILTIN_FOR_CPU, ModelFolder
 from moetrack.runtime.store.identity import digest_of
 
-PYTORCH, PLAIN_PORT = "PyTorch", "Plain port"
-WARM_UP_FRAMES = 2
-SETTLING_FRAMES = 20
-"""For the default policy to notice a blind camera."""
+PYTORCH = "PyTorch"
+TARGET_COUNTS = (1, 2, 4, 10, 16, 32, 64)
+SEPARATE_TRACKERS = 10
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class Variant:
     name: str
     open: Callable[[], Contestant]
     """Can be pickled, to be opened again in a fresh process."""
-    warm_up: int = WARM_UP_FRAMES
+    plain_port: str | None = None
+    """The name of the plain port at this one's precision."""
+    targets: int = 1
 
 
 @dataclass(frozen=True)
@@ -37,38 +41,77 @@ class Field:
     """What was left out, and why."""
 
 
-def choose_variants(
-    models: Sequence[Path | None], device: str, threads: int | None, *, one_camera: bool, blind: bool
+@dataclass(frozen=True)
+class Extras:
+    """Further rows for each model, but for `replay`, which takes the place of its ordinary row."""
+
+    paper: bool = False
+    one_camera: bool = False
+    blind: bool = False
+    replay: bool = False
+
+
+def against_baselines(
+    models: Sequence[Path | None], device: str, threads: int | None, extras: Extras, scratch: Path
 ) -> Field:
-    """The baselines are of the first model, and everything runs on the device that it runs on."""
+    """The baselines are of the first model, and all run on its device. `scratch` must outlast the comparison."""
     for path in filter(None, models):
-        digest_of(path)  # a mistyped path should not wait for its turn to be refused
-    with closing(InstrumentedTracker(models[0], device, threads, "paper")) as first:
-        config, gpu = first.config, first.gpu
+        digest_of(path)  # A mistyped path should not wait for its turn to be refused.
+    config, gpu, _ = _inspect(models[0], device, threads)
     index, device = (gpu.index, f"cuda:{gpu.index}") if gpu else (None, "cpu")
-    variants, notes = [], []
+    precisions = [_inspect(model, device, threads)[2] for model in models]
+    variants, notes, ports = [], [], {}
 
     if fault := _why_no_pytorch(gpu):
         notes.append(f"The PyTorch baseline was left out: {fault}.")
     else:
         variants.append(Variant(PYTORCH, partial(_open_pytorch, config, index, threads)))
-    if folder := _port_folder(models[0] or BUILTIN_FOLDER, gpu):
-        from moetrack.benchmarks.plain_port import open_plain_port
-
-        variants.append(Variant(PLAIN_PORT, partial(open_plain_port, folder, index, threads)))
-    else:
-        notes.append(f"The plain port was left out: run `{'trt-build' if gpu else 'moetrack export'}` on the model.")
+    for precision in dict.fromkeys(precisions):
+        first = _port_folder(models[0] or BUILTIN_FOLDER, gpu)
+        own = _port_folder(models[precisions.index(precision)] or (BUILTIN_FOLDER if gpu else BUILTIN_FOR_CPU), gpu)
+        stock = None
+        if first and not gpu and precision == "int8" and ModelFolder.open(first).manifest.precision == "fp32":
+            if importlib.util.find_spec("onnx"):
+                own, stock = first, quantise_as_stock(first, scratch)
+            else:
+                notes.append("The plain port runs moetrack's INT8 graphs, since stock quantisation needs onnx.")
+        if own:
+            name = ports[precision] = f"Plain port, {precision}"
+            opener = partial(open_plain_port, own, index, threads, stock, tracks=not extras.replay)
+            variants.append(Variant(name, opener, name))
+        else:
+            notes.append(
+                f"The plain port was left out: run `{'trt-build' if gpu else 'moetrack export'}` on the model."
+            )
 
     names = [model.resolve().name if model else "built-in" for model in models]
-    for model, name in zip(models, names, strict=True):
-        name = str(model) if names.count(name) > 1 else name
-        tracker = partial(InstrumentedTracker, model, device, threads)
-        variants.append(Variant(name, partial(tracker, "paper")))
-        if one_camera:
-            variants.append(Variant(f"{name}, one camera", partial(tracker, "paper", "absent")))
-        if blind:
-            variants.append(Variant(f"{name}, thermal blind", partial(tracker, "field", "blind"), SETTLING_FRAMES))
+    for model, name, precision in zip(models, names, precisions, strict=True):
+        name, ours = str(model) if names.count(name) > 1 else name, partial(Ours, model, device, threads)
+        rows: dict[str, tuple[bool, Callable[[], Contestant]]] = {
+            name: (not extras.replay, ours),
+            f"{name}, replayed": (extras.replay, partial(Replay, model, device, threads)),
+            f"{name}, paper's policy": (extras.paper, partial(ours, "paper")),
+            f"{name}, one camera": (extras.one_camera, partial(ours, thermal="absent")),
+            f"{name}, thermal blind": (extras.blind, partial(ours, thermal="blind")),
+        }
+        variants += [Variant(row, opener, ports.get(precision)) for row, (wanted, opener) in rows.items() if wanted]
     return Field(variants, gpu, notes)
+
+
+def by_target_count(model: Path | None, device: str, threads: int | None) -> Field:
+    _, gpu, _ = _inspect(model, device, threads)
+    variants = [
+        Variant(f"MultiTracker, {count}", partial(Ours, model, device, threads, count=count), targets=count)
+        for count in TARGET_COUNTS
+    ]
+    separate = partial(Separate, model, device, threads, SEPARATE_TRACKERS)
+    return Field([*variants, Variant(f"{SEPARATE_TRACKERS} Trackers", separate, targets=SEPARATE_TRACKERS)], gpu, [])
+
+
+def _inspect(model: Path | None, device: str, threads: int | None) -> tuple[ModelConfig, Gpu | None, Precision]:
+    instrumented = InstrumentedModel(model, device, threads)
+    with closing(instrumented.opened.backend) as backend:
+        return backend.config, instrumented.gpu, instrumented.opened.precision
 
 
 def _why_no_pytorch(gpu: Gpu | None) -> str:
