@@ -11,7 +11,7 @@ from moetrack.evaluation.measures import Floats
 from moetrack.runtime.sources.frames import Picture
 
 _CIRCLE = [(np.cos(angle), np.sin(angle)) for angle in np.linspace(0, np.pi / 2, 9)]
-RETICLES = {
+RETICLES: dict[str, list[list[tuple[float, float]]]] = {
     "cross": [[(0, 0), (1, 0)]],
     "open cross": [[(0.3, 0), (1, 0)]],
     "tilted cross": [[(0, 0), (1, 1)]],
