@@ -1,8 +1,8 @@
 """MoETrack: one backbone for both modalities, and three experts."""
 
-from torch import nn
+from torch import Tensor, nn
 
-from moetrack.model.backbone import Backbone
+from moetrack.model.backbone import AsymmetricBackbone, JointBackbone
 from moetrack.model.head import Head
 from moetrack.runtime.backends.interface import Part
 from moetrack.runtime.config import ModelConfig
@@ -15,8 +15,15 @@ class MoETrack(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        self.backbone = Backbone(config)
+        self.backbone = AsymmetricBackbone(config) if config.encoded_templates else JointBackbone(config)
         self.heads = nn.ModuleDict({expert: Head(config) for expert in EXPERTS})
+
+    def features(self, templates: Tensor, search: Tensor) -> Tensor:
+        """From crops, [batch, *templates_shape] and [batch, *search_shape], with nothing kept from an earlier call."""
+        if isinstance(self.backbone, AsymmetricBackbone):
+            templates = self.backbone.encode(templates.flatten(0, 1)).unflatten(0, templates.shape[:2])
+        features: Tensor = self.backbone(templates, search)
+        return features
 
     def part(self, name: Part) -> nn.Module:
         return self.backbone if name == "backbone" else self.heads[name]

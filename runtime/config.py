@@ -65,6 +65,8 @@ class ModelConfig(Record):
     """A second template beside the first frame's, which the tracker refreshes as the target changes."""
     marked_templates: bool = False
     """Templates have a fourth plane that marks the target's box."""
+    encoded_templates: bool = False
+    """Each template attends only to itself, so its keys and values are computed once, by the template encoder."""
     score_meaning: ScoreMeaning = "centre"
     """What scores are trained to say: that a cell holds the target's centre, or what IoU the cell's box will have."""
     elimination: Elimination | None = None
@@ -80,6 +82,8 @@ class ModelConfig(Record):
             raise ValueError(f"width {self.width} does not divide into {self.attention_heads} attention heads")
         if self.elimination and any(block >= self.depth for block in self.elimination.blocks):
             raise ValueError(f"elimination in blocks {self.elimination.blocks} needs more than {self.depth} blocks")
+        if self.elimination and self.encoded_templates:
+            raise ValueError("elimination needs templates that attend to the search, which encoded templates do not")
         return self
 
     @property
@@ -91,6 +95,11 @@ class ModelConfig(Record):
     def templates_shape(self) -> tuple[int, int, int, int]:
         """For one modality, as are the shapes below."""
         return 1 + self.recent_template, 3 + self.marked_templates, self.template_size, self.template_size
+
+    @property
+    def encoding_shape(self) -> tuple[int, int, int]:
+        """Of one encoded template: the keys, then the values, of each block in turn."""
+        return 2 * self.depth, (self.template_size // PATCH) ** 2, self.width
 
     @property
     def search_shape(self) -> tuple[int, int, int]:

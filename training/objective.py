@@ -23,7 +23,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss, and each expert's IoU."""
-        features, heads = self.network.backbone(batch.templates, batch.search), self.network.heads
+        features, heads = self.network.features(batch.templates, batch.search), self.network.heads
         rgb, tir = self._paired_rgb, self._paired_tir
         cases = {
             "rgb": (heads["rgb"](rgb=features[self._rgb]), batch.boxes[self._rgb], batch.visible[self._rgb]),
