@@ -137,7 +137,8 @@ class AsymmetricBackbone(Backbone):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config, config.encoding_shape[1])
-        self.slot_embed = nn.Parameter(torch.zeros(config.templates_shape[0], *config.encoding_shape))
+        self.slot_embed = nn.Parameter(0.02 * torch.randn(config.templates_shape[0], *config.encoding_shape))
+        """Added to a template's keys and values, to tell the first template from the recent one."""
 
     def encode(self, template: Tensor) -> Tensor:
         """[batch, planes, size, size] to [batch, *encoding_shape]."""

@@ -10,6 +10,8 @@ from moetrack.runtime.result import Modality
 PATCH = 16
 MAP_PLANES = 5
 """An expert's maps: score, offset in x and y (cells), width and height (fractions of the search window)."""
+CLICK_MARK = 1 / 8
+"""The side of the mark that stands for a click, as a fraction of the template's."""
 
 CropSize = Annotated[int, Field(gt=0, le=1024, multiple_of=PATCH)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
@@ -67,6 +69,8 @@ class ModelConfig(Record):
     """Templates have a fourth plane that marks the target's box."""
     encoded_templates: bool = False
     """Each template attends only to itself, so its keys and values are computed once, by the template encoder."""
+    point_prompts: bool = False
+    """It was also trained to box the object under a template's mark that is only a dot, which stands for a click."""
     score_meaning: ScoreMeaning = "centre"
     """What scores are trained to say: that a cell holds the target's centre, or what IoU the cell's box will have."""
     elimination: Elimination | None = None
@@ -82,6 +86,8 @@ class ModelConfig(Record):
             raise ValueError(f"width {self.width} does not divide into {self.attention_heads} attention heads")
         if self.elimination and any(block >= self.depth for block in self.elimination.blocks):
             raise ValueError(f"elimination in blocks {self.elimination.blocks} needs more than {self.depth} blocks")
+        if self.point_prompts and not self.marked_templates:
+            raise ValueError("a point is given as a template's mark, so point prompts need marked templates")
         if self.elimination and self.encoded_templates:
             raise ValueError("elimination needs templates that attend to the search, which encoded templates do not")
         return self

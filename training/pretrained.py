@@ -48,5 +48,6 @@ def _positions(released: Tensor, config: ModelConfig) -> tuple[Tensor, Tensor]:
     def tokens(top: int, left: int, length: int) -> Tensor:
         return grid[:, top : top + length, left : left + length].flatten(1).T[None]
 
-    templates = [tokens(1 + slot * (size // count), size - side, side) for slot in range(count)]
+    slots = range(1 if config.encoded_templates else count)  # an encoding serves in any slot
+    templates = [tokens(1 + slot * (size // count), size - side, side) for slot in slots]
     return torch.cat(templates, 1), tokens((size - cells) // 2, 0, cells)

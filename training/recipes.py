@@ -1,6 +1,6 @@
 """Everything that decides a training run, and the runs that have names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -44,6 +44,18 @@ class Sampling(Record):
     """The share of pasted targets that cast a shadow."""
     returning: Share = 0
     """The share of searches for a target that has been lost for a while, as in data/moments.py."""
+    crowded: Share = 0
+    """The share of searches in which a look-alike stands close to the target, or stays when the target has gone."""
+    loose: Share = 0
+    """The share of targets whose boxes all have a margin."""
+    reticles: Share = 0
+    """The share of scenes with a reticle burnt into the picture."""
+    odd_thermal: Share = 0
+    """The share of thermal views that are black-hot, in false colour, far out of alignment or late."""
+    clicks: Share = 0
+    """The share of samples whose templates mark only a point on the target, if the model takes point prompts."""
+    weights: dict[str, PositiveFloat] = Field(default_factory=dict)
+    """How often the sequences in a folder of that name are drawn, where the others' weight is 1."""
 
 
 class Recipe(Record):
@@ -61,7 +73,16 @@ class Recipe(Record):
     steps: PositiveInt = 2000
     held_out: tuple[str, ...] = ()
     """Sequences of the training data that are used for validation instead."""
+    hold_out_share: Share = 0
+    """Of the clips, those that are set aside for validation when none is named."""
+    keep_best: bool = False
+    """Whether weights.safetensors holds the weights that scored best in validation, which may be the starting ones."""
     seed: NonNegativeInt = 0
+
+    def weighted(self, weights: Mapping[str, float]) -> "Recipe":
+        """With these data sets drawn more or less often, as in `Sampling.weights`."""
+        sampling = self.sampling.model_copy(update={"weights": {**self.sampling.weights, **weights}})
+        return self.model_copy(update={"sampling": sampling})
 
     def adjusted(
         self, *, steps: int | None, pairs: int | None, rate: float, held_out: Sequence[str] | None, seed: int
@@ -81,6 +102,7 @@ class Recipe(Record):
 SAMPLES_PER_EPOCH = 60_000
 """OSTrack's. The paper's epochs are not passes over the data."""
 
+_MORE_OF_OTB = "Bolt2 Coke David Fish Freeman1 Human8 Jumping Liquor Man Singer2 Soccer Toy Vase"
 HELD_OUT = (
     "dtb70_Gull1",
     "misc_Biker",
@@ -91,8 +113,43 @@ HELD_OUT = (
     "uavdt_S1606",
     "vot_ball1",
     "vot_tiger",
+    *(f"otb_{name}" for name in _MORE_OF_OTB.split()),
 )
 """The videos on which the built-in model is tuned."""
+
+VIT_TINY = "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"
+
+KEEPING_SKILLS = Sampling(absent=0.12, spliced=0.5, returning=0.3, crowded=0.1, clicks=0.04)
+"""A network soon forgets what it is not shown, such as how to find a lost target or to doubt a neighbour."""
+
+_FROM_A_CLASSIFIER = Recipe(
+    start=VIT_TINY,
+    rows=Rows(rgb=16, pairs=7, tir=2),
+    sampling=Sampling(
+        sequences=0.42,
+        pasted=0.38,
+        stills=0.2,
+        max_gap=300,
+        near_centre=0.75,
+        scale_jitter=0.2,
+        absent=0.15,
+        spliced=0.6,
+        sunlit=0.3,
+        returning=0.36,
+        crowded=0.15,
+        loose=0.08,
+        reticles=0.06,
+        odd_thermal=0.25,
+        clicks=0.06,
+    ),
+    backbone_rate=4e-4,
+    head_rate=1.5e-3,
+    weight_decay=0.05,
+    gradient_clip=5.0,
+    steps=100_000,
+)
+_JUDGED = {"keep_best": True, "hold_out_share": 0.15}
+_FINETUNE = Recipe(rows=Rows(pairs=16), sampling=KEEPING_SKILLS, backbone_rate=5e-5, head_rate=2e-4)
 
 RECIPES = {
     "paper": Recipe(
@@ -101,50 +158,8 @@ RECIPES = {
         schedule="thirds",
         steps=30 * SAMPLES_PER_EPOCH // 32,
     ),
-    "finetune": Recipe(rows=Rows(pairs=16), backbone_rate=5e-5, head_rate=2e-4),
-    "heads": Recipe(rows=Rows(pairs=16), backbone_rate=0, head_rate=4e-4),
-    "builtin": Recipe(
-        start="timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k",
-        rows=Rows(rgb=16, pairs=7, tir=2),
-        sampling=Sampling(sequences=0.35, pasted=0.45, stills=0.2, max_gap=300),
-        backbone_rate=4e-4,
-        head_rate=1.5e-3,
-        weight_decay=0.05,
-        gradient_clip=5.0,
-        steps=24_000,
-        held_out=HELD_OUT,
-    ),
-    "builtin-2": Recipe(
-        rows=Rows(rgb=16, pairs=7, tir=2),
-        sampling=Sampling(
-            sequences=0.4, pasted=0.4, stills=0.2, max_gap=300, scale_jitter=0.2, absent=0.14, spliced=0.75, sunlit=0.3
-        ),
-        backbone_rate=3e-4,
-        head_rate=1e-3,
-        weight_decay=0.05,
-        gradient_clip=5.0,
-        steps=36_500,
-        held_out=HELD_OUT,
-    ),
-    "builtin-3": Recipe(
-        rows=Rows(rgb=16, pairs=7, tir=2),
-        sampling=Sampling(
-            sequences=0.45,
-            pasted=0.35,
-            stills=0.2,
-            max_gap=300,
-            near_centre=0.75,
-            scale_jitter=0.2,
-            absent=0.14,
-            spliced=0.75,
-            sunlit=0.3,
-            returning=0.42,
-        ),
-        backbone_rate=2.5e-4,
-        head_rate=8e-4,
-        weight_decay=0.05,
-        gradient_clip=5.0,
-        steps=21_900,
-        held_out=HELD_OUT,
-    ),
+    "finetune": _FINETUNE.model_copy(update=_JUDGED),
+    "heads": _FINETUNE.model_copy(update={**_JUDGED, "backbone_rate": 0.0, "head_rate": 4e-4}),
+    "own": _FROM_A_CLASSIFIER.model_copy(update={**_JUDGED, "steps": 30_000}),
+    "builtin": _FROM_A_CLASSIFIER.model_copy(update={"held_out": HELD_OUT}).weighted({"sky": 0.1}),
 }

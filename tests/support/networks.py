@@ -17,6 +17,7 @@ TINY = ModelConfig(
     marked_templates=True,
     score_meaning="overlap",
 )
+ENCODING = TINY.model_copy(update={"encoded_templates": True, "point_prompts": True})
 
 
 def seeded_network(config, seed=0):

@@ -119,9 +119,9 @@ def test_a_narrow_black_hot_camera_is_laid_over_the_visible_one(tmp_path):
     write_rows(tmp_path / "groundtruth.txt", boxes)
     sequences, random = open_dataset(tmp_path).sequences, np.random.default_rng(0)
     with pytest.raises(InputError, match="give its file as the alignment"):
-        SequenceScenes(sequences, ThermalCamera(), 10, Kept(9, 64))
+        SequenceScenes(sequences, ThermalCamera(), Sampling(), Kept(9, 64))
     alignment = Alignment(rgb_size=(320, 240), tir_size=(200, 200), matrix=((2, 0, -120), (0, 2, -100)))
-    scenes = SequenceScenes(sequences, ThermalCamera(alignment, black_hot=True), 10, Kept(9, 64))
+    scenes = SequenceScenes(sequences, ThermalCamera(alignment, black_hot=True), Sampling(), Kept(9, 64))
     for _ in range(8):  # the second frame's target is outside the thermal picture, and is never drawn
         (shot,) = scenes.shoot(random, [Moment(Framing(128, 48), 0)], augmented=False)
         assert overlap(bright_box(shot.pixels[..., 3]), np.array([shot.box])) > 0.92
@@ -147,7 +147,8 @@ def test_searches_for_a_returning_target_show_it_small_and_anywhere(data):
     sampler = sampler_for(data, Sampling(returning=1, absent=0, invalid=0))
     boxes = Batches(BUILTIN, sampler, Rows(rgb=150, pairs=1), seed=0)[0].boxes
     extents = 128 * boxes[:, 2:].prod(1).sqrt()
-    assert extents.min() >= 9.99 and 0.4 < (extents < 22).float().mean() < 0.7
+    # The least is 10 px, and a pasted box is rounded to whole pixels.
+    assert extents.min() >= 9.5 and 0.4 < (extents < 22).float().mean() < 0.7
     assert ((boxes[:, :2] > 0) & (boxes[:, :2] < 1)).all() and ((boxes[:, :2] - 0.5).abs() > 0.42).any()
 
 

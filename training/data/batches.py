@@ -15,7 +15,8 @@ from moetrack.runtime.errors import MoETrackError
 from moetrack.runtime.geometry import Window, centre_of
 from moetrack.runtime.pictures import view_picture
 from moetrack.runtime.result import MODALITIES, Modality
-from moetrack.training.data.samples import Sampler, View
+from moetrack.training.data.samples import Sampler
+from moetrack.training.data.views import View
 from moetrack.training.recipes import Rows
 
 

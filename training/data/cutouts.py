@@ -1,6 +1,7 @@
 """Objects cut from stills, to be bent, recoloured and pasted elsewhere."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime.result import Box
-from moetrack.training.data.shots import THERMAL, Pixels, Pose, Random, SimulatedThermal
-from moetrack.training.data.stills import Still
+from moetrack.training.data.shots import THERMAL, Photograph, Pixels, Pose, Random, SimulatedThermal
 
 LEAST_AREA = 100
+KNOTS = np.stack(np.meshgrid(*[np.linspace(-1, 1, 4)] * 2), -1)
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,9 @@ class Cutout:
     def with_pixels(self, pixels: Pixels) -> "Cutout":
         return Cutout(pixels, self.opacity, self.has_thermal)
 
-    def warmed(self, random: Random) -> "Cutout":
-        """Given a temperature of its own, unless a thermal camera recorded one."""
-        if self.has_thermal:
-            return self
-        level, spread = (
-            random.uniform(140, 240) if random.random() < 0.7 else random.uniform(15, 140),
-            random.uniform(10, 70),
-        )
-        simulated = SimulatedThermal(random, max(level - spread, 0), min(level + spread, 255))
-        return self.with_pixels(simulated.added_to(self.pixels.copy()))
+    def warmed(self, warmth: SimulatedThermal) -> "Cutout":
+        """Given a temperature, unless a thermal camera recorded one."""
+        return self if self.has_thermal else self.with_pixels(warmth.added_to(self.pixels.copy()))
 
     def mirrored(self) -> "Cutout":
         return Cutout(cv2.flip(self.pixels, 1), cv2.flip(self.opacity, 1), self.has_thermal)
@@ -50,7 +44,7 @@ class Cutout:
         reach = np.abs(matrix) @ (width, height) * (0.5 + 0.15 * amount) + 2
         size = math.ceil(2 * reach[0]), math.ceil(2 * reach[1])
         # The centres of a 4x4 grid of knots; each is sent to its place in the original, then nudged.
-        knots = np.stack(np.meshgrid(*(np.linspace(-1, 1, 4) * half for half in reach)), -1) @ np.linalg.inv(matrix).T
+        knots = (KNOTS * reach) @ np.linalg.inv(matrix).T
         knots += (width / 2, height / 2) + random.normal(0, 0.09 * amount, knots.shape) * (width, height)
         spread = np.array([[3 / (size[0] - 1), 0, 0], [0, 3 / (size[1] - 1), 0]])
         field = cv2.warpAffine(
@@ -78,21 +72,27 @@ class Cutout:
         return x, y, w, h
 
 
+def any_warmth(random: Random) -> SimulatedThermal:
+    level = random.uniform(140, 240) if random.random() < 0.7 else random.uniform(15, 140)
+    spread = random.uniform(10, 70)
+    return SimulatedThermal(random, max(level - spread, 0), min(level + spread, 255))
+
+
 def _trimmed(pixels: Pixels, opacity: NDArray[Any], has_thermal: bool) -> Cutout | None:
     x, y, w, h = cv2.boundingRect((opacity > 100).astype(np.uint8))
     inside = np.s_[y : y + h, x : x + w]
     return Cutout(pixels[inside].copy(), opacity[inside].copy(), has_thermal) if min(w, h) >= 3 else None
 
 
-def cut_out(still: Still, extent: float) -> list[Cutout]:
-    """The still's objects, shrunk until they are no larger than `extent`."""
-    photograph, cutouts = still.photograph(), []
+def cut_out(photograph: Photograph, masks: Iterable[NDArray[np.uint8]], extent: float) -> list[Cutout]:
+    """The masked objects, shrunk until they are no larger than `extent` pixels."""
+    cutouts = []
     pixels = cv2.cvtColor(
         photograph.visible, cv2.COLOR_GRAY2BGRA if photograph.visible.ndim == 2 else cv2.COLOR_BGR2BGRA
     )
     if photograph.thermal is not None:
         pixels[..., THERMAL] = np.atleast_3d(photograph.thermal)[..., 0]
-    for mask in still.masks():
+    for mask in masks:
         x, y, w, h = cv2.boundingRect(mask)
         if cv2.countNonZero(mask) < max(LEAST_AREA, 0.2 * w * h) or max(w, h) > 6 * min(w, h):
             continue

@@ -1,8 +1,13 @@
 """When a sample's templates and search were taken, and how each is framed."""
 
 import math
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from moetrack.runtime.config import ModelConfig
+from moetrack.runtime.geometry import box_about, centre_of
+from moetrack.runtime.result import Box
 from moetrack.training.data.shots import Framing, Moment, Random
 from moetrack.training.recipes import Sampling
 
@@ -11,6 +16,27 @@ WIDE_SHARE = 0.65
 WIDE_ZOOM, MOST_ZOOM = 1.9, 3.2
 WITHIN = 0.47
 """Of a crop: how far from its centre the target's may be."""
+
+
+@dataclass(frozen=True)
+class Margin:
+    """How many times wider and taller than its object a box was drawn."""
+
+    across: float = 1
+    down: float = 1
+
+    @classmethod
+    def any(cls, random: Random) -> "Margin":
+        return cls(*(random.uniform(1.2, 1.9) * np.exp(random.normal(0, 0.1, 2))).clip(1))
+
+    def inside(self, moment: Moment) -> Moment:
+        """Frames the object, so that its loose box is framed as `moment` says."""
+        framing, ratio = moment.framing, math.sqrt(self.across * self.down)
+        inner = Framing(framing.size, framing.extent / ratio, framing.shift_x * ratio, framing.shift_y * ratio)
+        return replace(moment, framing=inner)
+
+    def around(self, box: Box) -> Box:
+        return box_about(*centre_of(box), box[2] * self.across, box[3] * self.down)
 
 
 def choose_moments(random: Random, config: ModelConfig, sampling: Sampling) -> list[Moment]:

@@ -1,6 +1,7 @@
 """Scenes built from cut-out objects: few stills give endless targets, look-alikes and occluders."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -8,30 +9,41 @@ import numpy as np
 from moetrack.runtime.geometry import Window, box_about, centre_of
 from moetrack.runtime.result import Box
 from moetrack.training.data.cameras import recolouring
-from moetrack.training.data.cutouts import Cutout
+from moetrack.training.data.cutouts import Cutout, any_warmth
 from moetrack.training.data.shadows import Sun
-from moetrack.training.data.shots import Moment, Photograph, Pixels, Pose, Random, Shot, SimulatedThermal
-from moetrack.training.data.still_scenes import any_still
-from moetrack.training.data.stills import Still
+from moetrack.training.data.shots import Moment, Photograph, Pixels, Pose, Random, Shapes, Shot, SimulatedThermal
+
+Backgrounds = Callable[[Random], Photograph]
+
+FILMED_SHARE = 0.5
+"""Of the targets, those that come from video, if there are enough."""
+ENOUGH_FILMED = 200
 
 
 class PastedScenes:
-    def __init__(self, cutouts: list[Cutout], backgrounds: list[list[Still]], sunlit: float) -> None:
-        self._cutouts, self._backgrounds, self._sunlit = cutouts, backgrounds, sunlit
+    """Each object is a list of its looks in order of time: one from a still, and several from a video."""
+
+    def __init__(self, objects: list[list[Cutout]], backgrounds: Backgrounds, sunlit: float) -> None:
+        self._objects, self._backgrounds, self._sunlit = objects, backgrounds, sunlit
+        self._shapes = Shapes([looks[0].aspect for looks in objects])
+        self._filmed = np.flatnonzero([len(looks) > 1 for looks in objects])
 
     def shoot(self, random: Random, moments: list[Moment], *, augmented: bool) -> list[Shot]:
-        number = int(random.integers(len(self._cutouts)))
+        filmed = random.random() < FILMED_SHARE * min(len(self._filmed) / ENOUGH_FILMED, 1)
+        number = int(random.choice(self._filmed if filmed else len(self._objects)))
+        looks, warmth = self._objects[number], any_warmth(random)
+        now = random.integers(len(looks))
+        target = looks[now].warmed(warmth)
         # A fifth of the targets are squeezed upright, because people are what is tracked most.
-        upright = self._cutouts[number].aspect > 0.7 and random.random() < 0.2
+        upright = target.aspect > 0.7 and random.random() < 0.2
         pose = Pose(random.normal(0, 0.25), random.uniform(0.5, 0.7) if upright else math.exp(random.normal(0, 0.12)))
-        target = self._cutouts[number].warmed(random)
         crowd = [
             self._companion(random, number, target) for _ in range(random.choice(5, p=[0.15, 0.3, 0.25, 0.2, 0.1]))
         ]
         ground = _Ground(random, self._backgrounds)
         # Coarse sensors and haze draw a distant object's colours towards its background's.
         opacity = min(random.uniform(0.65, 1.4), 1)
-        restless = random.uniform(0.5, 1.5)
+        restless = random.uniform(0.5, 1.5) / (1 if len(looks) == 1 else 2)  # real looks change by themselves
         sun = Sun(random) if self._sunlit and random.random() < self._sunlit else None
 
         shots = []
@@ -39,7 +51,10 @@ class PastedScenes:
             far = random.random() < 0.5 * moment.change**2
             canvas = (_Ground(random, self._backgrounds) if far else ground).view(random, moment)
             amount = restless * (0.3 + moment.change)
-            look = target.mirrored() if random.random() < 0.25 * moment.change**2 else target
+            then = min(max(round(now + random.uniform(-1, 1) * len(looks) * moment.change**1.5), 0), len(looks) - 1)
+            look = target if then == now else looks[then].warmed(warmth)
+            look = self._lookalike(random, number, warmth) if moment.lookalike else look
+            look = look.mirrored() if random.random() < 0.25 * moment.change**2 else look
             look = look.bent(random, pose.varied(random, amount, moment.turn), amount)
             look = look.with_pixels(cv2.transform(look.pixels, recolouring(random, 0.25 * amount)))
             box = moment.framing.box(look.aspect)
@@ -59,15 +74,28 @@ class PastedScenes:
         _paste_near(random, shot.pixels, self._any(random), shot.box, 1.1, 2.3, 1)
 
     def _any(self, random: Random) -> Cutout:
-        return self._cutouts[random.integers(len(self._cutouts))].warmed(random)
+        return self._look(random, int(random.integers(len(self._objects)))).warmed(any_warmth(random))
+
+    def _look(self, random: Random, number: int) -> Cutout:
+        looks = self._objects[number % len(self._objects)]
+        return looks[random.integers(len(looks))]
+
+    def _lookalike(self, random: Random, number: int, warmth: SimulatedThermal) -> Cutout:
+        other = self._shapes.like(random, number)
+        if other is None or random.random() < 0.2:
+            look = self._look(random, number).warmed(any_warmth(random))
+            return look.with_pixels(cv2.transform(look.pixels, recolouring(random, 2)))
+        return self._look(random, other).warmed(warmth)
 
     def _companion(self, random: Random, number: int, target: Cutout) -> Cutout:
         kind = random.random()
         if kind < 0.3:  # the same shape in other colours
             return target.with_pixels(cv2.transform(target.pixels, recolouring(random, 1.5)))
-        if kind < 0.7:  # neighbouring files tend to show the same kind of thing
+        if kind < 0.5:
+            other = self._lookalike(random, number, any_warmth(random))
+        elif kind < 0.8:  # neighbouring files tend to show the same kind of thing
             neighbour = int(number + random.choice([-1, 1]) * random.integers(1, 8))
-            other = self._cutouts[neighbour % len(self._cutouts)].warmed(random)
+            other = self._look(random, neighbour).warmed(any_warmth(random))
         else:
             other = self._any(random)
         if random.random() < 0.5:  # another shape in the same colours
@@ -79,8 +107,8 @@ class PastedScenes:
 class _Ground:
     """A place in a background picture, from which the target has moved the further, the longer ago it was."""
 
-    def __init__(self, random: Random, backgrounds: list[list[Still]]) -> None:
-        self._photograph: Photograph = any_still(random, backgrounds).photograph()
+    def __init__(self, random: Random, backgrounds: Backgrounds) -> None:
+        self._photograph = backgrounds(random)
         self._size = np.array(self._photograph.visible.shape[1::-1])
         self._extent = self._size.min() * math.exp(random.uniform(math.log(0.04), math.log(0.22)))
         self._centre = random.uniform(0, 1, 2) * self._size

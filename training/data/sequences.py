@@ -17,10 +17,14 @@ from moetrack.runtime.errors import InputError, concerning
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.result import Box
-from moetrack.training.data.shots import Moment, Photograph, Pose, Random, Shot, SimulatedThermal
+from moetrack.training.data.cutouts import Cutout, cut_out
+from moetrack.training.data.shots import Moment, Photograph, Pose, Random, Shapes, Shot, SimulatedThermal
 from moetrack.training.data.thermal_camera import ThermalCamera
+from moetrack.training.labelling.track_folder import read_masks, read_record
+from moetrack.training.recipes import Sampling
 
 Frame = tuple[Photograph, Box]
+MAX_LOOKS = 16
 
 
 class Kept(NamedTuple):
@@ -33,7 +37,7 @@ class Kept(NamedTuple):
 
 
 def _photographs(sequence: LabelledSequence, camera: ThermalCamera, indices: Sequence[int]) -> Iterator[Frame]:
-    """A lone camera of either kind plays the visible one."""
+    """A lone camera of either kind comes first."""
     cameras = (frames.at(indices) if frames else repeat(None) for frames in (sequence.rgb, sequence.tir))
     for index, rgb, tir in zip(indices, *cameras, strict=False):
         visible = None if rgb is None else ThermalGain().to_8_bit(rgb)
@@ -86,8 +90,11 @@ def _surroundings(photograph: Photograph, box: Box, kept: Kept) -> tuple[list[ND
 
 
 class SequenceScenes:
-    def __init__(self, sequences: Sequence[LabelledSequence], camera: ThermalCamera, max_gap: int, kept: Kept) -> None:
-        self._sequences, self._camera, self._max_gap = sequences, camera, max_gap
+    def __init__(
+        self, sequences: Sequence[LabelledSequence], camera: ThermalCamera, sampling: Sampling, kept: Kept
+    ) -> None:
+        self._sequences, self._camera, self._max_gap = sequences, camera, sampling.max_gap
+        self._records = [read_record(sequence.folder, len(sequence.boxes)) for sequence in sequences]
         self._visible_at = [_in_view(sequence, camera) for sequence in sequences]
         self._videos = {}
         for number, (sequence, indices) in enumerate(zip(sequences, self._visible_at, strict=True)):
@@ -101,7 +108,10 @@ class SequenceScenes:
             self._frame(number, int(indices[0]))  # cameras that do not fit are refused before a run is begun
         # Long sequences have more to teach, but far from in proportion.
         weights = np.sqrt([len(indices) for indices in self._visible_at])
+        weights *= [sampling.weights.get(sequence.folder.parent.name, 1) for sequence in sequences]
         self._weights = weights / weights.sum()
+        sizes = [sequence.boxes[indices, 2:] for sequence, indices in zip(sequences, self._visible_at, strict=True)]
+        self._shapes = Shapes([np.median(size[:, 0] / size[:, 1]) for size in sizes])
 
     def shoot(self, random: Random, moments: list[Moment], *, augmented: bool) -> list[Shot]:
         number = int(random.choice(len(self._sequences), p=self._weights))
@@ -112,12 +122,49 @@ class SequenceScenes:
         shots = []
         for moment in moments:
             reach = self._max_gap * moment.change**2
-            photograph, box = self._frame(number, int(random.choice(visible_at[np.abs(visible_at - now) <= reach])))
+            if moment.lookalike:
+                photograph, box = self._lookalike(random, number, int(now))
+            else:
+                photograph, box = self._frame(number, int(random.choice(visible_at[np.abs(visible_at - now) <= reach])))
             turned = pose.varied(random, 0.4 * moment.change, moment.turn) if augmented else pose
             shots.append(photograph.shoot(box, turned, moment.framing, simulated))
         return shots
 
+    def objects(self, extent: float) -> Iterator[list[Cutout]]:
+        """For each sequence with masks, its target's looks, no larger than `extent` pixels."""
+        for number, (sequence, record) in enumerate(zip(self._sequences, self._records, strict=True)):
+            if record is None:
+                continue
+            masks, indices, looks = read_masks(sequence.folder, len(sequence.boxes)), self._visible_at[number], []
+            for index in indices[:: math.ceil(len(indices) / MAX_LOOKS)].tolist():
+                photograph, box = self._frame(number, index)
+                if photograph.blind is None:
+                    looks += cut_out(photograph, [_placed(masks[index], box, photograph)], extent)
+            if looks:
+                yield looks
+
+    def any_photograph(self, random: Random) -> Photograph:
+        number = int(random.choice(len(self._sequences), p=self._weights))
+        return self._frame(number, int(random.choice(self._visible_at[number])))[0]
+
+    def _lookalike(self, random: Random, number: int, now: int) -> Frame:
+        """Another sequence's target, or for want of one, what is beside this target."""
+        if (other := self._shapes.like(random, number)) is not None:
+            return self._frame(other, int(random.choice(self._visible_at[other])))
+        photograph, (x, y, w, h) = self._frame(number, now)
+        return photograph, (x + random.choice([-1.5, 1.5]) * w, y, w, h)
+
     def _frame(self, number: int, index: int) -> Frame:
-        if number in self._videos:
-            return self._videos[number].frame(index)
-        return next(_photographs(self._sequences[number], self._camera, [index]))
+        sequence, record = self._sequences[number], self._records[number]
+        video = self._videos.get(number)
+        photograph, box = video.frame(index) if video else next(_photographs(sequence, self._camera, [index]))
+        thermal = photograph.visible if sequence.rgb is None else photograph.thermal
+        return Photograph(photograph.visible, thermal, record.blind_camera(index) if record else None), box
+
+
+def _placed(mask: NDArray[np.uint8], box: Box, photograph: Photograph) -> NDArray[Any]:
+    """A mask that is stretched over `box`, as one of the whole picture."""
+    x, y, w, h = box
+    across, down = w / mask.shape[1], h / mask.shape[0]
+    placing = np.array([[across, 0, x + (across - 1) / 2], [0, down, y + (down - 1) / 2]])
+    return cv2.warpAffine(mask, placing, photograph.visible.shape[1::-1])

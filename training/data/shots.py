@@ -1,7 +1,8 @@
 """A shot is a scene as one crop shows it. Both cameras travel as one picture, so one warp serves both."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import cv2
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from moetrack.runtime.crops import crop_levels
 from moetrack.runtime.geometry import Window, box_about, centre_of
 from moetrack.runtime.pictures import view_picture
-from moetrack.runtime.result import Box
+from moetrack.runtime.result import Box, Modality
 
 Random = np.random.Generator
 Pixels = NDArray[Any]
@@ -42,10 +43,12 @@ class Framing:
 class Shot:
     pixels: Pixels
     box: Box
+    blind: Modality | None = None
+    """A real camera that does not show the target."""
 
     def mirrored(self) -> "Shot":
         x, y, w, h = self.box
-        return Shot(cv2.flip(self.pixels, 1), (self.pixels.shape[1] - x - w, y, w, h))
+        return replace(self, pixels=cv2.flip(self.pixels, 1), box=(self.pixels.shape[1] - x - w, y, w, h))
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,23 @@ class Moment:
     turn: float = 0
     """Of the target, in radians, beyond what `change` brings."""
     mirrored: bool = False
+    lookalike: bool = False
+    """It shows something else of the target's kind, in the target's place."""
+
+
+class Shapes:
+    """Finds objects of a like shape, which are mostly of a like kind: people for a person, and cars for a car."""
+
+    def __init__(self, aspects: Sequence[float]) -> None:
+        self._by_aspect = np.argsort(aspects)
+        self._ranks = np.argsort(self._by_aspect)
+
+    def like(self, random: Random, number: int) -> int | None:
+        """Another object's number, if there is another."""
+        count, rank = len(self._ranks), self._ranks[number]
+        reach = max(count // 20, 1)
+        near = np.r_[max(rank - reach, 0) : rank, rank + 1 : min(rank + 1 + reach, count)]
+        return int(self._by_aspect[random.choice(near)]) if near.size else None
 
 
 class Scenes(Protocol):
@@ -84,6 +104,7 @@ class Photograph:
     visible: NDArray[Any]
     """8-bit, grey or B, G, R, as is the thermal picture."""
     thermal: NDArray[Any] | None
+    blind: Modality | None = None
 
     def crop(self, window: Window, size: int, simulated: "SimulatedThermal") -> Pixels:
         red, green, blue = crop_levels(view_picture(self.visible, "rgb"), window, size)
@@ -107,7 +128,8 @@ class Photograph:
         target = (np.array(centre_of(box)) - window[:2]) * zoom - 0.5
         warp = np.column_stack([linear, np.array(centre_of(wanted)) - 0.5 - linear @ target])
         pixels = self.crop(window, size, simulated)
-        return Shot(cv2.warpAffine(pixels, warp, (framing.size,) * 2, borderMode=cv2.BORDER_REFLECT), wanted)
+        pixels = cv2.warpAffine(pixels, warp, (framing.size,) * 2, borderMode=cv2.BORDER_REFLECT)
+        return Shot(pixels, wanted, self.blind)
 
 
 class SimulatedThermal:
@@ -115,8 +137,8 @@ class SimulatedThermal:
 
     def __init__(self, random: Random, low: float = 0, high: float = 255) -> None:
         self._mix = random.dirichlet(np.ones(3) / 2) @ np.eye(3, 4)
-        knots = random.permutation(np.linspace(0, 1, random.integers(2, 5)))
-        curve = np.interp(np.linspace(0, 1, 256), np.linspace(0, 1, len(knots)), knots)
+        spans = int(random.integers(1, 4))
+        curve = np.interp(np.arange(256) * (spans / 255), np.arange(spans + 1), random.permutation(spans + 1) / spans)
         self._tones = (low + (high - low) * curve).astype(np.uint8)
 
     def added_to(self, pixels: Pixels) -> Pixels:

@@ -12,10 +12,11 @@ import numpy as np
 from moetrack.runtime.geometry import box_about, centre_of
 from moetrack.runtime.result import Box
 from moetrack.training.data.faults import cover
-from moetrack.training.data.shots import Moment, Pixels, Random, Scenes, Shot
+from moetrack.training.data.shots import Framing, Moment, Pixels, Random, Scenes, Shot
 
 COARSE = 32
 """The side, in pixels, at which a target is painted out."""
+GREY = (104, 116, 124, 115)
 
 
 def confusing_search(random: Random, scenes: Scenes, moments: list[Moment], shots: list[Shot]) -> Shot:
@@ -35,11 +36,43 @@ def deserted(random: Random, scenes: Scenes, moments: list[Moment], shots: list[
     """Templates, and a search that shows their surroundings without their target."""
     *templates, search = shots
     kind = random.random()
+    if kind < 0.08:
+        return [*templates, blanked(search)]
     if kind < 0.45:
         return [*templates, painted_out(random, search)]
     if kind < 0.7:
         return [*templates, replaced(search, scenes.shoot(random, moments[:1], augmented=True)[0])]
     return scenes.shoot(random, [*moments[:-1], looking_away(random, moments[-1])], augmented=True)
+
+
+def beside(random: Random, search: Moment, nearest: float, farthest: float) -> Moment:
+    """A look-alike's moment, at a distance in target extents from where the target is in `search`."""
+    direction, distance, framing = random.uniform(0, math.tau), random.uniform(nearest, farthest), search.framing
+    extent = framing.extent * math.exp(random.normal(0, 0.1))
+    shift_x, shift_y = (
+        framing.shift_x + distance * math.cos(direction),
+        framing.shift_y + distance * math.sin(direction),
+    )
+    return Moment(Framing(framing.size, extent, shift_x, shift_y), 0, lookalike=True)
+
+
+def together(random: Random, shot: Shot, other: Shot) -> Shot:
+    """Both searches' objects, where they are. Either gives the surroundings, so that a seam gives neither away."""
+    pixels = other.pixels if random.random() < 0.35 else cover(shot.pixels, other.pixels, other.box, 1, 1)
+    return replace(shot, pixels=cover(pixels, shot.pixels, shot.box, 1, 1))
+
+
+def beside_a_blot(random: Random, shots: list[Shot], neighbour: Moment) -> list[Shot]:
+    """Something else has been painted out, so that a blot does not mean that the target has gone."""
+    *templates, search = shots
+    other = replace(search, box=neighbour.framing.box(search.box[2] / search.box[3]))
+    blotted = blanked(other) if random.random() < 0.35 else painted_out(random, other)
+    return [*templates, replace(search, pixels=cover(blotted.pixels, search.pixels, search.box, 1, 1))]
+
+
+def left_behind(random: Random, shot: Shot, other: Shot) -> Shot:
+    """The target has gone, and the other search's object stays."""
+    return replace(shot, pixels=cover(painted_out(random, shot).pixels, other.pixels, other.box, 1.1, 1))
 
 
 def painted_out(random: Random, shot: Shot) -> Shot:
@@ -48,11 +81,17 @@ def painted_out(random: Random, shot: Shot) -> Shot:
     x, y, w, h = (value * COARSE / size for value in shot.box)
     known = np.ones((COARSE, COARSE, 4), np.float32)
     left, top, w, h = box_about(x + w / 2, y + h / 2, reach * w, reach * h)
-    known[max(round(top), 0) : math.ceil(top + h), max(round(left), 0) : math.ceil(left + w)] = 1e-6
+    known[max(round(top), 0) : max(math.ceil(top + h), 0), max(round(left), 0) : max(math.ceil(left + w), 0)] = 1e-6
     small = cv2.resize(shot.pixels, (COARSE, COARSE), interpolation=cv2.INTER_AREA) * known
     spread = min(w, h) * random.uniform(0.15, 0.4) + 0.3
     fill = cv2.divide(cv2.GaussianBlur(small, (0, 0), spread), cv2.GaussianBlur(known, (0, 0), spread), dtype=cv2.CV_8U)
     return replace(shot, pixels=cover(shot.pixels, cv2.resize(fill, (size, size)), shot.box, reach, 1))
+
+
+def blanked(shot: Shot) -> Shot:
+    """The box is filled with grey, as the tracker fills it to look for distractors."""
+    x, y, w, h = (round(value) for value in shot.box)
+    return replace(shot, pixels=cv2.rectangle(shot.pixels.copy(), (x, y, w, h), GREY, cv2.FILLED))
 
 
 def replaced(shot: Shot, other: Shot) -> Shot:

@@ -17,18 +17,29 @@ def any_still(random: Random, collections: list[list[Still]]) -> Still:
 
 
 class StillScenes:
-    def __init__(self, collections: list[list[Still]]) -> None:
-        self._collections = collections
+    def __init__(self, collections: list[list[Still]], object_share: float = 0.85) -> None:
+        """Beyond `object_share`, and in a still without boxes, the target is some busy region."""
+        self._collections, self._object_share = collections, object_share
 
     def shoot(self, random: Random, moments: list[Moment], *, augmented: bool) -> list[Shot]:
         still = any_still(random, self._collections)
         photograph, boxes = still.photograph(), still.boxes()
-        box = boxes[random.integers(len(boxes))] if boxes and random.random() < 0.85 else _detail(random, photograph)
+        is_object = boxes and random.random() < self._object_share
+        box = boxes[random.integers(len(boxes))] if is_object else _detail(random, photograph)
         pose, simulated = Pose().varied(random, 1), SimulatedThermal(random)
-        return [
-            photograph.shoot(box, pose.varied(random, moment.change, moment.turn), moment.framing, simulated)
-            for moment in moments
-        ]
+        shots = []
+        for moment in moments:
+            shown = _another(random, photograph, boxes, box) if moment.lookalike else box
+            turned = pose.varied(random, moment.change, moment.turn)
+            shots.append(photograph.shoot(shown, turned, moment.framing, simulated))
+        return shots
+
+
+def _another(random: Random, photograph: Photograph, boxes: list[Box], box: Box) -> Box:
+    """Of a few other objects in the picture, the nearest in size and shape."""
+    others = [other for other in boxes if other != box] or [_detail(random, photograph)]
+    few: list[Box] = [others[index] for index in random.integers(len(others), size=4)]
+    return min(few, key=lambda other: abs(math.log(other[2] / box[2])) + abs(math.log(other[3] / box[3])))
 
 
 def _detail(random: Random, photograph: Photograph) -> Box:
