@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import MODALITIES, Modality
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.frames import Decoded
 from moetrack.runtime.sources.pairs import Pair
 
 logger = logging.getLogger("moetrack")
@@ -17,11 +17,11 @@ class CameraAdmission:
     That ends a run at its start, while there is still time to mend it, and it ends a recording at any frame.
     """
 
-    def __init__(self, check: Callable[[Picture | None, Picture | None], None], is_live: bool) -> None:
+    def __init__(self, check: Callable[[Decoded | None, Decoded | None], None], is_live: bool) -> None:
         self.ignored: Mapping[Modality, str] = {}
         """The cameras that were turned away, and why."""
         self._check, self._is_live = check, is_live
-        self._first_pictures: dict[Modality, Picture] = {}
+        self._first_pictures: dict[Modality, Decoded] = {}
 
     def admit(self, pair: Pair) -> Pair:
         """The pair, less the picture of a camera that is ignored."""
@@ -34,7 +34,7 @@ class CameraAdmission:
             self._judge(new)
         return None if "rgb" in self.ignored else pair[0], None if "tir" in self.ignored else pair[1]
 
-    def _judge(self, new: dict[Modality, Picture]) -> None:
+    def _judge(self, new: dict[Modality, Decoded]) -> None:
         together = self._first_pictures | new
         try:
             self._check(together.get("rgb"), together.get("tir"))

@@ -18,18 +18,21 @@ def box_row(box: Box | None) -> str:
     return _numbers(box or (0, 0, 0, 0)) + "\n"
 
 
+def mot_row(frame: int, target: int, box: Box, confidence: float) -> str:
+    """MOTChallenge's row, with its line end. It counts frames from 1."""
+    return _numbers((frame, target, *box, confidence, -1, -1, -1)) + "\n"
+
+
 def mot_rows(step: Step) -> str:
-    """frame,id,x,y,w,h,confidence,-1,-1,-1 for each target that has a box. MOTChallenge counts frames from 1."""
     return "".join(
-        _numbers((step.index + 1, number, *target.box, target.result.confidence if target.result else 1, -1, -1, -1))
-        + "\n"
+        mot_row(step.index + 1, number, target.box, target.result.confidence if target.result else 1)
         for number, target in step.targets.items()
         if target.box
     )
 
 
 def write_boxes(path: Path, boxes: Iterable[Box | None]) -> None:
-    """A finished sequence. The file appears whole or not at all, so it can stand for "this one is done"."""
+    """A finished sequence. The file appears whole or not at all."""
     with staged(path) as draft:
         draft.write_text("".join(map(box_row, boxes)), encoding="ascii")
 

@@ -10,8 +10,9 @@ from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, box_about, centre_of
 from moetrack.runtime.outputs.step import Step
 from moetrack.runtime.result import MODALITIES, Box, Modality
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.frames import Decoded, Picture
 from moetrack.runtime.sources.pairs import Pair
+from moetrack.runtime.yuv import YuvPicture
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class View:
     is_paused: bool = False
 
     @property
-    def pictures(self) -> dict[Modality, Picture]:
+    def pictures(self) -> dict[Modality, Decoded]:
         return {name: picture for name, picture in zip(MODALITIES, self.pair, strict=True) if picture is not None}
 
     def size(self, modality: Modality) -> Size:
@@ -66,7 +67,9 @@ class View:
         return box_about(centre_x, centre_y, box[2] / zoom, box[3] / zoom)
 
 
-def displayed(picture: Picture, size: Size, gain: ThermalGain) -> Picture:
+def displayed(picture: Decoded, size: Size, gain: ThermalGain) -> Picture:
     """(H, W, 3) uint8 in B, G, R order."""
-    picture = gain.to_8_bit(cv2.resize(np.asarray(picture), size))
-    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
+    if isinstance(picture, YuvPicture):
+        return picture.to_bgr(size)
+    small = gain.to_8_bit(cv2.resize(picture, size))
+    return cv2.cvtColor(small, cv2.COLOR_GRAY2BGR) if small.ndim == 2 else small

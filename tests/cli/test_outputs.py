@@ -27,6 +27,7 @@ from moetrack.runtime.outputs.recorder import Recorder
 from moetrack.runtime.result import MODALITIES, Result
 from moetrack.runtime.sources.feed import Capture, Feed, Reception
 from moetrack.runtime.sources.files import open_frames
+from moetrack.runtime.yuv import YuvPicture
 from support.sessions import ScriptedTracker
 from support.videos import read_with_opencv
 
@@ -149,6 +150,16 @@ def test_deep_thermal_of_any_shape_is_shown_with_contrast(files, shape):
     frame = read_with_opencv(files.video)[1]
     assert frame[8].max() > 200
     assert len(np.unique(frame[8] // 16)) > 10
+
+
+def test_a_yuv_picture_is_shown_without_converting_all_of_it(files):
+    planes = (
+        np.full(shape, value, np.uint8)
+        for shape, value in (((2160, 3840), 81), ((1080, 1920), 90), ((1080, 1920), 240))
+    )
+    with mock.patch.object(YuvPicture, "__array__", side_effect=AssertionError):
+        run(SCRIPT[:1], files, (YuvPicture(*planes), None))
+    assert read_with_opencv(files.video)[1][300, 500].tolist() == pytest.approx([0, 0, 255], abs=6)
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), InputError("frame 5 is damaged")])
