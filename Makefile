@@ -9,7 +9,7 @@ SYSTEM_PACKAGES := chromium gstreamer1.0-tools gstreamer1.0-plugins-base gstream
 	gstreamer1.0-plugins-bad gir1.2-gst-rtsp-server-1.0 python3-gi g++-aarch64-linux-gnu qemu-user systemd
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
 
-.PHONY: demo test lint format gpu-check builtin ship system-packages
+.PHONY: demo test lint format gpu-check gpu-pack builtin ship system-packages
 
 demo: $(VENV)/base.ready
 	$(BIN)/moetrack demo
@@ -32,6 +32,12 @@ format: $(VENV)/dev.ready
 
 gpu-check:
 	$(GPU_PYTHON) -m pytest tests/gpu --real-gpu --confcutdir=tests/gpu
+
+# For a GPU machine with no network, whose Python is THEIR_PYTHON. SEQUENCE is in GTOT's layout; see docs/gpu.md.
+SEQUENCE ?= ../shared/data/rgbt/GTOT/Quarreling
+THEIR_PYTHON ?= 3.12
+gpu-pack: $(VENV)/base.ready
+	$(BIN)/python tests/gpu/offline/pack.py "$(SEQUENCE)" --python $(THEIR_PYTHON)
 
 # Trains the built-in model again and puts it in the package. DATA holds train/, stills/ and m3svd/; see docs/model-card.md.
 TRAIN = $(BIN)/moetrack train "$(DATA)/train" --stills "$(DATA)/stills"
