@@ -58,6 +58,9 @@ def stock(word, tiny_weights, tiny_folder):
             write_sequences(path, ["bridge", "flight-7"])
         case ["LasHeR", _]:
             write_sequences(path, ["bridge"], "init.txt", ("visible", "infrared"))
+        case ["MOT17", _]:
+            write_folder(path / "street/img1", [frame.rgb for frame in scene()], ".jpg")
+            write_rows(path / "street/gt/gt.txt", [(n, 1, *one.box, 1, 1, 1) for n, one in enumerate(scene(), 1)])
         case ["results", _]:
             write_rows(path / "bridge.txt", [frame.box for frame in scene()])
         case ["ostrack.safetensors" | "weights.safetensors"]:
