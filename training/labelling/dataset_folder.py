@@ -10,7 +10,7 @@ from pydantic import Field
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.record import Record
-from moetrack.training.labelling.footage import Clip, Excerpt, Pictures
+from moetrack.training.labelling.footage import MANIFEST, Clip, Excerpt, Pictures
 from moetrack.training.labelling.labeller import Track
 from moetrack.training.labelling.track_folder import (
     FORMAT_VERSION,
@@ -21,7 +21,7 @@ from moetrack.training.labelling.track_folder import (
     write_track,
 )
 
-MANIFEST, SHEET = "moetrack-labels.json", "contact-sheet.html"
+SHEET = "contact-sheet.html"
 STRUCK_OUT = ".struck-out"
 """The reader of data sets skips hidden folders."""
 

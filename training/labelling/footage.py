@@ -24,6 +24,8 @@ from moetrack.training.data.thermal_camera import ThermalCamera
 FRAME_RATE = 10
 """The fewest frames labelled in a second of video, where it has that many. More would teach nothing new."""
 EXCERPT_FRAMES = 60
+MANIFEST = "moetrack-labels.json"
+"""Marks a folder that `label` has made, whose videos are therefore not footage."""
 LONGEST_SIDE = 1920
 """In pixels. Larger pictures are shrunk, because an excerpt is held in memory."""
 
@@ -83,7 +85,7 @@ class Excerpt:
         return pictures
 
 
-def find_clips(root: Path, skipped: Path | None = None) -> list[Clip]:
+def find_clips(root: Path) -> list[Clip]:
     """`root` is a video, or a folder at any depth above videos and folders of frames."""
     if not root.exists():
         raise InputError(f"{root} does not exist; give a video, or a folder of them")
@@ -91,9 +93,8 @@ def find_clips(root: Path, skipped: Path | None = None) -> list[Clip]:
     if root.is_file() or _holds_frames(root):
         found = [(Path(root.name), {_camera_of(root): root})]
     else:
-        seen = {skipped.resolve()} if skipped else set()
         found = [
-            (Path(place.name) if place == root else place.relative_to(root), one) for place, one in _walk(root, seen)
+            (Path(place.name) if place == root else place.relative_to(root), one) for place, one in _walk(root, set())
         ]
     clips: dict[str, Clip] = {}
     for place, paths in found:
@@ -122,7 +123,7 @@ def spread_out(clips: Sequence[Clip]) -> list[Excerpt]:
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, dict[Modality, Path]]]:
     """Recordings with a camera's name, as in a data set, make their folder one clip. Any other is a clip alone."""
-    if folder.resolve() in seen:
+    if folder.resolve() in seen or (folder / MANIFEST).exists():
         return
     seen.add(folder.resolve())
     named: dict[Modality, Path] = {}

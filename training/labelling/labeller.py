@@ -14,7 +14,7 @@ from moetrack.training.labelling.agreement import Check, confirm
 from moetrack.training.labelling.cuts import between_cuts
 from moetrack.training.labelling.footage import Pictures
 from moetrack.training.labelling.seeds import Seed, moving_regions, warm_regions
-from moetrack.training.labelling.teacher import Outline, Run, Teacher
+from moetrack.training.labelling.teacher import MAX_WHOLE, Outline, Run, Teacher, area_of
 
 MIN_FRAMES = 10
 """Of a track."""
@@ -26,6 +26,8 @@ SEEDS_TRIED = 4
 """Of each kind, on each frame."""
 FIXED_OVERLAP = 0.8
 """A box that keeps this IoU with its usual place is a logo or a caption, or else has no motion to teach."""
+
+Detection = tuple[Modality, Box]
 
 
 @dataclass(frozen=True)
@@ -74,32 +76,46 @@ class Labeller:
         tracks: list[Track] = []
         tried: list[Track] = []
         for time in SEED_TIMES:
-            # Thermal goes first because it sees through darkness and smoke, where visible seeds are lamps and plumes.
-            for modality in sorted(pictures, reverse=True):
-                frames, index = pictures[modality], int(time * len(pictures[modality]))
-                if room := self.targets - len(tracks):
-                    taken = [track.outlines[index - track.start].box for track in tried if index in track.frames]
-                    boxes = self._new_objects(frames, modality, index, taken)[:room]
-                    for track in self.follow(frames, modality, index, boxes):
-                        tried.append(track)
-                        if _is_useful(track) and not any(_same_object(track, other) for other in tracks):
-                            tracks.append(track)
+            if len(tracks) == self.targets:
+                break
+            index = int(time * len(next(iter(pictures.values()))))
+            taken = [track.outlines[index - track.start].box for track in tried if index in track.frames]
+            found = self._new_objects(pictures, index, taken, unseeded=time == SEED_TIMES[-1])
+            chosen = found[: self.targets - len(tracks)]
+            for modality, frames in pictures.items():
+                for track in self.follow(frames, modality, index, [box for one, box in chosen if one == modality]):
+                    tried.append(track)
+                    if _is_useful(track) and not any(_same_object(track, other) for other in tracks):
+                        tracks.append(track)
         return tracks
 
-    def _new_objects(self, frames: Sequence[Picture], modality: Modality, index: int, taken: list[Box]) -> list[Box]:
+    def _new_objects(self, pictures: Pictures, index: int, taken: list[Box], *, unseeded: bool) -> list[Detection]:
+        """The most promising first."""
+
         def untaken(seeds: list[Seed]) -> list[Seed]:
             return [seed for seed in seeds if not any(_holds(box, seed.point) for box in taken)][:SEEDS_TRIED]
 
-        seeds = untaken(moving_regions(frames, index))
-        if modality == "tir":
-            seeds += untaken(warm_regions(frames[index]))
-        boxes: list[Box] = []
-        is_last_try = index == int(SEED_TIMES[-1] * len(frames))
-        for box in self.teacher.objects_at(frames[index], seeds, unseeded=is_last_try):
-            is_new = not any(_nested(box, other) for other in (*taken, *boxes))
-            if is_new and box[2] * box[3] >= MIN_EXTENT**2 and _ever_changes(frames, index, box):
-                boxes.append(box)
-        return boxes
+        found: list[Detection] = []
+        # Thermal goes first because it sees through darkness and smoke, where visible seeds are lamps and plumes.
+        for modality, frames in sorted(pictures.items(), reverse=True):
+            seeds = untaken(moving_regions(frames, index))
+            seeds += untaken(warm_regions(frames[index])) if modality == "tir" else []
+            for box in self.teacher.objects_at(frames[index], seeds, unseeded=unseeded):
+                is_new = not any(_nested(box, other) for other in taken)
+                if is_new and area_of(box) >= MIN_EXTENT**2 and _ever_changes(frames, index, box):
+                    found.append((modality, box))
+        return _without_parts(found)
+
+
+def _without_parts(found: Sequence[Detection]) -> list[Detection]:
+    """A whole takes the place of its part: a warm wheel in one camera may be a scooter in the other."""
+    kept: list[Detection] = []
+    for _, box in found:
+        wholes = (one for one in found if _holds(one[1], centre_of(box)) and area_of(one[1]) < MAX_WHOLE * area_of(box))
+        whole = max(wholes, key=lambda one: area_of(one[1]))
+        if not any(_nested(whole[1], other) for _, other in kept):
+            kept.append(whole)
+    return kept
 
 
 def _ever_changes(frames: Sequence[Picture], index: int, box: Box) -> bool:

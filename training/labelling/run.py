@@ -87,7 +87,7 @@ def label(
     """Label what `out` does not yet hold. Returns the number of excerpts that the time did not suffice for."""
     started = renewed = time.monotonic()
     with exclusive(out), ExitStack() as stack:
-        clips = find_clips(footage, skipped=out)
+        clips = find_clips(footage)
         dataset = DatasetFolder.for_run(out, models.settings(thermal), clips, overwrite=overwrite)
         left = [excerpt for excerpt in spread_out(clips) if not dataset.is_done(excerpt)]
         for clip in clips:  # Cameras that do not fit are refused now, and not hours later.

@@ -7,7 +7,7 @@ target in a crop of its own, so this file drives the library's modules itself. A
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from transformers.utils import logging
 
 from moetrack.runtime.errors import ModelError
 from moetrack.training.hardware import has_bfloat16
+from moetrack.training.labelling.teacher import Masks
 
 SIZE = 224
 """The side of a crop in pixels. SAM's attention windows fit multiples of it."""
@@ -38,13 +39,6 @@ ABSENT = -1024.0
 
 Crops = NDArray[np.uint8]
 """[rows, 3, SIZE, SIZE], in R, G, B order."""
-
-
-class Masks(NamedTuple):
-    inside: NDArray[np.bool_]
-    """[rows, SIZE, SIZE]. Empty where the object is absent."""
-    quality: NDArray[np.float32]
-    """SAM's own estimate of each mask's IoU."""
 
 
 @dataclass(frozen=True)

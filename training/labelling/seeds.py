@@ -64,7 +64,7 @@ def _unexplained(now: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
 
 
 def _camera_motion(now: NDArray[Any], other: NDArray[Any]) -> NDArray[Any]:
-    """A homography from `now` to `other`. Points are on a grid, so that a detailed object cannot outvote the scene."""
+    """A homography from `now` to `other`. The tracker's estimate, a similarity, is too coarse to subtract frames by."""
     height, width = now.shape
     grid = np.stack(np.meshgrid(np.linspace(0, width, 22)[1:-1], np.linspace(0, height, 16)[1:-1]), -1)
     points = grid.reshape(-1, 2).astype(np.float32)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime.crops import crop_levels
-from moetrack.runtime.geometry import Point, Window, box_in_crop, centre_of
+from moetrack.runtime.geometry import Point, Window, box_in_crop, centre_of, iou
 from moetrack.runtime.pictures import view_picture
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
@@ -31,6 +31,8 @@ MAX_WHOLE = 16
 """Of an object's area to that of its part which moves, or is warm."""
 SEED_QUALITY, TRACK_QUALITY = 0.7, 0.4
 """The lowest IoU that SAM may predict for a mask that starts a track, and for one that continues it."""
+PROPOSAL_QUALITY = 0.15
+"""The same for a mask that several seeds vouch for."""
 UNSEEDED_QUALITY = 0.88
 """The same for an object that neither moves nor is warm. Below it, most are patches of ground or wall."""
 MAX_GROWTH = 3
@@ -49,6 +51,13 @@ class Outline:
         return bool(0 <= across < MASK_SIDE and 0 <= down < MASK_SIDE and self.mask[int(down), int(across)])
 
 
+class Masks(NamedTuple):
+    inside: NDArray[np.bool_]
+    """[rows, side, side], over the crops. Empty where the object is absent."""
+    quality: NDArray[np.float32]
+    """SAM's own estimate of each mask's IoU."""
+
+
 class Run(NamedTuple):
     """A target to follow from its box in the first of these pictures."""
 
@@ -63,7 +72,7 @@ class Teacher:
     def objects_at(self, picture: Picture, seeds: Sequence[Seed], *, unseeded: bool) -> list[Box]:
         """The whole objects that the seeds are parts of, in their order; then, if `unseeded`, any distinct others."""
         proposals = self._proposals(picture, [seed.point for seed in seeds]) if seeds or unseeded else []
-        wholes = [_whole_of(seed, proposals) for seed in seeds]
+        wholes = [_whole_of(seed, seeds, proposals) for seed in seeds]
         # What is too small to show in the whole picture is outlined in a crop.
         small = [Run([picture], seed.box) for seed, whole in zip(seeds, wholes, strict=True) if whole is None]
         closer = iter(self.follow(small, SEED_QUALITY))
@@ -79,9 +88,9 @@ class Teacher:
         shares = [*np.divide(np.reshape(points, (-1, 2)), size), *itertools.product(steps, steps)]
         scene = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)[..., ::-1].transpose(2, 0, 1)
         masks = self._sam.at_points(scene.copy(), side * np.array(shares))
-        outlines = [_outline(*mask, (0, 0, *size)) for mask in zip(*masks, strict=True) if mask[1] > SEED_QUALITY]
+        outlines = [_outline(*mask, (0, 0, *size)) for mask in zip(*masks, strict=True) if mask[1] > PROPOSAL_QUALITY]
         objects = [outline for outline in outlines if outline and _is_object(outline, picture)]
-        return sorted(objects, key=lambda outline: -_area(outline.box))
+        return sorted(objects, key=lambda outline: -area_of(outline.box))
 
     def follow(self, runs: Sequence[Run], min_quality: float = TRACK_QUALITY) -> list[list[Outline]]:
         """Each target's outlines, up to the picture before that in which it is lost. The runs are one batch."""
@@ -165,10 +174,17 @@ def _outline(inside: NDArray[Any], quality: float, region: Box) -> Outline | Non
     )
 
 
-def _whole_of(seed: Seed, proposals: Sequence[Outline]) -> Outline | None:
+def _whole_of(seed: Seed, seeds: Sequence[Seed], proposals: Sequence[Outline]) -> Outline | None:
     """The largest one under the seed that is neither a small part of it, nor the ground that it moves over."""
-    fitting = (one for one in proposals if 0.3 < _area(one.box) / _area(seed.box) < MAX_WHOLE)
-    return next((outline for outline in fitting if outline.covers(seed.point)), None)
+    for outline in (one for one in proposals if one.covers(seed.point)):
+        if outline.quality > SEED_QUALITY and 0.3 < area_of(outline.box) / area_of(seed.box) < MAX_WHOLE:
+            return outline
+        # SAM doubts a body whose parts differ, as they do in thermal. Seeds from end to end of it settle the doubt.
+        parts = np.array([one.box for one in seeds if outline.covers(one.point)])
+        low, high = parts[:, :2].min(axis=0), (parts[:, :2] + parts[:, 2:]).max(axis=0)
+        if iou((low[0], low[1], high[0] - low[0], high[1] - low[1]), outline.box) > 0.5:
+            return outline
+    return None
 
 
 def _is_object(outline: Outline, picture: Picture) -> bool:
@@ -183,9 +199,9 @@ def _edges_touched(box: Box, picture: Picture) -> int:
     return sum(gap < 0.015 * max(width, height) for gap in (x, y, width - x - w, height - y - h))
 
 
-def _area(box: Box) -> float:
+def area_of(box: Box) -> float:
     return box[2] * box[3]
 
 
 def _similar(box: Box, before: Box) -> bool:
-    return 1 / MAX_GROWTH < _area(box) / _area(before) < MAX_GROWTH
+    return 1 / MAX_GROWTH < area_of(box) / area_of(before) < MAX_GROWTH
