@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,18 +15,22 @@ from moetrack.model.network import MoETrack
 from moetrack.model.presets import BUILTIN
 from moetrack.model.weights import BUILTIN_WEIGHTS, load_weights
 from moetrack.runtime.errors import InputError, concerning
+from moetrack.runtime.locks import exclusive
+from moetrack.runtime.store.identity import identity_of
 from moetrack.training.data.batches import Batches
 from moetrack.training.data.samples import Sampler
 from moetrack.training.data.stills import find_stills
 from moetrack.training.data.thermal_camera import ThermalCamera
+from moetrack.training.hardware import has_bfloat16
+from moetrack.training.hold_out import held_out_of
 from moetrack.training.pretrained import from_classifier
 from moetrack.training.recipes import Recipe
-from moetrack.training.run_folder import STATE, WEIGHTS, RunFolder
+from moetrack.training.run_folder import STATE, WEIGHTS, RunFolder, Scores
 from moetrack.training.trainer import Pace, Report, Trainer
 from moetrack.training.validation import Validation
 
-EARLIER_BUILTINS = {"9c618b15e358e8ba", "89d87efc3421bb90"}
-"""The identities of the built-in weights of past releases."""
+EARLIER_BUILTINS = {"9c618b15e358e8ba", "89d87efc3421bb90", "907d69d1bac60532"}
+"""The digests of the built-in weights of past releases."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,38 @@ class Data:
     """Of the sequences, for training and for validation."""
 
 
-def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace, report: Report) -> bool:
-    """Train, or go on with the same run found in `out`. True in the one process that writes there."""
-    accelerator = Accelerator(mixed_precision="bf16" if _has_bfloat16() else "no", cpu=not torch.cuda.is_available())
-    sequences, validation = _split(data, recipe.held_out)
+@dataclass(frozen=True)
+class Outcome:
+    validated_on: Sequence[str]
+    scores: Scores | None
+    """Of a run that keeps its best weights."""
+
+
+def train(
+    recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace, report: Report, *, overwrite: bool = False
+) -> Outcome | None:
+    """Train, or go on with the same run found in `out`. None in every process but the one that writes there."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    accelerator = Accelerator(mixed_precision="bf16" if has_bfloat16(device) else "no", cpu=device.type == "cpu")
+    is_writer, run = accelerator.is_main_process, RunFolder(out)
+    with exclusive(out) if is_writer else nullcontext():
+        outcome = _train(accelerator, recipe, data, start, run, pace, report, overwrite)
+        accelerator.wait_for_everyone()
+    accelerator.end_training()
+    return outcome if is_writer else None
+
+
+def _train(
+    accelerator: Accelerator,
+    recipe: Recipe,
+    data: Data,
+    start: Path | None,
+    run: RunFolder,
+    pace: Pace,
+    report: Report,
+    overwrite: bool,
+) -> Outcome:
+    sequences, validation = _split(data, recipe)
     stills = [collection for root in data.stills for collection in find_stills(root)]
     if data.thermal != ThermalCamera() and any(still.thermal for collection in stills for still in collection):
         raise InputError(
@@ -50,7 +82,6 @@ def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace,
             "aligned and white-hot"
         )
     torch.manual_seed(recipe.seed)
-    run = RunFolder(out)
     network, origin = _starting_network(recipe, start, run)
     sampler = Sampler(network.config, recipe.sampling, sequences, stills, data.thermal)
 
@@ -65,53 +96,42 @@ def train(recipe: Recipe, data: Data, start: Path | None, out: Path, pace: Pace,
                 },
                 "list of stills": [len(collection) for collection in stills],
                 **data.thermal.settings(),
-            }
+            },
+            overwrite=overwrite,
         )
     recipe = recipe.model_copy(update={"rows": recipe.rows.shared_among(accelerator.num_processes)})
     batches = Batches(network.config, sampler, recipe.rows, recipe.seed)
-    Trainer(accelerator, network, recipe, pace, run, report).train(batches, Validation(validation, data.thermal))
-    accelerator.wait_for_everyone()
-    is_writer = bool(accelerator.is_main_process)
-    accelerator.end_training()
-    return is_writer
+    trainer = Trainer(accelerator, network, recipe, pace, run, report)
+    trainer.train(batches, Validation(validation, data.thermal))
+    return Outcome([sequence.name for sequence in validation], trainer.scores)
 
 
-def _has_bfloat16() -> bool:
-    """In hardware: emulated, it is slower than float32."""
-    if torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
-
-
-def _split(data: Data, held_out: Sequence[str]) -> tuple[list[LabelledSequence], list[LabelledSequence]]:
+def _split(data: Data, recipe: Recipe) -> tuple[list[LabelledSequence], list[LabelledSequence]]:
     given = open_datasets(data.sequences, data.benchmark).sequences if data.sequences else ()
-    if missing := set(held_out) - {sequence.name for sequence in given}:
-        raise InputError(
-            f"there is no sequence {min(missing)} to hold out; check the data, or name others with --hold-out"
-        )
+    held_out = held_out_of(given, recipe.held_out, 0 if data.validation else recipe.hold_out_share)
+    if unused := set(recipe.sampling.weights) - {sequence.folder.parent.name for sequence in given}:
+        raise InputError(f"no sequence lies in a folder called {min(unused)}, which has a weight; check the data")
     training = [sequence for sequence in given if sequence.name not in held_out]
     validation = [sequence for sequence in given if sequence.name in held_out]
-    validation += open_datasets(data.validation, data.benchmark).sequences if data.validation else ()
     trained_on = {sequence.folder.resolve() for sequence in training}
+    others = open_datasets(data.validation, data.benchmark).sequences if data.validation else ()
+    if twice := [sequence.folder for sequence in others if sequence.folder.resolve() in trained_on]:
+        raise InputError(f"{twice[0]} is in both the training and the validation data; use --hold-out for it")
+    validation += others
     for sequence in validation:
         with concerning(sequence.folder), closing(iter(sequence.pairs(range(1)))) as pairs:
             data.thermal.common_size(*next(pairs))  # Checks the cameras now, and not thousands of steps later.
-        if sequence.folder.resolve() in trained_on:
-            raise InputError(
-                f"{sequence.folder} is in both the training and the validation data; use --hold-out for it"
-            )
     return training, validation
 
 
 def _starting_network(recipe: Recipe, start: Path | None, run: RunFolder) -> tuple[MoETrack, str]:
-    # The built-in model that a run began with may have been replaced by an upgrade since.
+    # The built-in model or architecture that a run began with may have been replaced by an upgrade since.
     origin = (run.settings() or {}).get("starting point")
-    if start is None and origin in EARLIER_BUILTINS and (run.path / WEIGHTS).exists() and (run.path / STATE).exists():
+    is_saved = (run.path / WEIGHTS).exists() and (run.path / STATE).exists()
+    if start is None and is_saved and origin and origin in {*EARLIER_BUILTINS, recipe.start}:
         return load_weights(run.path / WEIGHTS), str(origin)
     if start is None and recipe.start:
         return from_classifier(recipe.start, BUILTIN), recipe.start
     model = TorchModel.load(start or BUILTIN_WEIGHTS)
-    # Every recipe trains all three experts.
-    model.network.config = model.network.config.model_copy(update={"fused_only": False})
-    return model.network, model.digest
+    # Runs of 0.3.0 recorded the digest, which retuning the starting weights would change.
+    return model.network, model.digest if origin == model.digest else identity_of(start or BUILTIN_WEIGHTS)

@@ -18,7 +18,7 @@ from moetrack.training.data.batches import Batch, Batches
 from moetrack.training.objective import Objective
 from moetrack.training.optimiser import make_optimiser, rate_factor
 from moetrack.training.recipes import Recipe
-from moetrack.training.run_folder import WEIGHTS, Position, RunFolder
+from moetrack.training.run_folder import WEIGHTS, Position, RunFolder, Scores
 from moetrack.training.validation import Validation
 
 LOG_EVERY = 50
@@ -45,11 +45,17 @@ class Trainer:
         self._accelerator, self._recipe, self._pace, self._run, self._report = accelerator, recipe, pace, run, report
         self._network = network.to(accelerator.device)
         self._optimiser = make_optimiser(network, recipe)
-        self._position = run.restore(network, self._optimiser)
+        self._position, self.scores = run.restore(network, self._optimiser)
         self._objective = accelerator.prepare(Objective(network, recipe.rows).train())
 
     def train(self, batches: Batches, validation: Validation) -> None:
         pace, figures = self._pace, []
+        if self._recipe.keep_best and validation.sequences and not self.scores and self._accelerator.is_main_process:
+            before = self._validate(validation)
+            self.scores = Scores(before, before, before)
+            self._save()
+        # Every recipe trains all three experts. The starting weights were scored with those that they had.
+        self._network.config = self._network.config.model_copy(update={"fused_only": False})
         started = time.monotonic() - self._position.seconds
         for batch in self._loader(batches):
             if self._position.progress >= 1:
@@ -64,10 +70,20 @@ class Trainer:
                 means = torch.stack(figures).mean(0).tolist()
                 self._log(dict(zip(["loss", *(f"iou/{expert}" for expert in EXPERTS)], means, strict=True)))
                 figures.clear()
-            if step % pace.save_every == 0 or finished:
-                self._run.save(self._network, self._optimiser, self._position)
-            if validation.sequences and (step % pace.validate_every == 0 or finished):
-                self._log({"validation/success": validation.success_of(self._network, self._accelerator.device)})
+            is_validated = bool(validation.sequences) and (step % pace.validate_every == 0 or finished)
+            if is_validated:
+                success = self._validate(validation)
+                self.scores = self.scores and self.scores.after(step, success)
+            if step % pace.save_every == 0 or finished or is_validated:
+                self._save()
+
+    def _validate(self, validation: Validation) -> float:
+        success = validation.success_of(self._network, self._accelerator.device)
+        self._log({"validation/success": success})
+        return success
+
+    def _save(self) -> None:
+        self._run.save(self._network, self._optimiser, self._position, self.scores)
 
     def _loader(self, batches: Batches) -> Iterator[Batch]:
         count, rank = self._accelerator.num_processes, self._accelerator.process_index

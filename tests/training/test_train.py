@@ -1,5 +1,7 @@
 """Whole runs, of a tiny network."""
 
+import copy
+import itertools
 import json
 import resource
 import shutil
@@ -13,16 +15,21 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from moetrack import InputError, ModelError
+from moetrack.evaluation.datasets import open_dataset
 from moetrack.model.presets import BUILTIN
 from moetrack.model.weights import load_weights
 from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.locks import exclusive
 from moetrack.training import objective
 from moetrack.training.data.thermal_camera import ThermalCamera
+from moetrack.training.hold_out import held_out_of
+from moetrack.training.labelling.track_folder import RECORD, TrackRecord
 from moetrack.training.optimiser import rate_factor
 from moetrack.training.pretrained import from_classifier
 from moetrack.training.recipes import RECIPES
 from moetrack.training.run import Data, train
 from moetrack.training.trainer import Pace
+from moetrack.training.validation import Validation
 from support.commands import command_path, refusal
 
 
@@ -32,10 +39,18 @@ def recipe_of(name="finetune", steps=4, rate=1.0, held_out=None):
 
 @pytest.fixture
 def run(data, tiny_weights, tmp_path):
-    def run(recipe, out=tmp_path / "run", validation=(), **pace):
+    def run(recipe, out=tmp_path / "run", validation=(), overwrite=False, **pace):
         reports = []
         given = Data([data / "sequences"], [data / "stills"], validation)
-        train(recipe, given, tiny_weights, out, Pace(workers=0, **pace), lambda *report: reports.append(report))
+        train(
+            recipe,
+            given,
+            tiny_weights,
+            out,
+            Pace(workers=0, **pace),
+            lambda *one: reports.append(one),
+            overwrite=overwrite,
+        )
         return reports
 
     return run
@@ -178,6 +193,10 @@ def test_a_folder_is_never_taken_over(run, tmp_path):
         run(recipe_of(rate=2))
     with pytest.raises(InputError, match="something other than a training run"):
         run(recipe_of(), out=tmp_path)
+    with exclusive(tmp_path / "run"), pytest.raises(InputError, match="another run"):
+        run(recipe_of())
+    (tmp_path / "state.pt").write_text("another program's")
+    assert run(recipe_of(), out=tmp_path, overwrite=True)
     assert (tmp_path / "run/weights.safetensors").read_bytes() == finished
 
 
@@ -217,3 +236,46 @@ def test_the_built_in_recipe_starts_from_the_classifiers_blocks():
     released, backbone = load_file(hf_hub_download(name, "model.safetensors")), from_classifier(name, BUILTIN).backbone
     assert torch.equal(backbone.blocks[5].qkv.weight, released["blocks.5.attn.qkv.weight"])
     torch.testing.assert_close(backbone.search_position[0, 0], released["pos_embed"][0, 1 + 3 * 14])
+
+
+@pytest.mark.parametrize(("successes", "kept"), [((50, 40, 45), 0), ((50, 60, 55), 2), ((50, 40, 70), 4)])
+def test_fine_tuning_keeps_the_weights_that_score_best_even_across_an_interruption(
+    run, tiny_weights, tmp_path, monkeypatch, successes, kept
+):
+    answers, scored = iter([*successes[:2], None, successes[2]]), []
+
+    def success_of(self, network, device):
+        if (success := next(answers)) is None:
+            raise KeyboardInterrupt
+        scored.append(copy.deepcopy(network.state_dict()))
+        return success
+
+    monkeypatch.setattr(Validation, "success_of", success_of)
+    with pytest.raises(KeyboardInterrupt):
+        run(recipe_of(held_out=["lone"]), validate_every=2)
+    run(recipe_of(held_out=["lone"]), validate_every=2)
+    torch.testing.assert_close(scored[0], load_weights(tiny_weights).state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(state_of(tmp_path / "run"), scored[kept // 2], rtol=0, atol=0)
+    torch.testing.assert_close(
+        load_weights(tmp_path / "run/latest.safetensors").state_dict(), scored[2], rtol=0, atol=0
+    )
+    scores = {"before": 50, "latest": successes[2], "best": max(successes), "best_step": kept}
+    assert torch.load(tmp_path / "run/state.pt")["scores"] == scores
+
+
+def test_tracks_of_one_clip_are_held_out_together(tmp_path):
+    for clip, number in itertools.product("abcdefg", "12"):
+        (folder := tmp_path / f"{clip}-{number}").mkdir()
+        (folder / "groundtruth.txt").write_text("1,1,5,5\n")
+        record = TrackRecord(teacher="", clip=clip, frames=(0, 1, 1), followed_in="rgb", confirmed_by=[])
+        (folder / RECORD).write_text(record.model_dump_json())
+    sequences = open_dataset(tmp_path).sequences
+    assert held_out_of(sequences, ["a", "c-2"], 0.15) == {"a-1", "a-2", "c-1", "c-2"}
+    first, second = held_out_of(sequences, [], 0.15)
+    assert first[0] == second[0] and {first, second} == held_out_of(sequences[::-1], [], 0.15)
+    assert held_out_of(sequences[:4], [], 0.15) == held_out_of(sequences, [], 0) == set()
+
+
+def test_a_weight_for_data_that_is_not_there_is_refused(run):
+    with pytest.raises(InputError, match="folder called skye"):
+        run(recipe_of().weighted({"sequences": 2, "skye": 0.1}))
