@@ -15,7 +15,7 @@ from moetrack.evaluation.result_files import find_result_files
 from moetrack.evaluation.run_folder import FORMAT, MANIFEST, RunFolder, load_stored
 from moetrack.evaluation.runner import as_box
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.outputs.boxes import box_row
+from moetrack.runtime.outputs.boxes import mot_row
 from moetrack.runtime.result import State
 
 
@@ -37,10 +37,7 @@ def stored_run(run: MotRun) -> tuple[str, BaseModel]:
     """What `RunFolder.write` takes."""
     assert run.states is not None and run.seconds is not None
     rows = zip(run.rows.frames, run.rows.ids, run.rows.boxes, run.rows.confidence, strict=True)
-    text = "".join(
-        f"{frame},{person},{box_row(as_box(box)).rstrip()},{confidence:.5f},-1,-1,-1\n"
-        for frame, person, box, confidence in rows
-    )
+    text = "".join(mot_row(frame, person, as_box(box), confidence) for frame, person, box, confidence in rows)
     return text, _Details(state=run.states.tolist(), seconds=run.seconds.tolist())
 
 

@@ -1,6 +1,7 @@
 """MOTChallenge data: the measures against TrackEval's, the files, and what `eval` does with a crowd."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -163,13 +164,24 @@ def test_eval_starts_each_person_after_entering_and_ends_them_when_they_leave(mo
     changes = [call for call in tracker.calls if call[0] != "update"]
     assert changes == [("add", 0.25), ("add", 0.5), ("add", 1.5), ("remove", 2), ("remove", 1), ("remove", 3)]
     assert [time for name, time in tracker.calls if name == "update"] == [0.5, 0.75, 1, 1.25, 1.5, 1.75]
-    assert Path("run/street.txt").read_text().splitlines()[-1] == "8,3,40,10,10,20,0.90000,-1,-1,-1"
+    assert Path("run/street.txt").read_text().splitlines()[-1] == "8,3,40,10,10,20,0.9,-1,-1,-1"
     # Of 6 + 4 + 1 tracked frames, track 9 is on person 3 for two. On one of the 7 frames, track 3 is there too.
     expected = {"on_right_person": 900 / 11, "false_tracking": 200 / 11, "two_on_one_person": 100 / 7}
     assert {key: report[key] for key in expected} == approx(expected)
     assert report["success"] == approx(2000 / 21 * 2.5 / 3)
     later = json.loads(moetrack("score", "street", "run", "--json").out)
     assert later["trackers"][0] == report["trackers"][0] | {"name": "run"}
+
+
+def test_several_processes_write_the_same_files(moetrack, tracker, monkeypatch):
+    shutil.copytree("street", "square")
+    command = "eval", "street", "square", "--start-after=0"
+    moetrack(*command, "--out=one")
+    monkeypatch.setattr("moetrack.cli.eval.partial", lambda *_, **__: ScriptedCrowd)
+    moetrack(*command, "--out=two", "--workers=2")
+    assert (
+        Path("two/square.txt").read_text() == Path("two/street.txt").read_text() == Path("one/street.txt").read_text()
+    )
 
 
 def test_eval_refuses_what_does_not_fit_a_crowd(moetrack, tracker):
