@@ -14,7 +14,7 @@ from moetrack.runtime.errors import InputError
 Attributes = dict[str, set[str]]
 """The names of the sequences that have each attribute."""
 
-_FLAG = re.compile(r"(?P<yes>1(\.0*)?|true|yes)|0(\.0*)?|false|no", re.IGNORECASE)
+_FLAG = re.compile(r"(?P<yes>1(\.0*)?(e[+-]?0+)?|true|yes)|0(\.0*)?(e[+-]?0+)?|false|no", re.IGNORECASE)
 _PLAIN_FLAG = re.compile(r"[01](\.0*)?|true|false", re.IGNORECASE)
 """A row of these is no header. "NO" is a benchmark's name for "no occlusion"."""
 _NAME_HEADINGS = ("sequence", "name")

@@ -17,7 +17,7 @@ from moetrack.runtime.result import MODALITIES, Expert, Modality
 from moetrack.runtime.sources.files import Frames, Picture, open_frames
 from moetrack.runtime.sources.frames import Decoded
 from moetrack.runtime.sources.pairs import PairedFrames
-from moetrack.runtime.sources.samples import as_visible
+from moetrack.runtime.sources.samples import AnyPicture, as_visible
 
 _BACKWARD_CHUNK = 32
 
@@ -154,16 +154,18 @@ class _Excerpt:
         return len(self._span)
 
     def __iter__(self) -> Iterator[Picture]:
-        if self._span.step > 0:
-            yield from self.at(range(len(self)))
-            return
-        # A video decodes only forward, so going backward one frame at a time would decode each many times over.
-        for start in range(0, len(self), _BACKWARD_CHUNK):
-            yield from reversed(list(self.at(range(len(self))[start : start + _BACKWARD_CHUNK][::-1])))
+        return self.at(range(len(self)))
 
     def at(self, indices: Sequence[int]) -> Iterator[Picture]:
-        return map(np.asarray, self.decoded(indices))
+        return self._read(self._whole.at, [self._span[index] for index in indices])
 
     def decoded(self, indices: Sequence[int]) -> Iterator[Decoded]:
-        pictures = self._whole.decoded([self._span[index] for index in indices])
+        return self._read(self._whole.decoded, [self._span[index] for index in indices])
+
+    def _read(self, read: Callable[[Sequence[int]], Iterator[AnyPicture]], frames: list[int]) -> Iterator[AnyPicture]:
+        if self._span.step > 0:
+            pictures = read(frames)
+        else:  # A video decodes only forward, so going backward one frame at a time would decode each many times.
+            chunks = (frames[start : start + _BACKWARD_CHUNK] for start in range(0, len(frames), _BACKWARD_CHUNK))
+            pictures = (picture for chunk in chunks for picture in reversed(list(read(chunk[::-1]))))
         return map(as_visible, pictures) if self._modality == "rgb" else pictures

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.pictures import MAX_SIDE
+from moetrack.runtime.yuv import YuvPicture
 
 Picture = NDArray[Any]
 """As OpenCV reads it: (H, W, 3) B, G, R or (H, W) grey. 16-bit and float thermal keeps its depth."""
-Decoded = Picture
+Decoded = Picture | YuvPicture
 """A picture in the layout that its decoder gave. The tracker reads it in place, and `np.asarray` makes a `Picture`."""
 TimedPicture = tuple[Decoded, float]
 """A live picture, and when it was taken by `time.monotonic`."""
@@ -48,7 +49,7 @@ class Frames(Protocol):
         """The pictures at these positions, counted from 0, in the order asked. Videos are fastest ascending."""
 
     def decoded(self, indices: Sequence[int]) -> Iterator[Decoded]:
-        """As `at`, but without converting a video's colours."""
+        """As `at`, but in the layout that `moetrack track` hands to the tracker."""
 
 
 class Timeline(Protocol):

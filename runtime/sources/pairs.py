@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import repeat
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.sources.frames import Decoded, Frames, Picture
+from moetrack.runtime.sources.frames import Decoded, Frames
 from moetrack.runtime.sources.prefetch import prefetch
 
 Pair = tuple[Decoded | None, Decoded | None]
@@ -34,11 +34,12 @@ class PairedFrames:
     def __len__(self) -> int:
         return len(self.rgb or self.tir or ())
 
-    def __iter__(self) -> Generator[tuple[Picture | None, Picture | None], None, None]:
-        """Each camera is decoded ahead on its own thread."""
+    def __iter__(self) -> Generator[Pair, None, None]:
+        """For a tracker, which reads the pictures as they are decoded. Each camera has a thread of its own."""
+        indices = range(len(self))
         with ExitStack() as readers:
             rgb, tir = (
-                readers.enter_context(closing(prefetch(source))) if source else repeat(None, len(self))
+                readers.enter_context(closing(prefetch(source.decoded(indices)))) if source else repeat(None, len(self))
                 for source in (self.rgb, self.tir)
             )
             yield from zip(rgb, tir, strict=True)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import MODALITIES, Modality
 from moetrack.runtime.sources.frames import Decoded
@@ -22,20 +24,24 @@ class Region:
 
     def of(self, picture: Decoded) -> Decoded:
         """A view, not a copy."""
+        part: Decoded = picture[self._slices(picture)]
+        return part
+
+    def _slices(self, picture: Decoded) -> tuple[slice, slice]:
         height, width = picture.shape[:2]
         match self._text:
             case "left":
-                return picture[:, : width // 2]
+                return np.s_[:, : width // 2]
             case "right":
-                return picture[:, width - width // 2 :]
+                return np.s_[:, width - width // 2 :]
             case "top":
-                return picture[: height // 2, :]
+                return np.s_[: height // 2, :]
             case "bottom":
-                return picture[height - height // 2 :, :]
+                return np.s_[height - height // 2 :, :]
         x, y, w, h = map(int, self._text.split(","))
         if x + w > width or y + h > height:
             raise InputError(f"the region {self._text} reaches outside the {width}x{height} picture; make it fit")
-        return picture[y : y + h, x : x + w]
+        return np.s_[y : y + h, x : x + w]
 
     def origin(self, width: int, height: int) -> tuple[int, int]:
         """The top-left corner in the whole picture, to within a pixel, given the region's own size."""

@@ -1,6 +1,6 @@
 """Converts the sample types that files hold to those that the tracker reads."""
 
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def with_readable_samples(picture: Picture) -> Picture:
     return picture.astype(picture.dtype.newbyteorder("=") if is_narrow else np.float32, copy=False)
 
 
-def as_visible(picture: AnyPicture) -> AnyPicture | Picture:
+def as_visible(picture: AnyPicture) -> AnyPicture:
     """With 8-bit samples. Sensors store 10 to 14 bits in 16 without scaling them, so the brightest sets the depth."""
     if not isinstance(picture, np.ndarray) or picture.dtype == np.uint8:
         return picture
@@ -26,4 +26,4 @@ def as_visible(picture: AnyPicture) -> AnyPicture | Picture:
     whites = [1, 255] * (picture.dtype.kind == "f") + [2**bits - 1 for bits in _SENSOR_BITS]
     brightest = float(levels.max())
     white = next((white for white in whites if brightest <= white), brightest)
-    return np.asarray((levels * (255 / white)).round().clip(0), np.uint8)
+    return cast(AnyPicture, (levels * (255 / white)).round().clip(0).astype(np.uint8))

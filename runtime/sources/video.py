@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
+import av
 
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.pictures import MAX_SIDE
@@ -82,24 +82,29 @@ class VideoFile:
         return len(self.times)
 
     def __iter__(self) -> Iterator[Picture]:
-        return map(np.asarray, self._by_position(range(len(self)), threads=0))  # As many as FFmpeg likes.
+        return map(self._converter().to_array, self._by_position(range(len(self)), threads=0))  # FFmpeg chooses.
 
     def at(self, indices: Sequence[int]) -> Iterator[Picture]:
-        return map(np.asarray, self.decoded(indices))
+        return map(self._converter().to_array, self._by_position(self._within(indices)))
 
     def decoded(self, indices: Sequence[int]) -> Iterator[Decoded]:
-        # Threads decode ahead, which is wasted on a few scattered frames.
-        return self._by_position([range(len(self))[index] for index in indices], threads=1)
+        return map(self._converter(), self._by_position(self._within(indices)))
 
-    def _by_position(self, indices: Sequence[int], threads: int) -> Iterator[Decoded]:
-        convert = Converter(self._stored_size, self._orientation)  # Labels are in stored pixels, square or not.
+    def _converter(self) -> Converter:
+        return Converter(self._stored_size, self._orientation)  # Labels are in stored pixels, square or not.
+
+    def _within(self, indices: Sequence[int]) -> list[int]:
+        return [range(len(self))[index] for index in indices]
+
+    def _by_position(self, indices: Sequence[int], threads: int = 1) -> Iterator[av.VideoFrame]:
+        """More threads decode ahead, which is wasted on a few scattered frames."""
         position, frames = -1, self._checked_from(0, threads)
         for index in indices:
             if index < position or (self._is_timed and index > position + _WORTH_SEEKING):
                 position, frames = index - 1, self._checked_from(index, threads)
             while position < index:
                 position, one = position + 1, next(frames)
-            yield convert(one.frame)
+            yield one.frame
 
     def _checked_from(self, index: int, threads: int) -> Iterator[StreamFrame]:
         """A frame that is missing would put every later one under the wrong label."""

@@ -14,7 +14,7 @@ def read(tmp_path, table):
     [
         ('sequence,night,notes\na,1,"dusk, windy"\nb,0,\nc,1\n', "notes"),
         ("pilot,clip,night\nAnn,a,Yes\nBo,b,no\nAnn,c,YES\n", "pilot"),
-        ("sequence,frames,night\na,1,1\nb,450,0\nc,90,1\n", "frames"),
+        ("sequence,frames,night\na,1,1.0e+00\nb,450,0.0e+00\nc,90,1.0e+00\n", "frames"),
     ],
 )
 def test_a_column_that_holds_no_flags_is_named_and_left_out(tmp_path, caplog, table, left_out):

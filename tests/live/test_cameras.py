@@ -16,6 +16,7 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.gstreamer import read_pipeline
 from moetrack.runtime.sources.opening import open_feed
 from moetrack.runtime.sources.regions import Region
+from moetrack.runtime.yuv import YuvPicture
 from support.commands import refusal
 from support.live import free_port, until
 from support.videos import read_with_opencv
@@ -138,6 +139,31 @@ def test_a_pipelines_samples_arrive_unchanged(gstreamer, tmp_path, name, dtype, 
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "colorimetry"),
+    [
+        ("NV12", "bt709"),
+        ("I420", "1:4:0:0"),
+        ("Y42B", "bt601"),
+        ("Y444", "bt2020"),
+        ("YUY2", "bt709"),
+        ("UYVY", "bt601"),
+    ],
+)
+def test_a_pipelines_yuv_is_not_converted_and_has_gstreamers_colours(gstreamer, name, colorimetry):
+    """The sides are odd, so that rows and planes are padded."""
+    source = f"videotestsrc pattern=smpte75 ! video/x-raw,format={name},width=213,height=37,colorimetry={colorimetry}"
+    found = []
+    # By way of 16 bits, because its 8-bit arithmetic comes out up to 5 levels too dark.
+    to_bgr = "videoconvert ! video/x-raw,format=ARGB64 ! videoconvert dither=none ! video/x-raw,format=BGR"
+    for pipeline in (source, f"{source} ! {to_bgr}"):
+        with closing(read_pipeline(pipeline, Event())) as pictures:
+            found.append(next(pictures)[0])
+    assert isinstance(found[0], YuvPicture)
+    middles = np.s_[:, 15::30]  # Of the bars, at whose edges GStreamer interpolates the chroma.
+    assert np.abs(np.asarray(found[0])[middles] - found[1][middles].astype(int)).max() <= 3
+
+
 @pytest.fixture
 def thermal_device(tmp_path):
     if sys.platform != "linux":
@@ -152,15 +178,45 @@ def test_y16_keeps_its_depth_and_loses_its_telemetry_rows(thermal_device, tmp_pa
     device, environment = thermal_device
     program = """if True:
         import sys, numpy
-        from moetrack.runtime.sources.opening import Region, open_feed
+        from moetrack.runtime.sources.opening import open_feed
+        from moetrack.runtime.sources.regions import Region
         with open_feed({"tir": sys.argv[1]}, {"tir": Region("0,0,64,48")}) as feed:
-            numpy.save(sys.argv[2], next(capture for capture in feed.captures if capture.time).pair[1])
+            picture = next(capture for capture in feed.captures if capture.time).pair[1]
+        numpy.save(sys.argv[2], picture)  # The driver's buffers are unmapped by now.
     """
     arguments = [f"v4l2:{device}?format=y16&size=64x50&fps=30", tmp_path / "picture.npy"]
     subprocess.run([sys.executable, "-c", program, *arguments], env=environment, check=True, timeout=90)
     picture = np.load(tmp_path / "picture.npy")
     assert picture.dtype == np.uint16
     np.testing.assert_array_equal(picture, np.arange(20_000, 20_000 + 48 * 64).reshape(48, 64))
+
+
+def test_a_camera_that_stalls_is_reported_connected_again_and_closed(thermal_device, tmp_path):
+    device, environment = thermal_device
+    program = """if True:
+        import os, pathlib, sys, threading
+        from moetrack.runtime.sources import opening, v4l2
+        v4l2.SILENCE_TIMEOUT, stall = 0.5, pathlib.Path(os.environ["STALL"])
+        with opening.open_feed({"tir": sys.argv[1]}, {}) as feed:
+            next(capture for capture in feed.captures if capture.time)
+            stall.touch()
+            for _ in range(3):  # Half a second each.
+                next(capture for capture in feed.captures if not capture.time)
+            v4l2.SILENCE_TIMEOUT = 600
+            stall.unlink()
+            next(capture for capture in feed.captures if capture.cameras["tir"].reconnections)
+            stall.touch()
+            next(capture for capture in feed.captures if not capture.time)
+        assert threading.active_count() == 1
+    """
+    command = [sys.executable, "-c", program, f"v4l2:{device}?format=y16"]
+    environment |= {"STALL": str(tmp_path / "stall")}
+    process = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=90)
+    assert process.returncode == 0, process.stderr
+    assert process.stderr.splitlines() == [
+        "the thermal camera is away (it has fallen silent); trying again",
+        "the thermal camera is connected",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources.conversion import Converter
 from moetrack.runtime.sources.files import open_frames
 from moetrack.runtime.sources.opening import open_feed
 from moetrack.runtime.sources.recording import Recording
+from moetrack.runtime.yuv import YuvPicture
 from support.commands import succeed
 from support.videos import number_of, numbered_picture, write_folder, write_video
 
@@ -32,7 +34,7 @@ def pictures(rgb=None, tir=None):
 
 
 def numbers(capture):
-    return tuple(None if picture is None else number_of(np.asarray(picture)) for picture in capture.pair)
+    return tuple(None if picture is None else number_of(picture) for picture in capture.pair)
 
 
 def pairs(*sources, **options):
@@ -287,11 +289,20 @@ def test_deep_luma_keeps_every_bit(tmp_path, layout, bits):
     np.testing.assert_array_equal(pictures(tir=tmp_path / "a.mkv")[0], luma << (16 - bits), strict=True)
 
 
-def test_ten_bit_colour_stays_colour(tmp_path):
-    orange = np.full((64, 96, 3), (20, 120, 230), np.uint8)
-    orange[:, 48:] = (200, 90, 30)
-    picture = pictures(write_video(tmp_path / "a.mkv", [orange], "ffv1", "yuv420p10le"))[0]
-    assert np.abs(picture.astype(int) - orange)[:, :40].max() <= 4
+@pytest.mark.parametrize("matrix", ["ITU601", "ITU709"])
+@pytest.mark.parametrize("levels", ["MPEG", "JPEG"])
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv422p", "nv12", "yuyv422", "uyvy422", "yuv420p10le", "p010le"])
+def test_video_stays_yuv_and_keeps_its_colours(layout, levels, matrix):
+    colours = np.full((64, 98, 3), (20, 120, 230), np.uint8)
+    colours[:, 48:] = (200, 90, 30)
+    frame = av.VideoFrame.from_ndarray(colours, "bgr24")
+    frame = frame.reformat(format=layout, dst_colorspace=matrix, dst_color_range=levels)
+    picture = Converter()(frame)
+    assert isinstance(picture, YuvPicture)
+    for array in (np.asarray(picture), Converter().to_array(frame)):
+        assert np.abs(array.astype(int) - colours)[:, np.r_[:40, 56:98]].max() <= 4
+    is_a_view = np.shares_memory(picture.y, np.frombuffer(frame.planes[0], np.uint8))
+    assert is_a_view == (layout in ("yuv420p", "yuv422p", "nv12", "yuyv422"))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.int16, np.int32, np.float32])

@@ -17,6 +17,7 @@ def numbered_picture(number, size=(96, 64)):
 
 
 def number_of(picture):
+    picture = np.asarray(picture)
     return sum(int(picture[4:12, 12 * bit + 3 : 12 * bit + 9].mean() > 128) << bit for bit in range(8))
 
 
