@@ -9,17 +9,14 @@ import re
 import select
 import shlex
 import shutil
-import socket
-import struct
 import subprocess
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from time import monotonic
 
-import numpy as np
-
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources.frame_channels import FrameChannel, open_channel
 from moetrack.runtime.sources.frames import TimedPicture
 from moetrack.runtime.sources.raw_video import FORMATS, RawLayout
 from moetrack.runtime.sources.reconnection import OPEN_TIMEOUT, SILENCE_TIMEOUT
@@ -29,23 +26,19 @@ _WAKE_SECONDS = 0.1
 _SECRET = re.compile(r"(?:://|(?:pass|pw|token|key|secret)[\w-]*=)(.*)", re.IGNORECASE)
 
 
-def read_pipeline(pipeline: str, closing_event: threading.Event) -> Generator[TimedPicture, None, None]:
-    """`pipeline` is written as for gst-launch-1.0, without its sink. No shell sees it."""
-    yield from run_pipeline(_words(pipeline), closing_event)
-
-
-def run_pipeline(
-    words: Sequence[str], closing_event: threading.Event, stdin: int = subprocess.DEVNULL
+def read_pipeline(
+    pipeline: str, closing_event: threading.Event, *, stdin: int = subprocess.DEVNULL, share_memory: bool = True
 ) -> Generator[TimedPicture, None, None]:
-    ours, theirs = socket.socketpair()
-    with ours:
-        with theirs:
-            process = _launch(words, stdin, theirs.fileno())
+    """`pipeline` is written as for gst-launch-1.0, without its sink. No shell sees it."""
+    words = _words(pipeline)
+    with closing(open_channel(share_memory)) as channel:
+        process = _launch(words, stdin, channel)
         output = _OutputReader(process.stdout or ())
         try:
-            yield from _receive(ours, output, closing_event)
+            with suppress(OSError):  # The pipeline has ended, and what it printed says why.
+                yield from _receive(channel, output, closing_event)
         finally:
-            ours.close()  # The sink fails, and the pipeline lets go of its camera in good order.
+            channel.hang_up(process)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)
             process.kill()
@@ -74,30 +67,31 @@ def _words(pipeline: str) -> list[str]:
     return [part for word in words for part in ((word, "latency=50") if word == "rtspsrc" else (word,))]
 
 
-def _launch(words: Sequence[str], stdin: int, descriptor: int) -> "subprocess.Popen[str]":
+def _launch(words: Sequence[str], stdin: int, channel: FrameChannel) -> "subprocess.Popen[str]":
     if not shutil.which(_LAUNCHER):
         raise InputError(f"{_LAUNCHER} is missing; run: sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-good")
-    sink = f"! videoconvert ! video/x-raw,format={{{','.join(FORMATS)}}} ! fdsink name=moetrack sync=false"
+    sink = f"! videoconvert ! video/x-raw,format={{{','.join(FORMATS)}}} ! {channel.sink}"
     return subprocess.Popen(
-        [_LAUNCHER, "--verbose", "--no-fault", "--", *words, *sink.split(), f"fd={descriptor}"],
+        [*channel.wrapper, _LAUNCHER, "--verbose", "--no-fault", "--", *words, *sink.split()],
         stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
         env=os.environ | {"LC_ALL": "C.UTF-8", "LANGUAGE": ""},  # We read what it prints.
-        pass_fds=[descriptor],
+        pass_fds=channel.descriptors,
         restore_signals=False,  # SIGPIPE would kill it before it had released its camera.
         start_new_session=True,  # Ctrl-C is for us.
     )
 
 
 class _OutputReader(threading.Thread):
-    """Reads what the launcher prints, for the layout of its frames and for its first error."""
+    """Reads what the launcher prints, for the layout of its frames, their end, and its first error."""
 
     def __init__(self, lines: Iterable[str]) -> None:
         super().__init__(name="gstreamer", daemon=True)
         self.layout: RawLayout | None = None
         self.error: str | None = None
+        self.has_ended = False
         self.settled = threading.Event()
         """There is a layout, or there never will be."""
         self._lines = lines
@@ -108,27 +102,32 @@ class _OutputReader(threading.Thread):
             if ":moetrack.GstPad:sink: caps = video/x-raw" in line:
                 self.layout = RawLayout.from_caps(line)
                 self.settled.set()
+            elif ":moetrack: last-message = event" in line and "type: eos" in line:
+                self.has_ended = True
             elif found := re.match(r"(?:WARNING: (?=erroneous)|ERROR: (?:from element \S*/)?)(.+)", line):
                 self.error = self.error or found[1].rstrip(". ")
         self.settled.set()
 
 
 def _receive(
-    channel: socket.socket, output: _OutputReader, closing_event: threading.Event
+    channel: FrameChannel, output: _OutputReader, closing_event: threading.Event
 ) -> Generator[TimedPicture, None, None]:
     def wait(is_ready: Callable[[float], object], seconds: float) -> bool:
         deadline = monotonic() + seconds
         while not closing_event.is_set() and monotonic() < deadline:
+            has_ended = output.has_ended  # Read first, so that the last frame is not missed.
             if is_ready(_WAKE_SECONDS):
                 return True
+            if has_ended:
+                break
         return False
 
     wait(output.settled.wait, OPEN_TIMEOUT)
-    layout = output.layout
-    # With the kernel's timeout, and not Python's, a whole frame comes in one call that leaves the GIL free.
-    channel.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", int(SILENCE_TIMEOUT), 0))
-    while layout and wait(lambda seconds: select.select([channel], [], [], seconds)[0], SILENCE_TIMEOUT):
-        memory = np.empty(layout.frame_bytes, np.uint8)
-        if channel.recv_into(memory.data, 0, socket.MSG_WAITALL) < memory.size or output.layout != layout:
+    if (layout := output.layout) is None:
+        return
+    arrivals = channel.connect()
+    while wait(lambda seconds: select.select([arrivals], [], [], seconds)[0], SILENCE_TIMEOUT):
+        memory = channel.receive(layout.frame_bytes)
+        if memory is None or output.layout != layout:
             return
         yield layout.picture(memory), monotonic()

@@ -17,7 +17,7 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.conversion import Packet
 from moetrack.runtime.sources.decoders import JETSON, DecoderFailure
 from moetrack.runtime.sources.frames import TimedPicture
-from moetrack.runtime.sources.gstreamer import run_pipeline
+from moetrack.runtime.sources.gstreamer import read_pipeline
 from moetrack.runtime.sources.live_stream import CameraClock
 
 _CODECS = {"h264": "h264", "hevc": "h265"}
@@ -53,7 +53,7 @@ class JetsonDecoder:
         feeder = _Feeder(ours, kind, first, packets)
         clock = CameraClock()
         try:
-            with theirs, closing(run_pipeline(pipeline.split(), closing_event, stdin=theirs.fileno())) as pictures:
+            with theirs, closing(read_pipeline(pipeline, closing_event, stdin=theirs.fileno())) as pictures:
                 for picture, arrival in pictures:
                     if feeder.is_reordered and not self._has_b_frames:
                         self._has_b_frames = True

@@ -32,7 +32,7 @@ class RawLayout:
         fields = dict(re.findall(r" ([\w-]+)=\(\w+\)([\w:]+)", caps))
         colorimetry, height = fields.get("colorimetry", ""), int(fields["height"])
         # A colorimetry is a name, or range:matrix:transfer:primaries. Without one GStreamer goes by the height.
-        levels, matrix, *_ = *_NAMED_COLORIMETRY.get(colorimetry, colorimetry).split(":"), ""
+        levels, matrix = f"{_NAMED_COLORIMETRY.get(colorimetry, colorimetry)}:".split(":")[:2]
         usual: Matrix = "bt709" if height > _TALLEST_SD else "bt601"
         return cls(fields["format"], int(fields["width"]), height, _MATRICES.get(matrix, usual), levels == _FULL_RANGE)
 

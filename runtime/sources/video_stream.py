@@ -8,6 +8,7 @@ from fractions import Fraction
 from itertools import chain, pairwise
 from math import inf
 from pathlib import Path
+from typing import cast
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -69,7 +70,7 @@ class VideoStream:
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         self._tick, self._origin = float(stream.time_base or 1), stream.start_time or 0
         # Bare streams store no times. AVI and ASF store when a frame is decoded, which is not when it is shown.
-        is_bare = container.format.flags & av.format.Flags.no_timestamps.value
+        is_bare = cast(int, container.format.flags) & av.format.Flags.no_timestamps.value
         self.is_timed = not (is_bare or (self._kind in ("avi", "asf") and self.codec.has_b_frames))
         self.duration = None if is_bare else self._stated_duration()
         """Seconds, if the header says."""
@@ -103,7 +104,7 @@ class VideoStream:
         if first := next(frames, None):
             time, entries = self._seconds(first.pts), self._stream.index_entries
             if self._kind == "mov":  # Its index lists every frame, so the number is exact at any rate.
-                skipped = bisect_left(entries, key_frame.pos or 0, key=lambda entry: entry.pos)  # type: ignore[call-overload]
+                skipped = bisect_left(entries, key_frame.pos or 0, key=lambda entry: entry.pos)
                 index = skipped + sum(earlier < time for earlier in times) - hidden
             else:
                 index = round((time - first_time) / self.interval)

@@ -10,6 +10,8 @@ from pathlib import Path
 PROPERTIES = ("disable-dpb", "drop-frame-interval", "enable-max-performance", "num-extra-surfaces")
 
 folder, tool, *words = sys.argv[1:]
+if "--exists" in words:
+    os.execv(tool, [tool, *words])
 if tool.endswith("inspect-1.0"):
     sys.exit(print("Element Properties:", *(f"  {name:20}: Its description" for name in PROPERTIES), sep="\n"))
 

@@ -5,7 +5,8 @@ import signal
 import subprocess
 import sys
 import traceback
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from threading import Event
 
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.sources import frame_channels
 from moetrack.runtime.sources.gstreamer import read_pipeline
 from moetrack.runtime.sources.opening import open_feed
 from moetrack.runtime.sources.regions import Region
@@ -124,13 +126,14 @@ def test_a_camera_and_a_recording_do_not_mix():
     ("name", "dtype", "channels"),
     [("gray8", "u1", 1), ("gray16-le", "<u2", 1), ("gray16-be", ">u2", 1), ("bgr", "u1", 3), ("bgrx", "u1", 4)],
 )
-def test_a_pipelines_samples_arrive_unchanged(gstreamer, tmp_path, name, dtype, channels):
+@pytest.mark.parametrize("share_memory", [True, False])
+def test_a_pipelines_samples_arrive_unchanged(gstreamer, tmp_path, name, dtype, channels, share_memory):
     """The width is odd, so that rows are padded, and the file's name is one that a shell would act on."""
     path, row_bytes = tmp_path / "a b;$(c).raw", 4 * -(-37 * channels * np.dtype(dtype).itemsize // 4)
     rows = np.random.default_rng(0).integers(0, 256, (2, 20, row_bytes), np.uint8)
     rows.tofile(path)
     pipeline = f"filesrc location='{path}' ! rawvideoparse format={name} width=37 height=20"
-    with closing(read_pipeline(pipeline, Event())) as pictures:
+    with closing(read_pipeline(pipeline, Event(), share_memory=share_memory)) as pictures:
         received = [next(pictures)[0], next(pictures)[0]]
         with pytest.raises(ConnectionError):
             next(pictures)
@@ -162,6 +165,43 @@ def test_a_pipelines_yuv_is_not_converted_and_has_gstreamers_colours(gstreamer, 
     assert isinstance(found[0], YuvPicture)
     middles = np.s_[:, 15::30]  # Of the bars, at whose edges GStreamer interpolates the chroma.
     assert np.abs(np.asarray(found[0])[middles] - found[1][middles].astype(int)).max() <= 3
+
+
+@pytest.fixture
+def shared_memory(gstreamer):
+    with closing(frame_channels.open_channel()) as channel:
+        if not isinstance(channel, frame_channels.SharedMemoryChannel):
+            pytest.skip("needs Debian's gstreamer1.0-plugins-bad, and 1 GB in /dev/shm")
+
+
+def test_shared_frames_stay_intact_while_held_and_make_room_when_dropped(shared_memory, tmp_path, monkeypatch):
+    monkeypatch.setattr(frame_channels, "_AREA_BYTES", 16 * 4096)
+    monkeypatch.setattr(frame_channels, "_MOST_HELD_BYTES", 8 * 4096)
+    np.arange(200, dtype=np.uint8).repeat(4096).tofile(tmp_path / "raw")
+    pipeline = f"filesrc location={tmp_path}/raw ! rawvideoparse format=gray8 width=64 height=64"
+    with closing(read_pipeline(pipeline, Event())) as pictures:
+        kept = [picture[8:, 8:] for picture, _ in islice(pictures, 0, 200, 5)]
+    assert [np.unique(picture).tolist() for picture in kept] == [[number] for number in range(0, 200, 5)]
+
+
+def test_a_pipeline_ends_with_a_reader_that_is_killed(shared_memory):
+    program = """if True:
+        import os, pathlib, signal, threading
+        from moetrack.runtime.sources.gstreamer import read_pipeline
+        pictures = read_pipeline("videotestsrc is-live=true", threading.Event())
+        next(pictures)
+        print(pathlib.Path(f"/proc/self/task/{os.getpid()}/children").read_text(), flush=True)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """
+    launcher = int(subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=90).stdout)
+
+    def has_ended():
+        with suppress(OSError):
+            return not Path(f"/proc/{launcher}/cmdline").read_bytes()  # That of a zombie is empty.
+        return True
+
+    until(has_ended)
+    assert not list(Path("/dev/shm").glob(f"shmpipe.*{launcher}.*"))
 
 
 @pytest.fixture
