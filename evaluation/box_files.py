@@ -17,6 +17,7 @@ _AS_IS = np.eye(4)
 _FROM_CORNERS = np.array([[1, 0, -1, 0], [0, 1, 0, -1], [0, 0, 1, 0], [0, 0, 0, 1]])
 _FROM_CENTRE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [-0.5, 0, 1, 0], [0, -0.5, 0, 1]])
 _NAMED_COLUMNS: dict[tuple[str, ...], NDArray[Any]] = {
+    ("bbleft", "bbtop", "bbwidth", "bbheight"): _AS_IS,  # First, because MOTChallenge also has an x and a y.
     ("x", "y", "w", "h"): _AS_IS,
     ("x", "y", "width", "height"): _AS_IS,
     ("left", "top", "width", "height"): _AS_IS,
@@ -82,10 +83,11 @@ def read_polygons(path: Path) -> Floats | None:
     return np.nan_to_num(rows).reshape(-1, 4, 2) if rows.shape[1] == 8 else None
 
 
-def read_table(path: Path, *, keep: Collection[str] = ()) -> tuple[list[str], Floats]:
+def read_table(path: Path, *, keep: Collection[str] = (), numbered: bool = False) -> tuple[list[str], Floats]:
     """The names in the header, if there is one, and the rows under it.
 
     Where the header names a box, columns other than the box's, `frame` and those in `keep` come back as zeros.
+    Rows that are `numbered` carry their own frame number, so an empty line between them shifts nothing.
     """
     lines = _lines(path)
     first = _first_row(lines)
@@ -103,11 +105,11 @@ def read_table(path: Path, *, keep: Collection[str] = ()) -> tuple[list[str], Fl
             for line in lines[first:]
         ]
     try:
-        if "" in lines[first:]:
+        if "" in lines[first:] and not numbered:
             raise ValueError  # NumPy would skip it, and shift every later frame.
         rows = np.loadtxt(lines[first:], delimiter=",", quotechar='"', comments=None, ndmin=2)
     except ValueError:
-        raise _locate_fault(path, lines, first) from None
+        raise _locate_fault(path, lines, first, numbered) from None
     return header, rows
 
 
@@ -171,9 +173,12 @@ def _is_number(cell: str) -> bool:
     )
 
 
-def _locate_fault(path: Path, lines: list[str], first: int) -> InputError:
+def _locate_fault(path: Path, lines: list[str], first: int, numbered: bool) -> InputError:
     columns = lines[first].count(",") + 1
+    removal = "delete the row" if numbered else "write 0,0,0,0 for a frame without a box"
     for number, line in enumerate(lines[first:], first + 1):
+        if numbered and not line:
+            continue
         cells = line.split(",")
         wrong = next((cell for cell in cells if not _is_number(cell)), None)
         if not line:
@@ -181,7 +186,7 @@ def _locate_fault(path: Path, lines: list[str], first: int) -> InputError:
         elif wrong is not None and re.search(r"\d[;\s]+-?\d", wrong):
             fault = "commas are mixed with another separator; write decimals with a point, or a header x;y;w;h"
         elif wrong is not None:
-            fault = f"{wrong!r} is not a number; correct it, or write 0,0,0,0 for a frame without a box"
+            fault = f"{wrong!r} is not a number; correct it, or {removal}"
         elif len(cells) != columns:
             fault = f"it has {len(cells)} numbers and line {first + 1} has {columns}; give every row the same columns"
         else:

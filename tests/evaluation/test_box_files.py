@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from moetrack.evaluation.box_files import read_boxes, read_numbers
+from moetrack.evaluation.box_files import read_boxes, read_numbers, read_table
 from moetrack.runtime.errors import InputError
 
 BOXES = [[209, 155.5, 100, 63], [-3, 0, 12.25, 7]]
@@ -108,3 +108,10 @@ def test_any_numbers_survive_any_form(tmp_path_factory, rows, separator, line_en
 def test_an_infinite_number_is_not_an_absent_target(tmp_path, number):
     with pytest.raises(InputError, match="line 3: a number is infinite"):
         read(tmp_path, f"x,y,w,h\n1,2,3,4\n1,2,{number},4\n")
+
+
+def test_rows_with_their_own_frame_numbers_may_have_empty_lines_between_them(tmp_path):
+    (path := tmp_path / "gt.txt").write_text(
+        "frame,id,bb_left,bb_top,bb_width,bb_height,note\n1,7,2,3,4,5,a\n\n9,7,2,3,4,6,b"
+    )
+    assert read_table(path, keep=["id"], numbered=True)[1].tolist() == [[1, 7, 2, 3, 4, 5, 0], [9, 7, 2, 3, 4, 6, 0]]
