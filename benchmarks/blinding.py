@@ -20,7 +20,7 @@ from moetrack.evaluation.datasets import open_datasets
 from moetrack.evaluation.measures import Floats
 from moetrack.evaluation.runner import AnyTracker
 from moetrack.runtime.result import MODALITIES, Box, Modality, Result
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.frames import Decoded, Picture
 from moetrack.runtime.tracker import Tracker
 
 Fault = Callable[[Picture], Picture]
@@ -55,16 +55,16 @@ class Failing:
         self._tracker, self._victim, self._fault = tracker, victim, fault
         self._frame = 0
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
+    def init(self, rgb: Decoded | None, tir: Decoded | None, box: Box, time: float | None = None) -> None:
         cv2.setRNGSeed(0)
         self._frame = 0
         self._tracker.init(rgb, tir, box, time=time)
 
-    def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
+    def update(self, rgb: Decoded | None, tir: Decoded | None, time: float | None = None) -> Result:
         self._frame += 1
         pictures = {"rgb": rgb, "tir": tir}
         if self._frame >= ONSET and (picture := pictures[self._victim]) is not None:
-            pictures[self._victim] = self._fault(picture)
+            pictures[self._victim] = self._fault(np.asarray(picture))
         return self._tracker.update(pictures["rgb"], pictures["tir"], time=time)
 
 

@@ -15,7 +15,7 @@ from moetrack.evaluation.starts import first_frame
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.result import Box
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.frames import Decoded, Picture
 from moetrack.runtime.synthetic.scene import aerial_scene
 
 CROWD_SIDE = 8
@@ -39,6 +39,11 @@ class Frame:
 class Footage:
     description: str
     clips: Sequence[Callable[[], Iterator[Frame]]]
+
+
+def as_arrays(pair: tuple[Decoded | None, Decoded | None]) -> tuple[Picture | None, Picture | None]:
+    rgb, tir = (None if picture is None else np.asarray(picture) for picture in pair)
+    return rgb, tir
 
 
 def generated(length: int, size: Size, *, blinding: bool = False) -> Iterator[Frame]:
@@ -83,4 +88,4 @@ def _played(sequence: LabelledSequence, length: int | None) -> Iterator[Frame]:
     pairs = zip(span, *(camera.at(span) for camera in sequence.cameras()), strict=True)
     for number, rgb, tir in islice(pairs, length):
         truth = sequence.boxes[number] * sequence.present[number]
-        yield Frame(np.asarray(rgb), np.asarray(tir), truth[None], number / fps if fps else None)
+        yield Frame(rgb, tir, truth[None], number / fps if fps else None)

@@ -8,14 +8,16 @@ from time import perf_counter
 from typing import Annotated, Any
 
 import cv2
+import numpy as np
 import typer
 
+from moetrack.benchmarks.clips import as_arrays
 from moetrack.benchmarks.paired import Against, Runs, Save, Starts, lead, record
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.evaluation.runner import AnyTracker
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box, Result
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.frames import Decoded, Picture
 from moetrack.runtime.tracker import Tracker
 
 
@@ -25,18 +27,17 @@ class OpenCvTracker:
     def __init__(self, create: Callable[[], Any]) -> None:
         self._create = create
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
+    def init(self, rgb: Decoded | None, tir: Decoded | None, box: Box, time: float | None = None) -> None:
         self._tracker = self._create()
         self._tracker.init(_in_colour(rgb, tir), tuple(round(value) for value in box))
 
-    def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
+    def update(self, rgb: Decoded | None, tir: Decoded | None, time: float | None = None) -> Result:
         found, box = self._tracker.update(_in_colour(rgb, tir))
         return Result(box if found else None, 1.0, "rgb", {}, "tracking" if found else "lost")
 
 
-def _in_colour(rgb: Picture | None, tir: Picture | None) -> Picture:
-    picture = tir if rgb is None else rgb
-    assert picture is not None
+def _in_colour(rgb: Decoded | None, tir: Decoded | None) -> Picture:
+    picture = np.asarray(tir if rgb is None else rgb)
     return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
 
 
@@ -46,10 +47,12 @@ class Timed:
         self.runs = Runs()
         self.milliseconds: dict[str, list[float]] = {"one camera": [], "two cameras": []}
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, time: float | None = None) -> None:
-        self._tracker.init(rgb, tir, box, time=time)
+    def init(self, rgb: Decoded | None, tir: Decoded | None, box: Box, time: float | None = None) -> None:
+        self._tracker.init(*as_arrays((rgb, tir)), box, time=time)
 
-    def update(self, rgb: Picture | None, tir: Picture | None, time: float | None = None) -> Result:
+    def update(self, rgb: Decoded | None, tir: Decoded | None, time: float | None = None) -> Result:
+        # OpenCV's trackers cannot read a video's YUV, and converting it is not their work.
+        rgb, tir = as_arrays((rgb, tir))
         started = perf_counter()
         result = self._tracker.update(rgb, tir, time=time)
         cameras = "one camera" if rgb is None or tir is None else "two cameras"

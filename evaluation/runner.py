@@ -13,7 +13,7 @@ from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.evaluation.tracks import NO_EXPERT, Track
 from moetrack.runtime.errors import concerning
 from moetrack.runtime.result import EXPERTS, Box, Result
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.frames import Decoded
 
 Action = Literal["track", "skip", "restart"]
 
@@ -21,9 +21,9 @@ Action = Literal["track", "skip", "restart"]
 class AnyTracker(Protocol):
     """The part of a Tracker that evaluation uses."""
 
-    def init(self, rgb: Picture | None, tir: Picture | None, box: Box, /, time: float | None = None) -> None: ...
+    def init(self, rgb: Decoded | None, tir: Decoded | None, box: Box, /, time: float | None = None) -> None: ...
 
-    def update(self, rgb: Picture | None, tir: Picture | None, /, time: float | None = None) -> Result: ...
+    def update(self, rgb: Decoded | None, tir: Decoded | None, /, time: float | None = None) -> Result: ...
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import cv2
 import numpy as np
 
+from moetrack.benchmarks.clips import as_arrays
 from moetrack.evaluation.measures import Flags, Floats, centres, clip_to_picture, has_area
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.runtime.result import MODALITIES, Modality
@@ -37,7 +37,8 @@ class Clip:
         boxes = np.column_stack([np.interp(span, known, column) for column in sequence.boxes[known].T])
         cameras = tuple(name for name, camera in zip(MODALITIES, (sequence.rgb, sequence.tir), strict=True) if camera)
         fps, labelled = sequence.cameras()[0].fps or DEFAULT_FPS, np.isin(span, sequence.truth.frames)
-        clip = cls(partial(sequence.pairs, span), cameras, sequence.size, fps, boxes, sequence.present[span], labelled)
+        present = sequence.present[span]
+        clip = cls(lambda: map(as_arrays, sequence.pairs(span)), cameras, sequence.size, fps, boxes, present, labelled)
         if video_is_thermal and cameras == ("rgb",):
             return replace(clip, cameras=("tir",), frames=lambda: ((None, video) for video, _ in clip.frames()))
         return clip
@@ -67,8 +68,8 @@ class Clip:
         def frames() -> Iterator[Pair]:
             for number, (rgb, tir) in enumerate(self.frames()):
                 yield (
-                    rgb if rgb is None or only == "tir" else change(np.asarray(rgb), number),
-                    tir if tir is None or only == "rgb" else change(np.asarray(tir), number),
+                    rgb if rgb is None or only == "tir" else change(rgb, number),
+                    tir if tir is None or only == "rgb" else change(tir, number),
                 )
 
         return replace(self, frames=frames)

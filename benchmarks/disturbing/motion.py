@@ -89,7 +89,7 @@ def _like(own: Picture | None, picture: Picture | None) -> Picture | None:
     """`picture`, in the size and the colours of the camera's own."""
     if own is None or picture is None:
         return None
-    resized = cv2.resize(np.asarray(picture), own.shape[1::-1])
+    resized = cv2.resize(picture, own.shape[1::-1])
     if len(own.shape) == 2:
         return grey(resized)
     return cv2.cvtColor(resized, cv2.COLOR_GRAY2BGR) if resized.ndim == 2 else resized

@@ -60,7 +60,7 @@ class Rows:
 def is_mot_file(path: Path) -> bool:
     """Eight numbers without a header are a polygon, and a table with one id is a single target's."""
     try:
-        header, table = read_table(path, keep=["id"])
+        header, table = read_table(path, keep=["id"], numbered=True)
     except InputError:
         return False  # The reader of box files will say what is wrong.
     if "id" in header and len(header) == table.shape[1]:
@@ -72,7 +72,7 @@ def read_rows(path: Path) -> Rows:
     """An empty file is a tracker that found nobody."""
     if path.stat().st_size < 100 and not read_text(path).strip():
         return Rows.of(np.empty(0))
-    header, table = read_table(path, keep=["id", *_CONFIDENCE_NAMES, *_CLASS_NAMES])
+    header, table = read_table(path, keep=["id", *_CONFIDENCE_NAMES, *_CLASS_NAMES], numbered=True)
     columns = _columns(path, header, table.shape[1])
     table = np.column_stack([np.ones(len(table)) if column is None else table[:, column] for column in columns])
     _check(path, table)

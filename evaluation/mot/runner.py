@@ -15,16 +15,16 @@ from moetrack.evaluation.mot.sequences import MotSequence
 from moetrack.evaluation.runner import as_box
 from moetrack.runtime.errors import concerning
 from moetrack.runtime.result import Box, Result
-from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.sources.frames import Decoded
 
 
 class AnyMultiTracker(Protocol):
     """The part of a MultiTracker that evaluation uses."""
 
-    def add(self, rgb: Picture | None, tir: Picture | None, box: Box, /, time: float | None = None) -> int: ...
+    def add(self, rgb: Decoded | None, tir: Decoded | None, box: Box, /, time: float | None = None) -> int: ...
 
     def update(
-        self, rgb: Picture | None, tir: Picture | None, /, time: float | None = None
+        self, rgb: Decoded | None, tir: Decoded | None, /, time: float | None = None
     ) -> Mapping[int, Result]: ...
 
     def remove(self, target: int, /) -> None: ...

@@ -107,16 +107,16 @@ def test_a_sequence_is_found_from_any_level(moetrack, named):
 @pytest.mark.parametrize(
     "text",
     [
-        "2,7,1,2,3,4\n",
+        "3,7,9,9,9,9\n\n2,7,1,2,3,4\n",
         "2 7 1 2 3 4 1 -1 -1 -1\r\n",
-        "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n2,7,1,2,3,4,1,-1,-1,-1\n",
+        "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z,note\n2,7,1,2,3,4,1,-1,-1,-1,seen\n",
         "ID;Frame;W;H;X;Y;Label\n7;2;3;4;1;2;walker\n",
     ],
 )
 def test_a_row_is_read_however_it_is_laid_out(tmp_path, text):
     (tmp_path / "rows.txt").write_text(text)
     rows = read_rows(tmp_path / "rows.txt")
-    assert [*rows.frames, *rows.ids, *rows.boxes[0], *rows.confidence] == [2, 7, 1, 2, 3, 4, 1]
+    assert [rows.frames[0], rows.ids[0], *rows.boxes[0], rows.confidence[0]] == [2, 7, 1, 2, 3, 4, 1]
 
 
 @pytest.mark.parametrize(
