@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import platform
+from functools import cache
 from typing import TYPE_CHECKING, Final, Literal
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def hardware_decoder() -> Decoder | None:
     return NVDEC
 
 
+@cache
 def nvdec() -> "HWAccel":
     """Raises DecoderFailure if the GPU cannot be used. Inside `av.open` that would look like a fault of the source."""
     import av

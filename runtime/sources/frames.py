@@ -59,6 +59,9 @@ class Timeline(Protocol):
     def path(self) -> Path: ...
 
     @property
+    def fps(self) -> float | None: ...
+
+    @property
     def interval(self) -> float:
         """The usual number of seconds between two frames."""
 

@@ -45,22 +45,21 @@ class Recording:
             distinct = distinct[:1]
         self._lead, *others = open_timelines(distinct, decoder)
         self._thermal = others[0] if others else None
-        self.fps = 1 / self._lead.interval
+        self.fps = self._lead.fps or 1 / self._lead.interval
         self.duration = self._lead.duration
         """Seconds, by the files' headers."""
-        if self._thermal:
-            thermal_end = self._thermal.duration + tir_offset
-            if tir_offset >= self.duration or thermal_end <= 0:
-                raise InputError(f"with an offset of {tir_offset:g} s the two recordings do not overlap; correct it")
-            if thermal_end > self.duration + _RAGGED_END:
-                self.duration = thermal_end
+        self._thermal_end = (self._lead if self._thermal is None else self._thermal).duration + tir_offset
+        if tir_offset >= self.duration or self._thermal_end <= 0:
+            raise InputError(f"with an offset of {tir_offset:g} s the two recordings do not overlap; correct it")
+        if self._thermal_end > self.duration + _RAGGED_END:
+            self.duration = self._thermal_end
 
     def captures(self, start: float = 0, end: float = math.inf) -> Generator[Capture, None, None]:
         """From the frame nearest to `start` until before the one nearest to `end`. Each camera is decoded ahead."""
         start, end = (time - self._lead.interval / 2 for time in (start, end))
         with ExitStack() as readers:
             frames = readers.enter_context(closing(prefetch(self._lead.read(start))))
-            if self._thermal:
+            if self._thermal is not None:  # Its truth would be its length, which means reading it all.
                 thermal = readers.enter_context(closing(prefetch(self._thermal.read(start - self._offset - MAX_SKEW))))
                 captures = self._paired(frames, _Nearest(thermal, self._thermal.interval, self._offset), start)
             else:
@@ -98,8 +97,7 @@ class Recording:
             if not has_said and time > thermal.end + _RAGGED_END:
                 logger.warning("the thermal recording has ended; going on with the visible one alone")
                 has_said = True
-        assert self._thermal is not None
-        if self._thermal.duration + self._offset <= min(time + interval, self._lead.duration) + _RAGGED_END:
+        if self._thermal_end <= min(time + interval, self._lead.duration) + _RAGGED_END:
             return
         # The captures keep the visible camera's rate, so that frame numbers go on measuring time.
         logger.warning("the visible recording has ended; going on with the thermal one alone")

@@ -35,7 +35,7 @@ class RtspReader:
                     self._has_decoded = self._is_announced = True
                     yield picture
         except DecoderFailure as failure:
-            if self._has_decoded or self._decoder is None:
+            if self._has_decoded or self._decoder is None or closing_event.is_set():
                 raise
             warn_of_fallback(self._name, self._decoder, str(failure))
             self._decoder, self._is_announced = None, True

@@ -1,8 +1,10 @@
 """A video file, read through PyAV: by time as a player would, or by position as a data set labels it."""
 
 import logging
+from bisect import bisect_right
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -17,9 +19,14 @@ from moetrack.runtime.sources.video_stream import StreamFrame, damaged, open_str
 
 logger = logging.getLogger("moetrack")
 
-_WORTH_SEEKING = 30
-"""Frames. Over a shorter gap it is quicker to decode on than to open the file again."""
 _TIME_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class _Index:
+    times: list[float]
+    key_frames: list[int]
+    """The positions after the first at which decoding can start."""
 
 
 class VideoFile:
@@ -43,16 +50,21 @@ class VideoFile:
     def duration(self) -> float:
         return self._stated_duration or self.times[-1] + self.interval
 
-    @cached_property
+    @property
     def times(self) -> list[float]:
-        """Seconds, for each frame. Finding them reads the whole file, though without decoding it."""
-        with open_stream(self.path) as stream:
-            times = sorted(stream.packet_times())
-        if self._is_timed and len(set(times)) == len(times):
-            return [time for time in times if time >= self.first_time]
-        self._is_timed = False
+        """Seconds, for each frame. Finding them reads the whole file, though mostly without decoding it."""
+        return self._index.times
+
+    @cached_property
+    def _index(self) -> _Index:
+        if self._is_timed:
+            with open_stream(self.path) as stream:
+                frames = [frame for frame in stream.packet_times() if frame[0] >= self.first_time]
+            times = [time for time, _ in frames]
+            if len(set(times)) == len(times):  # Files that were joined end to end repeat their times.
+                return _Index(times, [index for index, (_, is_key) in enumerate(frames) if is_key and index])
         with open_stream(self.path) as stream:  # Only the decoder can tell which packets become frames.
-            return [frame.time for frame in stream.frames()]
+            return _Index([frame.time for frame in stream.frames()], [])
 
     def use_nvdec(self) -> None:
         """Has `read` decode on the GPU. Raises DecoderFailure if that cannot decode the first frame."""
@@ -98,9 +110,9 @@ class VideoFile:
 
     def _by_position(self, indices: Sequence[int], threads: int = 1) -> Iterator[av.VideoFrame]:
         """More threads decode ahead, which is wasted on a few scattered frames."""
-        position, frames = -1, self._checked_from(0, threads)
+        position, frames, key_frames = -1, self._checked_from(0, threads), self._index.key_frames
         for index in indices:
-            if index < position or (self._is_timed and index > position + _WORTH_SEEKING):
+            if index < position or bisect_right(key_frames, index) > bisect_right(key_frames, position + 1):
                 position, frames = index - 1, self._checked_from(index, threads)
             while position < index:
                 position, one = position + 1, next(frames)
@@ -111,7 +123,7 @@ class VideoFile:
         start = self.times[index] - _TIME_TOLERANCE
         with open_stream(self.path) as stream:
             stream.codec.thread_type, stream.codec.thread_count = "AUTO", threads
-            with closing(stream.frames(start, self.first_time if self._is_timed else None)) as frames:
+            with closing(stream.frames(start, self.first_time if self._index.key_frames else None)) as frames:
                 for one in frames:
                     if one.frame.is_corrupt or abs(one.time - self.times[index]) > _TIME_TOLERANCE:
                         break

@@ -79,10 +79,10 @@ class VideoStream:
         self.damaged_at: float | None = None
         """The time of the last good frame before the first bad one."""
 
-    def packet_times(self) -> list[float]:
-        """Reads the whole file without decoding it. The times are in the order of decoding."""
+    def packet_times(self) -> list[tuple[float, bool]]:
+        """Each frame's time and whether it is a key frame, in order. It reads the whole file, without decoding it."""
         packets = self._packets(self._container.demux())
-        return [self._seconds(packet.pts) for packet in packets if packet.size and not packet.is_discard]
+        return sorted((self._seconds(one.pts), one.is_keyframe) for one in packets if one.size and not one.is_discard)
 
     def frames(self, start: float = -inf, first_time: float | None = None) -> Generator[StreamFrame, None, None]:
         """From `start` seconds on. It seeks there if given `first_time`, the time of frame 0, to number them by."""

@@ -1,6 +1,7 @@
 """Recordings read by time, as `track` reads them: pairing, seeking, and files as cameras really write them."""
 
 import io
+import shutil
 import struct
 from fractions import Fraction
 
@@ -14,6 +15,7 @@ from moetrack.runtime.sources.conversion import Converter
 from moetrack.runtime.sources.files import open_frames
 from moetrack.runtime.sources.opening import open_feed
 from moetrack.runtime.sources.recording import Recording
+from moetrack.runtime.sources.video_stream import VideoStream
 from moetrack.runtime.yuv import YuvPicture
 from support.commands import succeed
 from support.videos import number_of, numbered_picture, write_folder, write_video
@@ -156,12 +158,13 @@ def test_seeking_finds_what_reading_from_the_start_does(tmp_path, name, options)
     assert recording.at_time(60) is recording.at_frame(len(whole)) is None
 
 
-def test_seeking_does_not_read_what_it_passes_over(tmp_path, caplog):
+def test_seeking_does_not_read_what_it_passes_over(tmp_path, caplog, monkeypatch):
+    monkeypatch.delattr(VideoStream, "packet_times")
     path = write_video(tmp_path / "a.mp4", PICTURES)
     data, starts = bytearray(path.read_bytes()), packet_starts(path)
     data[starts[20] : starts[60]] = bytes(starts[60] - starts[20])
     path.write_bytes(data)
-    assert pairs(path, start=3) == [(n, None) for n in range(75, 90)]
+    assert pairs(path, shutil.copy(path, tmp_path / "b.mp4"), start=3) == [(n, n) for n in range(75, 90)]
     assert not caplog.text
 
 

@@ -117,7 +117,7 @@ def test_a_folder_whose_order_is_ambiguous_is_refused(tmp_path, name, cause):
         open_frames(folder)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".bmp", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp", ".tif"])
 @pytest.mark.parametrize("share", [0, 0.6])
 def test_a_truncated_frame_is_refused(tmp_path, suffix, share):
     file = write_folder(tmp_path / "frames", PICTURES[:3], suffix) / f"1{suffix}"
