@@ -94,7 +94,7 @@ def build_engines(request: BuildRequest, on_stage: OnStage = lambda stage, share
     overwrite = request.overwrite or request.out is None  # The cache is ours, however damaged.
     with (
         new_model_folder(destination, engine=True, overwrite=overwrite) as draft,
-        exported(request.model, request.source) as original,
+        exported(request.model, request.source, draft) as original,
         TemporaryDirectory(dir=draft.parent) as scratch,
     ):
         job = _Job(request, original, library, gpu, Path(scratch), on_stage)

@@ -58,7 +58,7 @@ def export_model(
     if model is not None and model.resolve() == out.resolve():
         raise InputError(f"{out} is the model to convert, which would be lost; give another folder for the result")
     check_int8_request(model, precision, int8)
-    with new_model_folder(out, engine=False, overwrite=overwrite) as draft, exported(model, source) as original:
+    with new_model_folder(out, engine=False, overwrite=overwrite) as draft, exported(model, source, draft) as original:
         folder, speed_up = in_precision(original, precision, draft, int8, on_stage)
         error = checked(folder, open_graphs(folder).backend)
         return Export(error, folder.manifest.calibration, speed_up, folder.size, original.size)
@@ -82,11 +82,14 @@ def check_int8_request(model: Path | None, precision: Precision, int8: Int8Setti
 
 
 @contextmanager
-def exported(model: Path | None, source: Source | None) -> Iterator[ModelFolder]:
-    """`model` as ONNX graphs; a file of weights is exported in float32 for the length of the block."""
+def exported(model: Path | None, source: Source | None, draft: Path) -> Iterator[ModelFolder]:
+    """`model` as ONNX graphs; a file of weights is exported in float32 for the length of the block.
+
+    That goes beside the staged `draft`, with which it is cleared away even if this run is killed.
+    """
     path = model or BUILTIN_FOLDER
     if path.is_file():
-        with TemporaryDirectory(prefix="moetrack-") as scratch:
+        with TemporaryDirectory(dir=draft.parent) as scratch:
             yield _traced(path, source, Path(scratch))
         return
     folder = ModelFolder.open(path)

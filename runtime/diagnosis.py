@@ -138,6 +138,17 @@ def _scipy(module: str, on_jetson: bool) -> list[Finding]:
     return _version(module, on_jetson)
 
 
+def _video(module: str, on_jetson: bool) -> list[Finding]:
+    pyav = _version(module, on_jetson)
+    from moetrack.runtime.sources.decoders import JETSON, hardware_decoder
+
+    decoder, inspector = hardware_decoder(), shutil.which("gst-inspect-1.0")
+    if decoder == JETSON and not (inspector and subprocess.run([inspector, "--exists", JETSON]).returncode == 0):
+        fix = "sudo apt install gstreamer1.0-tools gstreamer1.0-plugins-bad nvidia-l4t-gstreamer"
+        return [*pyav, Finding("Decoder", f"the CPU, because GStreamer has no {JETSON}", fix)]
+    return [*pyav, Finding("Decoder", decoder or "the CPU")]
+
+
 def _onnx_runtime(module: str, on_jetson: bool) -> list[Finding]:
     start_onnx_runtime()
     return _version(module, on_jetson)
@@ -198,7 +209,7 @@ CHECKS: dict[str, Callable[[str, bool], list[Finding]]] = {
     "pydantic_core": _version,
     "safetensors": _version,
     "cv2": _opencv,
-    "av": _version,
+    "av": _video,
     "onnxruntime": _onnx_runtime,
     "onnx": _version_if_installed,
     "torch": _version_if_installed,

@@ -7,6 +7,7 @@ from pathlib import Path
 from support.shared import CHECKOUT
 
 SYSTEM = {".", "apt", "cd", "export", "git", "journalctl", "python3", "ssh", "sudoedit", "systemctl", "useradd"}
+SYSTEM |= {"jetson_clocks", "nvpmodel"}
 
 
 def check_make(arguments):

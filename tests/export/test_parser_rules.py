@@ -4,7 +4,6 @@ That parser cannot run without a GPU, so its rules are restated here, from the i
 onnx-tensorrt 9.2 and what is reported of 10.3.
 """
 
-import tarfile
 from contextlib import closing
 
 import numpy as np
@@ -18,7 +17,7 @@ from moetrack.export.evaluator import numpy_model
 from moetrack.export.exporter import export_model, in_precision, load_graphs, widened
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
 from moetrack.runtime.store.probe import probe_error
-from support.shared import CHECKOUT
+from support.archives import unpack_release
 
 NEWEST_OPSET, MOST_DIMENSIONS, LARGEST_K = 19, 8, 3840
 WITH_AXIS = {"Concat", "Gather", "GatherElements", "LayerNormalization", "ScatterElements", "Softmax", "Split", "TopK"}
@@ -63,11 +62,7 @@ def check_rules(model):
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """What 0.3.0 wrote."""
-    folder = tmp_path_factory.mktemp("0.3.0")
-    with tarfile.open(CHECKOUT / "tests/formats/0.3.0.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)
-        archive.extractall(folder)
-    return folder
+    return unpack_release("0.3.0", tmp_path_factory.mktemp("0.3.0"))
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ from moetrack.runtime.libraries import load_onnx_runtime
 from moetrack.runtime.store.engine_cache import cache_root, has_engines
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder
 from moetrack.runtime.store.manifest import MANIFEST
+from support.archives import unpack_release
 from support.shared import shared
 
 
@@ -117,6 +118,22 @@ def test_engines_that_miss_their_probe_give_way_to_safer_ones(
     assert re.search(r"takes [\d.]+ ms, where fp16 took [\d.]+ ms", printed)
     with Tracker(tmp_path / "model", device="cuda") as tracker:
         assert f", {forms[-1][:4]}, on " in tracker.description
+
+
+@pytest.mark.stand_in_only
+def test_an_int8_folder_whose_engines_fail_gives_way_to_fp16(stand_in, command, monkeypatch, tmp_path):
+    unpack_release("0.3.0", tmp_path)
+    arguments = tmp_path / "int8-tensorrt", "--precision", "int8", "--max-batch", "2", "--json"
+    assert json.loads(command(trt_build_main, *arguments).out)["precision"] == "int8"
+
+    def in_int8(graph, output):
+        if "QuantizeLinear" in stand_in.operators(graph):
+            output.fill(np.nan)
+
+    monkeypatch.setattr(stand_in, "miscompute", in_int8)
+    built = json.loads(command(trt_build_main, *arguments).out)
+    assert [attempt["form"] for attempt in built["attempts"]] == ["int8", "fp16"]
+    assert (built["precision"], built["calibration"]) == ("fp16", None)
 
 
 @pytest.mark.stand_in_only

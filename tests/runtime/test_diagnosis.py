@@ -79,6 +79,14 @@ def test_each_missing_library_has_its_fix(tmp_path, check_only, monkeypatch):
     assert on_jetson(tmp_path)["OpenCV"] == ("4.8.0 with GStreamer", None)
 
 
+def test_a_jetson_without_its_hardware_decoder_is_told_what_to_install(monkeypatch, tmp_path):
+    monkeypatch.setattr("platform.release", lambda: "5.15.148-tegra")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "nvidia-l4t-gstreamer" in diagnosis.CHECKS["av"]("av", True)[-1].fix
+    (tmp_path / "gst-inspect-1.0").symlink_to("/bin/true")
+    assert diagnosis.CHECKS["av"]("av", True)[-1] == diagnosis.Finding("Decoder", "nvv4l2decoder")
+
+
 def test_a_library_that_aborts_with_cores_offline_gets_the_power_mode_as_its_fix(tmp_path, check_only, monkeypatch):
     check_only("onnxruntime")
     (tmp_path / "onnxruntime.py").write_text("import os; os.abort()")

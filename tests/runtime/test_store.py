@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -92,6 +94,16 @@ def test_other_files_are_never_lost_even_if_they_arrive_during_the_work(tmp_path
 def test_a_second_run_on_one_folder_is_refused(tiny_folder, tmp_path, command):
     with exclusive(tmp_path / "out"):
         assert "another run is writing" in refusal(*command, tiny_folder, "--out", tmp_path / "out")
+
+
+def test_what_a_killed_export_leaves_is_cleared_by_the_next(tiny_folder, tmp_path):
+    script = "import os, moetrack.export.exporter as exporter; exporter.checked = lambda *_: os.kill(os.getpid(), 9)"
+    script += "; from moetrack.cli.main import main; main()"
+    arguments = ["export", tiny_folder, "--out", tmp_path / "out"]
+    assert subprocess.run([sys.executable, "-c", script, *arguments]).returncode == -9
+    assert list(tmp_path.rglob("backbone.onnx")) and not (tmp_path / "out").exists()
+    succeed("moetrack", *arguments)
+    assert list(tmp_path.iterdir()) == [tmp_path / "out"]
 
 
 def test_import_keeps_weights_that_it_did_not_write(tiny_weights, tmp_path):

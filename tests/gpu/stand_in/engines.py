@@ -48,10 +48,13 @@ def _session(graph):
 
 
 @functools.lru_cache(8)
+def operators(graph):
+    """The name of the tensor that the last node of each kind writes."""
+    return {node.op_type: node.output[0] for node in onnx.load_from_string(graph).graph.node}
+
+
 def attention_is_fp16(graph):
-    return any(
-        n.op_type == "Softmax" and n.output[0].endswith("/fp16") for n in onnx.load_from_string(graph).graph.node
-    )
+    return operators(graph).get("Softmax", "").endswith("/fp16")
 
 
 def bindings(name):
