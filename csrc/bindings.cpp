@@ -81,12 +81,14 @@ Crop make_crop(const Picture& picture, std::array<int, 3> window, int size, std:
           at<float*>(out),
           mark.has_value(),
           {left, top, right, bottom},
-          nullptr};
+          nullptr,
+          0};
 }
 
-Crop make_copy(Address finished, int size, bool marked, Address out) {
+// On CUDA, `size` by `size` threads share the copy.
+Crop make_copy(Address source, int floats, int size, Address out) {
   Crop crop{};
-  crop.finished = at<const float*>(finished), crop.size = size, crop.marked = marked, crop.out = at<float*>(out);
+  crop.finished = at<const float*>(source), crop.finished_floats = floats, crop.size = size, crop.out = at<float*>(out);
   return crop;
 }
 
@@ -173,7 +175,7 @@ PYBIND11_MODULE(_native, module) {
   py::class_<Crop>(module, "Crop")
       .def(py::init(&make_crop), "picture"_a, "window"_a, "size"_a, "scale"_a, "bias"_a, "out"_a, "mark"_a)
       .def(py::init([] { return Crop{}; }))
-      .def_static("copy", &make_copy, "finished"_a, "size"_a, "marked"_a, "out"_a);
+      .def_static("copy", &make_copy, "source"_a, "floats"_a, "size"_a, "out"_a);
   py::class_<Grid>(module, "Grid")
       .def(py::init(&make_grid), "region"_a, "columns"_a, "rows"_a, "supersampled"_a, "invalid"_a);
 

@@ -25,9 +25,12 @@ struct Crop {
   bool marked;              // the fourth plane is 1 inside `mark` and 0 outside
   Mark mark;
   const float* finished;  // if set, the output exists already and is only copied: a template from the bank, say
+  int finished_floats;
 };
 
-MOETRACK_HOST_DEVICE int output_floats(const Crop& crop) { return (3 + crop.marked) * crop.size * crop.size; }
+MOETRACK_HOST_DEVICE int output_floats(const Crop& crop) {
+  return crop.finished ? crop.finished_floats : (3 + crop.marked) * crop.size * crop.size;
+}
 
 // The two source pixels that make one output pixel along an axis. Indices are always inside the picture;
 // padding has weight 0.

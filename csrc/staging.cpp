@@ -69,6 +69,7 @@ size_t stage_finished(Crop& crop, uint8_t* host, const uint8_t* device) {
   Crop on_host = crop;
   on_host.out = reinterpret_cast<float*>(host);
   cpu::crop(on_host);
+  crop.finished_floats = output_floats(crop);
   crop.finished = reinterpret_cast<const float*>(device);
   return aligned(output_floats(crop) * sizeof(float));
 }

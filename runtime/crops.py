@@ -1,11 +1,13 @@
 """Describes a model's crops to the extension. Tracking and training both crop through here."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime import _native
 from moetrack.runtime.config import ModelConfig, Normalisation
-from moetrack.runtime.geometry import Window, box_in_crop
+from moetrack.runtime.geometry import Window, box_about, box_in_crop
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import MODALITIES, Box, Modality
 
@@ -15,17 +17,28 @@ class Cropper:
 
     def __init__(self, config: ModelConfig) -> None:
         self._config = config
+        self._template_floats = math.prod(config.templates_shape[1:])
         self._scale_and_bias = {modality: _scale_and_bias(config.normalisation(modality)) for modality in MODALITIES}
 
-    def template(self, picture: PictureView, modality: Modality, window: Window, target: Box, out: int) -> _native.Crop:
+    def template(
+        self,
+        picture: PictureView,
+        modality: Modality,
+        window: Window,
+        target: Box,
+        out: int,
+        mark_side: float | None = None,
+    ) -> _native.Crop:
         size = self._config.template_size
         x, y, w, h = box_in_crop(target, window, size)
+        if mark_side is not None:
+            x, y, w, h = box_about(size / 2, size / 2, mark_side * size, mark_side * size)
         mark = (x, y, x + w, y + h) if self._config.marked_templates else None
         return _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, mark)
 
     def stored_template(self, template: int, out: int) -> _native.Crop:
         """Copies the template at that address into a batch."""
-        return _native.Crop.copy(template, self._config.template_size, self._config.marked_templates, out)
+        return _native.Crop.copy(template, self._template_floats, self._config.template_size, out)
 
     def search(self, picture: PictureView, modality: Modality, window: Window, out: int) -> _native.Crop:
         size = self._config.search_size

@@ -66,11 +66,14 @@ class Backend:
                     self._prepare_routes()
             on_failure.pop_all()
 
-    def make_templates(self, wanted: Sequence[tuple[Modality, PictureView, Box]]) -> list[Template]:
+    def make_templates(
+        self, wanted: Sequence[tuple[Modality, PictureView, Box]], *, mark_side: float | None = None
+    ) -> list[Template]:
+        """With `mark_side`, the mark is a centred square of that fraction of the template's side, not the box."""
         templates = [self._bank.take() for _ in wanted]
         factor = self.config.template_factor
         crops = [
-            self._cropper.template(picture, modality, window_around(box, factor), box, template.address)
+            self._cropper.template(picture, modality, window_around(box, factor), box, template.address, mark_side)
             for (modality, picture, box), template in zip(wanted, templates, strict=True)
         ]
         for start in range(0, len(crops), self.max_rows):

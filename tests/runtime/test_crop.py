@@ -99,6 +99,8 @@ def test_each_modality_has_its_normalisation_and_templates_their_mark():
         np.testing.assert_allclose(out[:3].transpose(1, 2, 0), expected, atol=1e-6)
     assert cv2.boundingRect(out[3].astype(np.uint8)) == (12, 0, 8, 32)
     assert out[3].sum() == 8 * 32
+    _native.crop([Cropper(config).template(picture, "tir", window, box, out.ctypes.data, mark_side=0.25)])
+    assert cv2.boundingRect(out[3].astype(np.uint8)) == (12, 12, 8, 8)
 
 
 def test_windows_round_halves_to_even():
