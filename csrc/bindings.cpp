@@ -82,7 +82,8 @@ Crop make_crop(const Picture& picture, std::array<int, 3> window, int size, std:
           mark.has_value(),
           {left, top, right, bottom},
           nullptr,
-          0};
+          0,
+          {}};
 }
 
 // On CUDA, `size` by `size` threads share the copy.
@@ -175,6 +176,12 @@ PYBIND11_MODULE(_native, module) {
   py::class_<Crop>(module, "Crop")
       .def(py::init(&make_crop), "picture"_a, "window"_a, "size"_a, "scale"_a, "bias"_a, "out"_a, "mark"_a)
       .def(py::init([] { return Crop{}; }))
+      .def(
+          "mask",
+          [](Crop& crop, float left, float top, float right, float bottom) {
+            crop.masked = {left, top, right, bottom};
+          },
+          "left"_a, "top"_a, "right"_a, "bottom"_a)
       .def_static("copy", &make_copy, "source"_a, "floats"_a, "size"_a, "out"_a);
   py::class_<Grid>(module, "Grid")
       .def(py::init(&make_grid), "region"_a, "columns"_a, "rows"_a, "supersampled"_a, "invalid"_a);

@@ -23,15 +23,18 @@ void blend_columns(const uint8_t* left, const uint8_t* right, const Narrow* weig
 
 // `levels` has a plane for each distinct channel.
 void write_row(const Crop& crop, int y, const Narrow* levels, int planes) {
+  const Mark masked = crop.masked;
   const int size = crop.size;
   for (int channel = 0; channel < 3; ++channel) {
     const Narrow* plane = &levels[channel % planes * size];
     const float scale = crop.scale[channel], bias = crop.bias[channel];
     float* out = crop.out + (channel * size + y) * size;
     for (int x = 0; x < size; ++x) out[x] = normalise(plane[x], scale, bias);
+    if (!is_between(y, masked.top, masked.bottom)) continue;
+    for (int x = 0; x < size; ++x) out[x] = is_between(x, masked.left, masked.right) ? 0 : out[x];
   }
   if (crop.marked) {
-    for (int x = 0; x < size; ++x) crop.out[(3 * size + y) * size + x] = mark_value(crop.mark, x, y);
+    for (int x = 0; x < size; ++x) crop.out[(3 * size + y) * size + x] = is_inside(crop.mark, x, y);
   }
 }
 

@@ -26,6 +26,7 @@ struct Crop {
   Mark mark;
   const float* finished;  // if set, the output exists already and is only copied: a template from the bank, say
   int finished_floats;
+  Mark masked;  // inside it the colour planes are 0, which is the mean colour
 };
 
 MOETRACK_HOST_DEVICE int output_floats(const Crop& crop) {
@@ -73,9 +74,13 @@ MOETRACK_HOST_DEVICE float normalise(int level, float scale, float bias) {
   return static_cast<float>(level) * scale + bias;
 }
 
-MOETRACK_HOST_DEVICE float mark_value(const Mark& mark, int x, int y) {
-  const float across = static_cast<float>(x) + 0.5f, down = static_cast<float>(y) + 0.5f;
-  return across >= mark.left && across < mark.right && down >= mark.top && down < mark.bottom ? 1.f : 0.f;
+MOETRACK_HOST_DEVICE bool is_between(int pixel, float start, float end) {
+  const float centre = static_cast<float>(pixel) + 0.5f;
+  return (centre >= start) & (centre < end);
+}
+
+MOETRACK_HOST_DEVICE bool is_inside(const Mark& mark, int x, int y) {
+  return is_between(x, mark.left, mark.right) & is_between(y, mark.top, mark.bottom);
 }
 
 }  // namespace moetrack

@@ -62,9 +62,10 @@ MOETRACK_HOST_DEVICE void crop_pixel(const Crop& crop, int x, int y) {
   const int plane = crop.size * crop.size;
   float* out = crop.out + y * crop.size + x;
   for (int channel = 0; channel < 3; ++channel) {
-    out[channel * plane] = normalise(levels[channel], crop.scale[channel], crop.bias[channel]);
+    out[channel * plane] =
+        is_inside(crop.masked, x, y) ? 0 : normalise(levels[channel], crop.scale[channel], crop.bias[channel]);
   }
-  if (crop.marked) out[3 * plane] = mark_value(crop.mark, x, y);
+  if (crop.marked) out[3 * plane] = is_inside(crop.mark, x, y);
 }
 
 MOETRACK_HOST_DEVICE void copy_pixel(const Crop& crop, int x, int y) {

@@ -40,9 +40,15 @@ class Cropper:
         """Copies the template at that address into a batch."""
         return _native.Crop.copy(template, self._template_floats, self._config.template_size, out)
 
-    def search(self, picture: PictureView, modality: Modality, window: Window, out: int) -> _native.Crop:
+    def search(
+        self, picture: PictureView, modality: Modality, window: Window, out: int, masked: Box | None = None
+    ) -> _native.Crop:
         size = self._config.search_size
-        return _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, None)
+        crop = _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, None)
+        if masked:
+            x, y, w, h = box_in_crop(masked, window, size)
+            crop.mask(x, y, x + w, y + h)
+        return crop
 
 
 def crop_levels(picture: PictureView, window: Window, size: int) -> NDArray[np.uint8]:

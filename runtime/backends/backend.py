@@ -132,8 +132,8 @@ class Backend:
         cropper, crops = self._cropper, [*plan.padding]
         for request, rows in zip(requests, plan.rows, strict=True):
             for modality, row in rows.items():
-                picture, window, templates = request.inputs[modality]
-                crops.append(cropper.search(picture, modality, window, self._search_addresses[row]))
+                picture, window, templates, masked = request.inputs[modality]
+                crops.append(cropper.search(picture, modality, window, self._search_addresses[row], masked))
                 for template, address in zip(templates, self._template_addresses[row], strict=True):
                     crops.append(cropper.stored_template(template.address, address))
         return plan, self.device.run(crops, self._crop_size, plan.route)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from moetrack.runtime.geometry import Peak, Window
 from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import Expert, Modality
+from moetrack.runtime.result import Box, Expert, Modality
 
 
 class Template:
@@ -32,6 +32,8 @@ class SearchInput(NamedTuple):
     window: Window
     templates: tuple[Template, ...]
     """As many as the model takes: the first frame's, then the recent one. The first may stand in for both."""
+    masked: Box | None = None
+    """Shown as the mean colour. It is in the same pixels as the window."""
 
 
 class SearchRequest(NamedTuple):

@@ -71,9 +71,11 @@ def describe(array, colour_order="bgr", warp=None):
 def describe_crops(array, windows, size, out, *settings):
     picture = describe(array, *settings).native
     scale, bias, mark = (0.017, 0.018, 0.019), (-2.1, -2.0, -1.8), (3.5, 9, 20.2, 31)
-    return [
+    crops = [
         _native.Crop(picture, window, size, scale, bias, out[row].address, mark) for row, window in enumerate(windows)
     ]
+    crops[0].mask(8.2, 3, 14, 11.7)
+    return crops
 
 
 def crops_on(device, array, windows, size, *settings):

@@ -35,7 +35,7 @@ bool read(Case& one) {
   const int64_t* next = whole;
   const auto take = [&](auto&... fields) { ((fields = static_cast<std::decay_t<decltype(fields)>>(*next++)), ...); };
   size_t misalignment, length, red;
-  one.crop = {{}, {}, 0, {0.017f, 0.018f, 0.019f}, {-2.1f, -2, -1.8f}, nullptr, false, {3, 4, 9, 8}, nullptr, 0};
+  one.crop = {{}, {}, 0, {0.017f, 0.018f, 0.019f}, {-2.1f, -2, -1.8f}, nullptr, false, {3, 4, 9, 8}, nullptr, 0, {}};
   take(misalignment, length, red, picture.row_stride, picture.pixel_stride, picture.channel_stride);
   take(picture.width, picture.height, picture.depth, picture.on_device, picture.warped);
   take(window.left, window.top, window.side, one.crop.size, one.crop.marked, one.cells);

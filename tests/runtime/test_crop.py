@@ -103,6 +103,17 @@ def test_each_modality_has_its_normalisation_and_templates_their_mark():
     assert cv2.boundingRect(out[3].astype(np.uint8)) == (12, 12, 8, 8)
 
 
+@pytest.mark.parametrize("warped", [False, True])
+def test_a_masked_box_is_the_mean_colour(warped):
+    picture, out = view_picture(noise(3, 90, 90, 3), "rgb"), np.empty((2, 3, 32, 32), np.float32)
+    picture = picture.transformed(turned(10, 1, 0, 0)) if warped else picture
+    cropper, window = Cropper(ModelConfig(search_size=32)), Window(10, 4, 64)
+    _native.crop([cropper.search(picture, "rgb", window, out[0].ctypes.data)])
+    _native.crop([cropper.search(picture, "rgb", window, out[1].ctypes.data, (30, 20, 16, 90))])
+    out[0, :, 8:, 10:18] = 0
+    assert np.array_equal(*out)
+
+
 def test_windows_round_halves_to_even():
     assert window_around((10.5, 11.5, 4, 4), 2) == Window(8, 10, 8)
     assert window_around((0, 0, 3, 5), 4).side == math.ceil(4 * math.sqrt(15))
