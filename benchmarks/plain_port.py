@@ -1,4 +1,7 @@
-"""The baseline that a public port would be: the same graphs or engines, fed by NumPy, one call after another."""
+"""The baseline that a public port would be: the same graphs or engines, fed by NumPy, one call after another.
+
+It keeps nothing between frames, so a model's template encoder runs on each of them.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -13,19 +16,21 @@ from moetrack.benchmarks.opencv_crops import normalise
 from moetrack.runtime import _native
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import Gpu, GpuResources, find_gpu
-from moetrack.runtime.backends.interface import PARTS
+from moetrack.runtime.backends.interface import Part, input_shapes, parts_of
 from moetrack.runtime.backends.tensorrt_engines import TensorRtNetwork
 from moetrack.runtime.backends.tensorrt_library import load_library
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.result import MODALITIES, MODALITIES_OF, Expert
 from moetrack.runtime.sources.frames import Picture
-from moetrack.runtime.store.folder import ModelFolder
+from moetrack.runtime.store.folder import ModelFolder, part_file
+
+TRANSFORMER: tuple[Part, ...] = ("template", "backbone")
 
 
 def open_plain_port(
     path: Path, gpu_index: int | None, threads: int | None, stock: Path | None = None, *, tracks: bool = True
 ) -> Baseline:
-    """`path` holds graphs for the CPU, or engines for that GPU. `stock` is a backbone to run in place of its own."""
+    """`path` holds graphs for the CPU, or engines for that GPU. `stock` holds graphs to run in place of its own."""
     folder = ModelFolder.open(path)
 
     def open_network(experts: Sequence[Expert]) -> BaselineNetwork:
@@ -37,17 +42,20 @@ def open_plain_port(
 
 
 def quantise_as_stock(path: Path, scratch: Path) -> Path:
-    """The float32 backbone after one call of ONNX Runtime's quantiser.
+    """A folder with the float32 transformer after ONNX Runtime's quantiser.
 
     Convolutions, and so the heads, stay in float32, since its dynamic ones are slower than those.
     """
     import onnx
     from onnxruntime.quantization import quantize_dynamic
 
-    backbone, quantised = onnx.load_from_string(ModelFolder.open(path).read_part("backbone")), scratch / "stock.onnx"
+    folder, quantised = ModelFolder.open(path), scratch / "stock"
+    quantised.mkdir()
     logging.disable(logging.WARNING)  # It recommends a pre-processing that the export has done.
     try:
-        quantize_dynamic(backbone, quantised, op_types_to_quantize=["MatMul", "Gemm"])
+        for part in set(TRANSFORMER) & set(parts_of(folder.manifest.config)):
+            graph, file = onnx.load_from_string(folder.read_part(part)), quantised / part_file(part, engine=False)
+            quantize_dynamic(graph, file, op_types_to_quantize=["MatMul", "Gemm"])
     finally:
         logging.disable(logging.NOTSET)
     return quantised
@@ -65,10 +73,11 @@ class _OnOnnxRuntime:
         precision = "int8 by quantize_dynamic" if stock else folder.manifest.precision
         self.description = f"ONNX Runtime, {precision}, on the CPU"
         self._config, self._experts = folder.manifest.config, experts
-        self._sessions = {
-            part: open_session(stock.read_bytes() if stock and part == "backbone" else folder.read_part(part), threads)
-            for part in PARTS
-        }
+        self._sessions = {}
+        for part in parts_of(self._config):
+            replacement = stock / part_file(part, engine=False) if stock and part in TRANSFORMER else None
+            graph = replacement.read_bytes() if replacement else folder.read_part(part)
+            self._sessions[part] = open_session(graph, threads)
         self._searches = np.empty((len(MODALITIES), *self._config.search_shape), np.float32)
 
     def load_templates(self, templates: NDArray[np.float32]) -> None:
@@ -78,10 +87,10 @@ class _OnOnnxRuntime:
         _normalise_both(crops, self._config, self._searches)
 
     def run_backbone(self) -> None:
-        self._features = {
-            modality: self._sessions["backbone"].run(None, {"templates": templates[None], "search": search[None]})[0]
-            for modality, templates, search in zip(MODALITIES, self._templates, self._searches, strict=True)
-        }
+        self._features, encoder, backbone = {}, self._sessions.get("template"), self._sessions["backbone"]
+        for modality, crops, search in zip(MODALITIES, self._templates, self._searches, strict=True):
+            templates = encoder.run(None, {"crop": crops})[0] if encoder else crops
+            self._features[modality] = backbone.run(None, {"templates": templates[None], "search": search[None]})[0]
 
     def run_experts(self) -> NDArray[np.float32]:
         return np.concatenate(
@@ -118,10 +127,14 @@ class _OnTensorRt:
             self._maps = [device.allocate((1, *config.maps_shape)) for _ in experts]
             pinned, _ = self._copies.pinned_memory(4 * int(np.prod(self._searches.shape)))
             self._pinned = pinned.view(np.float32).reshape(self._searches.shape)
-            crops = [
-                {"templates": self._templates.rows(row), "search": self._searches.rows(row)} for row in range(rows)
-            ]
-            self._passes = [network.bind("backbone", crops[row], features.rows(row)) for row in range(rows)]
+            templates, self._passes = self._templates, []
+            if config.encoded_templates:
+                templates = device.allocate((rows, *input_shapes(config, "backbone")["templates"]))
+                self._passes += [
+                    network.bind("template", {"crop": self._templates[row]}, templates[row]) for row in range(rows)
+                ]
+            crops = [{"templates": templates.rows(row), "search": self._searches.rows(row)} for row in range(rows)]
+            self._passes += [network.bind("backbone", crops[row], features.rows(row)) for row in range(rows)]
             self._heads = [
                 network.bind(
                     expert, {name: features.rows(MODALITIES.index(name)) for name in MODALITIES_OF[expert]}, maps

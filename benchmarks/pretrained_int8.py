@@ -24,7 +24,7 @@ from moetrack.calibration.watching import Harness, RunPart, Tensor, runner, runn
 from moetrack.export.tracing import trace
 from moetrack.model.network import MoETrack
 from moetrack.model.presets import VIT_B_256
-from moetrack.runtime.backends.interface import PARTS
+from moetrack.runtime.backends.interface import parts_of
 from moetrack.runtime.config import PATCH
 from moetrack.runtime.result import Int8Target
 
@@ -45,7 +45,7 @@ def pretrained_int8(
 ) -> None:
     """Print the error of the backbone's features with every block's layers in INT8, with and without smoothing."""
     network = with_pretrained_backbone(repository)
-    graphs = {part: trace(network, part) for part in PARTS}
+    graphs = {part: trace(network, part) for part in parts_of(network.config)}
     exact = runners(graphs)
     recordings = [one for one in open_recordings([data], []) if isinstance(one, Recording)]
     calibrating, judging = (

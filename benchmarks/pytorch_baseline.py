@@ -45,7 +45,7 @@ class EagerNetwork:
     @torch.inference_mode()
     def run_backbone(self) -> None:
         self._features = {
-            modality: self._network.backbone(templates[None], search[None])
+            modality: self._network.features(templates[None], search[None])
             for modality, templates, search in zip(MODALITIES, self._templates, self._searches, strict=True)
         }
         self._wait()

@@ -25,6 +25,7 @@ class Sample:
     """One run of the backbone."""
 
     crops: Mapping[str, Tensor]
+    """Templates too are crops here, so that a replay also runs the template encoder."""
     maps: dict[Expert, Tensor] = field(default_factory=dict)
     """In float32, from each expert that read the features."""
 
@@ -34,7 +35,12 @@ class Sample:
         return -min(float(maps[0].max()) for maps in self.maps.values())
 
     def replay(self, parts: Parts) -> Maps:
-        features = parts["backbone"](self.crops)
+        inputs = dict(self.crops)
+        if "template" in parts:
+            crops = inputs["templates"]
+            encodings = parts["template"]({"crop": crops.reshape(-1, *crops.shape[2:])})
+            inputs["templates"] = encodings.reshape(*crops.shape[:2], *encodings.shape[1:])
+        features = parts["backbone"](inputs)
         rows = {"rgb": features[:1], "tir": features[-1:]}
         return {expert: parts[expert]({name: rows[name] for name in MODALITIES_OF[expert]})[0] for expert in self.maps}
 
@@ -42,10 +48,18 @@ class Sample:
 def track_and_sample(harness: Harness, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
     """The clips' overlaps; and an equal share of samples from each clip, half its hardest frames and half random."""
     seen: list[Sample] = []
+    crop_of: dict[int, Tensor] = {}
 
-    def backbone(crops: Mapping[str, Tensor]) -> Tensor:
-        seen.append(Sample({name: tensor.copy() for name, tensor in crops.items()}))
-        return parts["backbone"](crops)
+    def encoder(inputs: Mapping[str, Tensor]) -> Tensor:
+        encodings = parts["template"](inputs)
+        crop_of.update(zip((hash(one.tobytes()) for one in encodings), inputs["crop"].copy(), strict=True))
+        return encodings
+
+    def backbone(inputs: Mapping[str, Tensor]) -> Tensor:
+        templates = inputs["templates"]
+        crops = [[crop_of[hash(one.tobytes())] for one in row] for row in templates] if crop_of else templates
+        seen.append(Sample({"templates": np.array(crops), "search": inputs["search"].copy()}))
+        return parts["backbone"](inputs)
 
     def head(expert: Expert, features: Mapping[str, Tensor]) -> Tensor:
         maps = parts[expert](features)
@@ -53,7 +67,7 @@ def track_and_sample(harness: Harness, parts: Parts, clips: Sequence[Clip]) -> t
             seen[-1].maps[expert] = maps[0]
         return maps
 
-    recording: Parts = {"backbone": backbone, **{expert: partial(head, expert) for expert in EXPERTS}}
+    recording: Parts = {"template": encoder, "backbone": backbone, **{one: partial(head, one) for one in EXPERTS}}
     chooser, overlaps = random.Random(0), []
     samples: list[Sample] = []
     half_share = max(1, MOST_SAMPLES // (2 * len(clips)))
@@ -64,6 +78,7 @@ def track_and_sample(harness: Harness, parts: Parts, clips: Sequence[Clip]) -> t
             hard, others = ranked[:half_share], ranked[half_share:]
             samples += [*hard, *chooser.sample(others, min(half_share, len(others)))][: MOST_SAMPLES - len(samples)]
             seen.clear()
+            crop_of.clear()
     if not samples:
         raise InputError("the tracker found no working camera in the calibration data; give video with a scene in it")
     return np.concatenate(overlaps), chooser.sample(samples, len(samples))  # so that the first few are a fair draw

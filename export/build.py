@@ -19,7 +19,6 @@ from moetrack.export.forms import BATCH_RANGE, MAX_BATCH, Form, forms_from
 from moetrack.export.trial import Attempt, Trial, probe_engines, try_engines
 from moetrack.model.sources import Source
 from moetrack.runtime.backends.gpu import Gpu
-from moetrack.runtime.backends.interface import PARTS
 from moetrack.runtime.backends.tensorrt_library import Library, installed_products, load_library
 from moetrack.runtime.diagnosis import require_tensorrt
 from moetrack.runtime.errors import DeviceError, InputError, ModelError
@@ -216,7 +215,7 @@ class _Job:
 
         def build_all() -> None:
             with self.gpu.current() if self.gpu else nullcontext():
-                for part in PARTS:
+                for part in graphs.parts:
                     on_progress = partial(self.on_stage, f"Building the {part} engine")
                     on_progress(0)
                     engine = builder.build(part, graphs.read_part(part), self.request.max_batch, on_progress)

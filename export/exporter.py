@@ -19,7 +19,7 @@ from moetrack.export.portable import state_attributes
 from moetrack.model.sources import Source
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend
-from moetrack.runtime.backends.interface import PARTS
+from moetrack.runtime.backends.interface import parts_of
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.libraries import load_onnx_runtime
 from moetrack.runtime.loading import DeviceRequest, open_graphs
@@ -119,7 +119,7 @@ def in_precision(
     # A CPU has no use for FP16, so what its INT8 graphs leave in floating point stays in float32.
     if given != precision and not (int8 and int8.target == "cpu"):
         peaks = measure_peaks(graphs, config, harsh_frames(read_probe(original)[0]))
-        graphs = {part: to_fp16(graphs[part], peaks[part], float32_attention=float32_attention) for part in PARTS}
+        graphs = {part: to_fp16(graphs[part], peaks[part], float32_attention=float32_attention) for part in graphs}
     return _save(graphs, original, out, precision, calibration), speed_up
 
 
@@ -140,7 +140,7 @@ def _save(
 
 
 def load_graphs(folder: ModelFolder) -> Graphs:
-    return {part: onnx.load_from_string(folder.read_part(part)) for part in PARTS}
+    return {part: onnx.load_from_string(folder.read_part(part)) for part in folder.parts}
 
 
 def checked(folder: ModelFolder, backend: Backend) -> float:
@@ -161,7 +161,7 @@ def _traced(weights: Path, source: Source | None, out: Path) -> ModelFolder:
     from moetrack.model.backend import TorchModel
 
     model = TorchModel.load(weights, source)
-    for part in PARTS:
+    for part in parts_of(model.network.config):
         onnx.save(trace(model.network, part), out / part_file(part, engine=False))
     first, second = aerial_scene(2, PROBE_SIZE, blinding=False)
     frame = ProbeFrame({"rgb": np.stack([first.rgb, second.rgb]), "tir": np.stack([first.tir, second.tir])}, first.box)

@@ -13,7 +13,6 @@ from onnx import numpy_helper
 from moetrack.calibration.layers import Layer, find_layers
 from moetrack.model.builtin_graphs import REMAINDERS, Recipe, exported_tensors, xor_predictions
 from moetrack.runtime.atomic import staged
-from moetrack.runtime.backends.interface import PARTS
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, BUILTIN_FOR_CPU, ModelFolder, part_file
 
 SMALLEST_PREDICTED = 1024
@@ -25,7 +24,7 @@ def write_remainders(out: Path = REMAINDERS) -> None:
     source_of = {tensor.tobytes(): name for name, tensor in tensors.items() if tensor.nbytes >= SMALLEST_PREDICTED}
     arrays: dict[str, NDArray[Any]] = {}
     recipes: dict[str, list[Recipe]] = {}
-    for part in PARTS:
+    for part in ModelFolder.open(BUILTIN_FOLDER).parts:
         layers = find_layers(onnx.load_from_string(ModelFolder.open(BUILTIN_FOLDER).read_part(part)), "cpu")
         for folder in (BUILTIN_FOLDER, BUILTIN_FOR_CPU):
             name, content = f"{folder.name}/{part_file(part, engine=False)}", ModelFolder.open(folder).read_part(part)

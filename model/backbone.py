@@ -163,3 +163,14 @@ class AsymmetricBackbone(Backbone):
             tokens = tokens + block.attend(*block.by_head(queries, keys, values))
             tokens = tokens + block.feed_forward(tokens)
         return self._as_grid(self.norm(tokens))
+
+
+class TemplateEncoder(nn.Module):
+    """A backbone's `encode` as a module, which is what can be exported."""
+
+    def __init__(self, backbone: AsymmetricBackbone) -> None:
+        super().__init__()
+        self.backbone = backbone
+
+    def forward(self, crop: Tensor) -> Tensor:
+        return self.backbone.encode(crop)

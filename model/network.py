@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from moetrack.model.backbone import AsymmetricBackbone, JointBackbone
+from moetrack.model.backbone import AsymmetricBackbone, JointBackbone, TemplateEncoder
 from moetrack.model.head import Head
 from moetrack.runtime.backends.interface import Part
 from moetrack.runtime.config import ModelConfig
@@ -26,4 +26,7 @@ class MoETrack(nn.Module):
         return features
 
     def part(self, name: Part) -> nn.Module:
+        if name == "template":
+            assert isinstance(self.backbone, AsymmetricBackbone)
+            return TemplateEncoder(self.backbone)
         return self.backbone if name == "backbone" else self.heads[name]

@@ -108,6 +108,11 @@ class ModelConfig(Record):
         return 2 * self.depth, (self.template_size // PATCH) ** 2, self.width
 
     @property
+    def stored_template_shape(self) -> tuple[int, int, int]:
+        """Of one template as the bank holds it and the backbone reads it."""
+        return self.encoding_shape if self.encoded_templates else self.templates_shape[1:]
+
+    @property
     def search_shape(self) -> tuple[int, int, int]:
         return 3, self.search_size, self.search_size
 

@@ -17,7 +17,7 @@ class Cropper:
 
     def __init__(self, config: ModelConfig) -> None:
         self._config = config
-        self._template_floats = math.prod(config.templates_shape[1:])
+        self._template_floats = math.prod(config.stored_template_shape)
         self._scale_and_bias = {modality: _scale_and_bias(config.normalisation(modality)) for modality in MODALITIES}
 
     def template(
@@ -37,7 +37,7 @@ class Cropper:
         return _native.Crop(picture.native, window, size, *self._scale_and_bias[modality], out, mark)
 
     def stored_template(self, template: int, out: int) -> _native.Crop:
-        """Copies the template at that address into a batch."""
+        """Copies the template at that address, whether a crop or an encoding."""
         return _native.Crop.copy(template, self._template_floats, self._config.template_size, out)
 
     def search(

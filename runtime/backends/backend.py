@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from moetrack.runtime import _native
 from moetrack.runtime.backends import batching
 from moetrack.runtime.backends.batching import Layout, Mode, Rows, Span
-from moetrack.runtime.backends.interface import Buffer, Decoded, Device, Network, Route, Step
+from moetrack.runtime.backends.interface import Buffer, Decoded, Device, Network, Route, Step, input_shapes
 from moetrack.runtime.backends.search import Response, SearchRequest, Template
 from moetrack.runtime.backends.template_bank import TemplateBank
+from moetrack.runtime.backends.template_encoder import TemplateEncoder
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.crops import Cropper
 from moetrack.runtime.errors import ModelError
@@ -50,6 +51,7 @@ class Backend:
         self._expert_steps: dict[Span, tuple[Step, Buffer]] = {}
         self._routes: dict[Layout, tuple[Route, dict[Span, int]]] = {}
         self._plans: dict[tuple[Mode, ...], _Plan] = {}
+        self._encoder: TemplateEncoder | None = None
         with ExitStack() as on_failure:
             on_failure.callback(device.close)
             with device.active():
@@ -70,14 +72,24 @@ class Backend:
         self, wanted: Sequence[tuple[Modality, PictureView, Box]], *, mark_side: float | None = None
     ) -> list[Template]:
         """With `mark_side`, the mark is a centred square of that fraction of the template's side, not the box."""
-        templates = [self._bank.take() for _ in wanted]
-        factor = self.config.template_factor
-        crops = [
-            self._cropper.template(picture, modality, window_around(box, factor), box, template.address, mark_side)
-            for (modality, picture, box), template in zip(wanted, templates, strict=True)
-        ]
-        for start in range(0, len(crops), self.max_rows):
-            self.device.crop(crops[start : start + self.max_rows], self.config.template_size)
+        templates, config, encoder = [self._bank.take() for _ in wanted], self.config, self._encoder
+        most_rows = encoder.max_rows if encoder else self.max_rows
+        for start in range(0, len(wanted), most_rows):
+            slots = [template.address for template in templates[start : start + most_rows]]
+            outs = [encoder.crops[row].address for row in range(len(slots))] if encoder else slots
+            crops = [
+                self._cropper.template(
+                    picture, modality, window_around(box, config.template_factor), box, out, mark_side
+                )
+                for (modality, picture, box), out in zip(wanted[start:], outs, strict=False)
+            ]
+            if encoder:
+                encoder.run(self.device, crops)
+                crops = [
+                    self._cropper.stored_template(encoder.encodings[row].address, slot)
+                    for row, slot in enumerate(slots)
+                ]
+            self.device.crop(crops, config.template_size)
         return templates
 
     def search(self, requests: Sequence[SearchRequest]) -> list[dict[Expert, Response]]:
@@ -102,14 +114,18 @@ class Backend:
             with self.device.active():
                 for bound in (self._plans, self._routes, self._expert_steps, self._backbone_steps):
                     bound.clear()
+                if self._encoder:
+                    self._encoder.close()
                 self._network.close()
         finally:
             self.device.close()
 
     def _allocate(self) -> None:
         config, rows = self.config, range(self.max_rows)
-        self._bank = TemplateBank(self.device, config.templates_shape[1:])
-        self._templates = self.device.allocate((self.max_rows, *config.templates_shape))
+        self._bank = TemplateBank(self.device, config.stored_template_shape)
+        if config.encoded_templates:
+            self._encoder = TemplateEncoder(config, self.device, self._network, self.max_rows)
+        self._templates = self.device.allocate((self.max_rows, *input_shapes(config, "backbone")["templates"]))
         self._searches = self.device.allocate((self.max_rows, *config.search_shape))
         self._features = self.device.allocate((self.max_rows, *config.features_shape))
         slots = range(config.templates_shape[0])
@@ -123,6 +139,8 @@ class Backend:
         for rows in reversed(self.batch_sizes):
             for layout in batching.padded_layouts(rows).values():
                 self.device.prepare(rows, rows * self._crops_in_a_row, self._crop_size, self._route(layout)[0])
+        if self._encoder:
+            self._encoder.prepare(self.device)
 
     def _run_round(self, requests: Sequence[SearchRequest]) -> tuple[_Plan, Sequence[Decoded]]:
         modes = tuple([request.experts for request in requests])

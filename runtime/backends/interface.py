@@ -15,28 +15,35 @@ from moetrack.runtime.geometry import Window
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
 
-Part = Literal["backbone"] | Expert
-"""The network comes in four parts, each with a leading batch axis and float32 tensors:
+Part = Literal["template", "backbone"] | Expert
+"""The network comes in parts, each with a leading batch axis and float32 tensors:
 
+template    crop -> encoding, only in a model with encoded templates
 backbone    templates, search -> features
 rgb, tir    the modality's features, under its name -> maps
 fused       rgb, tir -> maps
 """
-PARTS: tuple[Part, ...] = ("backbone", *EXPERTS)
+ALL_PARTS: tuple[Part, ...] = ("template", "backbone", *EXPERTS)
 
 Step = Callable[[], None]
 """Runs one part on fixed buffers. On CUDA it only enqueues work on the device's stream."""
 
 
+def parts_of(config: ModelConfig) -> tuple[Part, ...]:
+    return ALL_PARTS if config.encoded_templates else ALL_PARTS[1:]
+
+
 def input_shapes(config: ModelConfig, part: Part) -> dict[str, tuple[int, ...]]:
     """Without the batch axis."""
+    if part == "template":
+        return {"crop": config.templates_shape[1:]}
     if part == "backbone":
-        return {"templates": config.templates_shape, "search": config.search_shape}
+        return {"templates": (config.templates_shape[0], *config.stored_template_shape), "search": config.search_shape}
     return dict.fromkeys(MODALITIES_OF[part], config.features_shape)
 
 
 def output_name(part: Part) -> str:
-    return "features" if part == "backbone" else "maps"
+    return {"template": "encoding", "backbone": "features"}.get(part, "maps")
 
 
 @dataclass(frozen=True)

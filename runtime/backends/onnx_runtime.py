@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from moetrack.runtime.backends.interface import ANY_BATCH, PARTS, Buffer, Part, Step, output_name
+from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Part, Step, output_name
 from moetrack.runtime.libraries import load_onnx_runtime
 from moetrack.runtime.store.folder import ModelFolder
 
@@ -30,7 +30,7 @@ def open_session(model: bytes, threads: int | None = None) -> Any:
 
 class OnnxRuntimeNetwork:
     def __init__(self, folder: ModelFolder, threads: int | None) -> None:
-        self._sessions = {part: open_session(folder.read_part(part), threads) for part in PARTS}
+        self._sessions = {part: open_session(folder.read_part(part), threads) for part in folder.parts}
 
     def batch_sizes(self, part: Part) -> Sequence[int]:
         return ANY_BATCH

@@ -7,7 +7,7 @@ from typing import Any
 
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import Gpu, undisturbed
-from moetrack.runtime.backends.interface import PARTS, Buffer, Part, Step, output_name
+from moetrack.runtime.backends.interface import Buffer, Part, Step, output_name
 from moetrack.runtime.backends.tensorrt_cache import KernelCache
 from moetrack.runtime.backends.tensorrt_library import Library
 from moetrack.runtime.errors import DeviceError
@@ -40,7 +40,7 @@ class TensorRtNetwork:
         try:
             with undisturbed():
                 self._runtime = library.create("Runtime")
-                for part in PARTS:
+                for part in folder.parts:
                     self._engines[part] = self._runtime.deserialize_cuda_engine(folder.read_part(part))
                     if self._engines[part] is None:
                         raise folder.refusal(f"cannot be loaded by {library.product} ({library.explanation()})")
@@ -91,7 +91,7 @@ class TensorRtNetwork:
     def _configure_compilation(self) -> None:
         # By default it runs a general kernel while it compiles a fast one, and a graph would capture the general one.
         eager = self._library.bindings.DynamicShapesKernelSpecializationStrategy.EAGER
-        for part in PARTS:
+        for part in self._engines:
             self._configs[part] = self._engines[part].create_runtime_config()
             self._check(self._configs[part] is not None, f"configure the {part} engine")
             self._configs[part].dynamic_shapes_kernel_specialization_strategy = eager
@@ -100,7 +100,7 @@ class TensorRtNetwork:
         self._kernel_cache = KernelCache(self._library, self._device.gpu)
         if self._kernel_cache.stored and not self._kernels.deserialize(self._kernel_cache.stored):
             self._library.errors.clear()  # damaged, or from another driver: they are compiled again
-        for part in PARTS:
+        for part in self._engines:
             self._check(self._configs[part].set_runtime_cache(self._kernels), "attach the cache of kernels")
 
     def _execute(self, part: Part, index: int) -> None:

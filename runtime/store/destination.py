@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from moetrack.runtime.atomic import staged
-from moetrack.runtime.backends.interface import PARTS
+from moetrack.runtime.backends.interface import ALL_PARTS
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.locks import exclusive
 from moetrack.runtime.store.folder import PROBE, part_file
@@ -31,7 +31,7 @@ def _require_replaceable(destination: Path, engine: bool, overwrite: bool) -> No
     if destination.resolve() == Path.cwd():
         raise InputError(f"{destination} is the current folder, which cannot be replaced; give a new folder inside it")
     files = sorted(destination.iterdir())
-    ours = {MANIFEST, PROBE, *(part_file(part, engine=engine) for part in PARTS)}
+    ours = {MANIFEST, PROBE, *(part_file(part, engine=engine) for part in ALL_PARTS)}
     if foreign := [file for file in files if file.name not in ours or file.is_dir()]:
         raise InputError(f"{destination} holds {foreign[0].name}, which would be lost; give a new or empty folder")
     if not overwrite and (file := _first_not_ours(destination, files)):

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from moetrack.runtime.backends.interface import PARTS, Part
+from moetrack.runtime.backends.interface import Part, parts_of
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import ModelError
 from moetrack.runtime.result import Precision
@@ -50,10 +50,14 @@ class ModelFolder:
         return cls.open(path)
 
     @property
+    def parts(self) -> tuple[Part, ...]:
+        return parts_of(self.manifest.config)
+
+    @property
     def size(self) -> int:
         """Of its graphs or engines, in bytes."""
         engine = self.manifest.engine is not None
-        return sum((self.path / part_file(part, engine=engine)).stat().st_size for part in PARTS)
+        return sum((self.path / part_file(part, engine=engine)).stat().st_size for part in self.parts)
 
     def read(self, name: str) -> bytes:
         if not (self.path / name).is_file():

@@ -41,7 +41,7 @@ def test_the_plain_port(tiny_folder, clip):
 
 def test_stock_quantisation_shrinks_the_backbone_and_keeps_its_boxes(clip, tmp_path):
     stock, boxes = quantise_as_stock(BUILTIN_FOLDER, tmp_path), []
-    assert b"MatMulInteger" in stock.read_bytes()
+    assert b"MatMulInteger" in (stock / "backbone.onnx").read_bytes()
     for backbone in (None, stock):
         with closing(open_plain_port(BUILTIN_FOLDER, None, 1, backbone)) as port:
             port.init(clip[0])
