@@ -206,6 +206,7 @@ CHECKS: dict[str, Callable[[str, bool], list[Finding]]] = {
     "tensorrt": _tensorrt,
     "numpy": _version,
     "scipy": _scipy,
+    "lap": _version,
     "pydantic_core": _version,
     "safetensors": _version,
     "cv2": _opencv,

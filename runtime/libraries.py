@@ -17,6 +17,7 @@ from moetrack.runtime.errors import DeviceError
 NATIVE = {
     "av": "PyAV",
     "cv2": "OpenCV",
+    "lap": "lap",
     "moetrack.runtime._native": "Extension",
     "numpy": "NumPy",
     "onnx": "ONNX",

@@ -42,6 +42,9 @@ def main():
     tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in GLIBC_MINORS)]
     platforms = [f"--platform={tag}_{arguments.machine}" for tag in tags]
     download(PACK / "wheels", "--only-binary=:all:", "--python-version", arguments.python, *platforms, *requirements())
+    for name in EXPECTED_THERE:  # pip brings them if another package depends on them.
+        for wheel in (PACK / "wheels").glob(f"{name.replace('-', '_')}-*"):
+            wheel.unlink()
     download(PACK / "pycuda", "--no-deps", "--no-binary=pycuda", "pycuda>=2024.1")
     shutil.make_archive(str(PACK / "sequence"), "xztar", arguments.sequence)
     size = sum(file.stat().st_size for file in PACK.rglob("*") if file.is_file())
