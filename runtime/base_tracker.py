@@ -19,9 +19,10 @@ from moetrack.runtime.pictures import Array, ColourOrder
 from moetrack.runtime.result import EXPERTS, Expert, Policy, Result
 from moetrack.runtime.stream.stream import Pictures, Stream, check_time
 from moetrack.runtime.stream.validation import Validator
-from moetrack.runtime.tracking.paper import PaperTrack, required_experts
+from moetrack.runtime.tracking.experts import required_experts
+from moetrack.runtime.tracking.paper import PaperTrack
 from moetrack.runtime.tracking.settings import FIELD_REVISION, Settings
-from moetrack.runtime.tracking.step import AnyTrack, step, update_templates
+from moetrack.runtime.tracking.step import Target, step, update_templates
 from moetrack.runtime.tracking.track import Track
 
 MAX_TARGETS = 256
@@ -77,7 +78,7 @@ class BaseTracker:
             raise InputError(f"the field of view is {field_of_view}; give the degrees across, between 0 and 180")
         self.alignment = Alignment.load(alignment) if isinstance(alignment, str | os.PathLike) else alignment
         self._pinned, self._policy, self._field_of_view, self._resting = expert, policy, field_of_view, resting
-        self._tracks: dict[int, AnyTrack] = {}
+        self._tracks: dict[int, Target] = {}
         self._stream: Stream | None = None
         self._last_id = 0
         self._lock, self._process = threading.Lock(), os.getpid()
@@ -134,11 +135,11 @@ class BaseTracker:
             else:
                 stream = Stream(self._validator, size, plain=self._policy == "paper")
                 frame = stream.advance(pictures, time, [box])
-            track: AnyTrack
+            track: Target
             if self._policy == "paper":
                 track = PaperTrack(box, frame, self.config, self._pinned)
             else:
-                track = Track(box, frame, self._settings, self._pinned, self._resting)
+                track = Track(box, frame, self._settings, self._pinned, resting=self._resting)
             update_templates([track], self._backend)
             self._last_id += 1
             self._tracks, self._stream = tracks | {self._last_id: track}, stream
@@ -153,7 +154,7 @@ class BaseTracker:
             if pictures or self._policy == "paper":
                 self._check_size(pictures, stream)
             frame = stream.advance(pictures, time, [track.box for track in tracks])
-            results = step(tracks, frame, self._backend)
+            results = step(tracks, frame, self._backend, self._settings)
             if self._field_of_view:
                 results = [
                     replace(one, angles=one.box and angles_to(one.box, frame.size, self._field_of_view))

@@ -41,6 +41,8 @@ class Driving(Record):
     """Below this, an expert does not see the target."""
     trusted_confidence: Fraction = 0.5
     """A box this good may give a template, end a search for a lost target, or let the other modality rest."""
+    sure_confidence: Fraction | None = None
+    """While one camera scores this, the other rests. None, until it is calibrated, rests only a blind camera."""
     return_margin: Fraction = 1.0
     """How far below its usual confidence a target that went unseen may be, and still be taken back."""
     sweep_zoom: Annotated[float, Field(ge=1, le=4)] = 1.5

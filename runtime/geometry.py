@@ -43,6 +43,33 @@ def box_about(centre_x: float, centre_y: float, w: float, h: float) -> Box:
     return centre_x - w / 2, centre_y - h / 2, w, h
 
 
+def centre_point(box: Box) -> complex:
+    """As x + iy, for arithmetic."""
+    x, y, w, h = box
+    return complex(x + w / 2, y + h / 2)
+
+
+def box_at(centre: complex, w: float, h: float) -> Box:
+    return box_about(centre.real, centre.imag, w, h)
+
+
+def size_of(box: Box) -> float:
+    return math.sqrt(box[2] * box[3])
+
+
+def nearest_inside(point: complex, size: Size) -> complex:
+    return complex(min(max(point.real, 0), size[0]), min(max(point.imag, 0), size[1]))
+
+
+def touches_edge(box: Box, size: Size) -> bool:
+    x, y, w, h = box
+    return min(x, y, size[0] - x - w, size[1] - y - h) < 1
+
+
+def overlaps_any(box: Box, others: Iterable[Box], least_iou: float) -> bool:
+    return any(iou(box, other) > least_iou for other in others)
+
+
 def iou(box: Box, other: Box) -> float:
     (x, y, w, h), (other_x, other_y, other_w, other_h) = box, other
     across = min(x + w, other_x + other_w) - max(x, other_x)

@@ -11,6 +11,7 @@ Modality = Literal["rgb", "tir"]
 Expert = Literal["rgb", "tir", "fused"]
 State = Literal["tracking", "coasting", "lost"]
 Reason = Literal["not seen", "occluded", "unconfirmed", "low confidence", "scene cut", "frozen picture", "no picture"]
+Absence = Literal["missing", "blank", "out of view", "frozen", "no template", "disagrees", "resting"]
 Policy = Literal["field", "paper"]
 Precision = Literal["fp32", "fp16", "int8"]
 Int8Target = Literal["cpu", "tensorrt"]
@@ -36,5 +37,5 @@ class Result:
     """Why the state is not "tracking"."""
     velocity: tuple[float, float] | None = None
     """Pixels a second, right and down, against the scene: the camera's own motion is taken out. None when lost."""
-    cameras: Mapping[Modality, str] = field(default_factory=dict)
+    cameras: Mapping[Modality, Absence] = field(default_factory=dict)
     """The cameras that were left out of the vote, and why."""

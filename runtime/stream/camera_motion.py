@@ -21,6 +21,8 @@ MIN_TEXTURE = 1e-3
 INLIER_PIXELS = 0.7
 MIN_INLIERS = 8
 """Unrelated pictures give up to 3 by chance."""
+INLIERS_FOR_ZOOM = 16
+"""With fewer, errors in zoom and roll would add up, so only the shift is taken."""
 
 
 def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Iterable[Box] = ()) -> Similarity | None:
@@ -46,8 +48,10 @@ def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Iterable[Box] 
     matrix, inliers = cv2.estimateAffinePartial2D(
         points[followed], moved[followed], ransacReprojThreshold=INLIER_PIXELS, maxIters=100
     )
-    if np.count_nonzero(inliers) < MIN_INLIERS:
+    if (count := np.count_nonzero(inliers)) < MIN_INLIERS:
         return None
+    if count < INLIERS_FOR_ZOOM:
+        return Similarity(1, complex(*(moved - points)[followed][inliers.ravel().view(bool)].mean(0).tolist()))
     (cos, _, right), (sin, _, down) = matrix.tolist()
     # OpenCV's origin is the centre of the first pixel, and ours is its corner.
     linear, half = complex(cos, sin), 0.5 + 0.5j

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.result import Absence, Box, Modality
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 
 Continuity = Literal["continuous", "jump", "cut"]
 """A jump is a change of lens, or a swing too fast to follow: the same scene, and only a rough idea of the motion."""
+
+
+class CameraMotion(NamedTuple):
+    continuity: Continuity = "continuous"
+    motion: Similarity | None = None
+    """None where the pictures do not tell."""
+    second_guess: Similarity | None = None
 
 
 @dataclass(frozen=True)
@@ -24,9 +31,11 @@ class Frame:
     camera_motion: Similarity = IDENTITY
     """Where each point of the scene has gone since the frame before."""
     continuity: Continuity = "continuous"
+    second_guess: Similarity | None = None
+    """At a jump or a cut, the motion to try if the target is not where the first puts it."""
     thermal_motion: Similarity | None = None
     """The same for the thermal picture, on frames where only one of the two cameras has zoomed."""
     repeating: Mapping[Modality, float] = field(default_factory=dict)
     """The cameras whose picture is the last frame's, and the seconds since it was new."""
-    fault: Callable[[Modality, Box, float], str | None] = lambda modality, box, margin: None
+    fault: Callable[[Modality, Box, float], Absence | None] = lambda modality, box, margin: None
     """Why a picture cannot show that box, give or take so many pixels: "blank" or "out of view"."""

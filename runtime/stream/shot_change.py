@@ -17,6 +17,8 @@ SAME_VIEW = 0.2
 """The correlation of two frames' detail. Unrelated pictures stay under it, and most neighbouring frames reach it."""
 SAME_SCENE = 29
 """The significance that the best of all shifts and zooms must have. Unrelated pictures reach 28."""
+SAME_TONES = 8
+"""In grey levels."""
 ZOOMS = 1.13 ** np.arange(16)
 MIN_PATCH = 12
 """In pixels."""
@@ -26,6 +28,10 @@ class Match(NamedTuple):
     significance: float
     """Fisher's z of the correlation, times the root of the pixels compared, since small patches fit by chance."""
     motion: Similarity
+
+    @property
+    def is_same_scene(self) -> bool:
+        return self.significance >= SAME_SCENE
 
 
 def find_jump(before: Thumbnail, after: Thumbnail) -> Similarity | None:
@@ -42,11 +48,15 @@ def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
     return min(old.std(), new.std()) < MIN_DETAIL or _correlate(old, new).item() >= SAME_VIEW
 
 
-def relocate(before: Thumbnail, after: Thumbnail) -> Similarity | None:
-    """Look for each picture in the other, at every zoom. None means another scene."""
+def has_same_tones(before: Thumbnail, after: Thumbnail) -> bool:
+    """By the earth mover's distance of their histograms, which a swing of the camera hardly changes."""
+    return bool(cv2.absdiff(np.sort(before, None, "stable"), np.sort(after, None, "stable")).mean() < SAME_TONES)
+
+
+def relocate(before: Thumbnail, after: Thumbnail) -> Match:
+    """Look for each picture in the other, at every zoom."""
     closer, wider = _find_inside(after, before), _find_inside(before, after)
-    best = max(closer._replace(motion=closer.motion.inverse), wider, key=lambda match: match.significance)
-    return best.motion if best.significance >= SAME_SCENE else None
+    return max(closer._replace(motion=closer.motion.inverse), wider, key=lambda match: match.significance)
 
 
 def _find_inside(narrow: Thumbnail, wide: Thumbnail) -> Match:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import partial
 from numbers import Real
 
@@ -9,10 +10,10 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, centre_of, window_around
 from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import MODALITIES, Box, Modality
+from moetrack.runtime.result import MODALITIES, Absence, Box, Modality
 from moetrack.runtime.stream.camera import Camera
-from moetrack.runtime.stream.frame import Continuity, Frame
-from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+from moetrack.runtime.stream.frame import CameraMotion, Frame
+from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.stream.validation import Validator
 
 DEFAULT_INTERVAL = 1 / 30
@@ -33,7 +34,7 @@ class Stream:
         self._cameras = {modality: Camera(validator.device, size) for modality in MODALITIES}
         self._time: float | None = None
         self._interval = DEFAULT_INTERVAL
-        self._is_timed = False
+        self._last_given: float | None = None
 
     def advance(self, pictures: Pictures, time: float | None, targets: Sequence[Box]) -> Frame:
         now = self._tick(time)
@@ -49,19 +50,26 @@ class Stream:
             if camera.changed_at < now and camera.has_changed
         }
         fresh = [camera for camera in cameras.values() if camera.changed_at == now]
-        continuity, motion = self._motion(fresh, targets)
+        continuity, told, second_guess = self._motion(fresh, targets)
+        motion = told or IDENTITY
         thermal_motion = None
         if len(fresh) == 2 and abs(math.log(motion.zoom)) > ZOOMING:
-            _, thermal = fresh[1].motion(targets)
+            thermal = fresh[1].motion(targets).motion
             if thermal and abs(math.log(thermal.zoom / motion.zoom)) > ZOOMING:
                 thermal_motion = thermal
         fault = partial(self._fault, pictures)
-        return Frame(pictures, self.size, now, self._interval, motion, continuity, thermal_motion, repeating, fault)
+        return Frame(
+            pictures, self.size, now, self._interval, motion, continuity, second_guess, thermal_motion, repeating, fault
+        )
 
     def revisit(self, pictures: Pictures) -> Frame:
-        """For a target that is added between two frames, which must not disturb the others."""
-        self._validator.prepare(pictures, self._gain)
-        return Frame(pictures, self.size, self._time or 0.0, self._interval, fault=partial(self._fault, pictures))
+        """For a target that is added between two frames. Its camera motion leads to the stream's latest frame."""
+        self._validator.prepare(pictures, copy(self._gain))
+        motions = (self._cameras[modality].motion_from(picture) for modality, picture in pictures.items())
+        motion = next(filter(None, motions), IDENTITY)
+        return Frame(
+            pictures, self.size, self._time or 0.0, self._interval, motion, fault=partial(self._fault, pictures)
+        )
 
     def _tick(self, time: float | None) -> float:
         """The stream's own clock starts at 0, so that frames with and without a time can follow one another."""
@@ -75,17 +83,16 @@ class Stream:
         self._time, self._last_given = self._time + self._interval, time
         return self._time
 
-    def _motion(self, cameras: Sequence[Camera], targets: Sequence[Box]) -> tuple[Continuity, Similarity]:
-        """The visible camera's if it tells, and otherwise the thermal one's."""
-        changes = []
+    def _motion(self, cameras: Sequence[Camera], targets: Sequence[Box]) -> CameraMotion:
+        """The visible camera's if it tells, and otherwise the thermal one's. It takes both to call a cut."""
+        untold = []
         for camera in cameras:
-            continuity, motion = camera.motion(targets)
-            if motion:
-                return continuity, motion
-            changes.append(continuity)
-        return ("cut" if changes and "continuous" not in changes else "continuous"), IDENTITY
+            if (seen := camera.motion(targets)).motion:
+                return seen
+            untold.append(seen)
+        return min(untold, key=lambda seen: seen.continuity == "cut", default=CameraMotion())
 
-    def _fault(self, pictures: Pictures, modality: Modality, box: Box, margin: float) -> str | None:
+    def _fault(self, pictures: Pictures, modality: Modality, box: Box, margin: float) -> Absence | None:
         alignment, picture = self._validator.alignment, pictures[modality]
         if modality == "tir" and alignment and not alignment.covers(centre_of(box), margin):
             return "out of view"

@@ -2,87 +2,119 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from moetrack.runtime.result import MODALITIES, Box, Expert, Modality
+from moetrack.runtime.geometry import centre_point, iou, size_of
+from moetrack.runtime.result import EXPERTS, MODALITIES, Absence, Box, Expert, Modality
 from moetrack.runtime.stream.frame import Frame
-from moetrack.runtime.tracking.candidates import Candidate, Detection
-from moetrack.runtime.tracking.motion_filter import centre_point
-from moetrack.runtime.tracking.registration import Registration
+from moetrack.runtime.tracking.candidates import Candidate, Detection, Search
+from moetrack.runtime.tracking.registration import Registration, distance
 from moetrack.runtime.tracking.settings import Settings
 
 OTHER: Mapping[Modality, Modality] = {"rgb": "tir", "tir": "rgb"}
 
+Found = Mapping[Expert, Sequence[Detection]]
+"""Each expert's detections, the best first."""
+
 
 class CameraSelection:
-    def __init__(self, settings: Settings, *, resting: bool) -> None:
+    def __init__(self, registration: Registration, settings: Settings, *, resting: bool) -> None:
         self._settings, self._may_rest = settings, resting
-        self.registration = Registration(settings)
-        self.left_out: dict[Modality, str] = {}
-        """The cameras that did not vote in the latest search, and why."""
-        self.resting: Modality | None = None
-        self._useless: tuple[Modality, float] | None = None
+        self.registration = registration
+        self.left_out: dict[Modality, Absence] = {}
+        """The cameras that did not vote in the latest search for the target, and why."""
+        self._resting: Modality | None = None
+        self._blind: tuple[Modality, float] | None = None
         """The camera that alone does not see the target, and since when."""
         self._both_ran_at = 0.0
-        self._stopped_at: dict[Modality, complex] = {}
+        self._means = dict.fromkeys(MODALITIES, 0.0)
+        """Each camera's score over the last frames on which both ran."""
+        self._last_seen: dict[Modality, complex] = {}
         """Where the target was when each camera's picture was last new."""
         self._frozen: set[Modality] = set()
 
-    def usable(self, frame: Frame, ready: Collection[Modality], box: Box, margin: float) -> list[Modality]:
+    def choose(self, frame: Frame, ready: Collection[Modality], search: Search) -> list[Modality]:
+        """Of those that are `ready` with a template."""
+        if search.purpose == "scan":
+            voted = [one for one in ready if one not in self.left_out]
+            return [self._lead] if self._lead in voted and self._may_rest else voted
         self._frozen &= frame.repeating.keys()
-        self.left_out = {}
-        for one in MODALITIES:
-            fault = "missing" if one not in frame.pictures else "frozen" if one in self._frozen else None
-            fault = (
-                fault or frame.fault(one, self.in_camera(one, box), margin) or (None if one in ready else "no template")
-            )
-            if fault and (one in ready or one in frame.pictures):
-                self.left_out[one] = fault
-        return [one for one in ready if one not in self.left_out]
-
-    def awake(self, usable: list[Modality], time: float) -> list[Modality]:
-        if self.resting is None or len(usable) < 2 or time - self._both_ran_at >= self._settings.probe_seconds - 1e-3:
-            return usable
-        self.left_out[self.resting] = "resting"
-        return [OTHER[self.resting]]
+        known = [one for one in MODALITIES if one in ready or one in frame.pictures]
+        self.left_out = {one: why for one in known if (why := self._absence(one, frame, ready, search))}
+        # A probe waits for a check, so that the resting camera gets its recent template updated.
+        is_overdue = frame.time + frame.interval / 2 - self._both_ran_at >= self._settings.probe_seconds
+        is_probe = is_overdue and (search.first_only or not self._settings.has_recent_template)
+        if search.may_rest and self._resting and len(known) == 2 and not self.left_out and not is_probe:
+            self.left_out[self._resting] = "resting"
+        return [one for one in known if one not in self.left_out]
 
     def in_camera(self, modality: Modality, box: Box) -> Box:
         return self.registration.to_thermal(box) if modality == "tir" else box
 
-    def voters(self, found: Mapping[Expert, Sequence[Detection]], frame: Frame) -> Mapping[Expert, Sequence[Detection]]:
-        """`found` lists each expert's detections, its peak under the Hann window first."""
+    def voters(self, found: Found, frame: Frame) -> Found:
+        """The cameras check each other. A blind one proves nothing, and where they differ the visible one decides."""
+        settings = self._settings
+        for one in frame.repeating:
+            other = OTHER[one]
+            if other in found and other not in frame.repeating and one in self._last_seen and len(found) > 1:
+                score, box = found[other][0]
+                moved = abs(centre_point(box) - self._last_seen[one]) > settings.frozen_distance * size_of(box)
+                if moved and score >= settings.middle_score:
+                    self._frozen.add(one)
+                    self.left_out[one] = "frozen"
+                    return {other: found[other]}
         if "rgb" not in found or "tir" not in found:
             return found
-        settings, peaks = self._settings, {one: found[one][0] for one in MODALITIES}
-        for one in frame.repeating.keys() & self._stopped_at.keys():
-            score, box = peaks[OTHER[one]]
-            moved = abs(centre_point(box) - self._stopped_at[one]) > settings.frozen_distance * min(box[2:])
-            if moved and score >= settings.high_score and OTHER[one] not in frame.repeating:
-                self._frozen.add(one)
-                self.left_out[one] = "frozen"
-                return {OTHER[one]: found[OTHER[one]]}
-        distance = 0.0
-        if min(peaks["rgb"].score, peaks["tir"].score) >= settings.high_score:
-            distance = self.registration.update(peaks["rgb"].box, peaks["tir"].box)
-        if distance > settings.disagreement or (
-            not self.registration.agrees and peaks["rgb"].score >= settings.low_score
-        ):
+        visible, thermal, fused = (found[expert][0] for expert in EXPERTS)
+        # In smoke the visible expert follows the smoke, and surely. The fused one then sides with the thermal one.
+        sides_with_thermal = iou(fused.box, thermal.box) > iou(fused.box, visible.box)
+        is_outvoted = sides_with_thermal and min(thermal.score, fused.score) > visible.score - settings.outvote_margin
+        differ = False
+        if min(visible.score, thermal.score) >= settings.high_score:
+            differ = distance(visible.box, thermal.box) > settings.disagreement
+            if not (differ and is_outvoted):
+                self.registration.update(visible.box, thermal.box)
+        if not is_outvoted and (differ or (not self.registration.agrees and visible.score >= settings.high_score)):
             self.left_out["tir"] = "disagrees"
             return {"rgb": found["rgb"]}
         return found
 
+    def is_enough(self, match: Candidate | None) -> bool:
+        """Whether a resting camera can stay out of this frame."""
+        needed = self._settings.high_score if self._blind else self._settings.sure_score or 1
+        return "resting" not in self.left_out.values() or (match is not None and match.score >= needed)
+
     def update(self, frame: Frame, match: Candidate | None) -> None:
-        """Decide which camera, if either, rests on the next frame."""
+        """Take the frame's confirmed match, and decide which camera, if either, rests on the next."""
         settings, scores = self._settings, match.scores if match else {}
         if match:
-            self._stopped_at |= {one: centre_point(match.box) for one in frame.pictures if one not in frame.repeating}
+            self._last_seen |= {one: centre_point(match.box) for one in frame.pictures if one not in frame.repeating}
         if "resting" not in self.left_out.values():
             self._both_ran_at = frame.time
-        blind = [one for one in MODALITIES if scores.get(one, 0) < settings.low_score]
-        if len(blind) != 1 or scores[OTHER[blind[0]]] < settings.high_score:
-            self._useless = None
-        elif not self._useless or self._useless[0] != blind[0]:
-            self._useless = blind[0], frame.time
-        self.resting = None
-        if self._may_rest and self._useless and frame.time - self._useless[1] >= settings.useless_seconds:
-            self.resting = self._useless[0]
-        elif self._may_rest and settings.sure_score:
-            self.resting = next((OTHER[one] for one in MODALITIES if scores.get(one, 0) >= settings.sure_score), None)
+            for one in MODALITIES:
+                self._means[one] += settings.lead_rate * (scores.get(one, 0) - self._means[one])
+            blind = [one for one in MODALITIES if scores.get(one, 0) < settings.low_score]
+            if len(blind) != 1 or scores[OTHER[blind[0]]] < settings.high_score:
+                self._blind = None
+            elif not self._blind or self._blind[0] != blind[0]:
+                self._blind = blind[0], frame.time
+        self._resting = self._next_to_rest(frame, scores) if self._may_rest and match else None
+
+    def _next_to_rest(self, frame: Frame, scores: Mapping[Expert, float]) -> Modality | None:
+        settings = self._settings
+        if self._blind and frame.time - self._blind[1] >= settings.blind_seconds:
+            return self._blind[0]
+        # Either camera can be sure of the wrong thing, so they must first have been seen to agree.
+        is_sure = settings.sure_score and scores.get(self._lead, 0) >= settings.sure_score
+        return OTHER[self._lead] if is_sure and self.registration.is_close else None
+
+    @property
+    def _lead(self) -> Modality:
+        return "tir" if self._means["tir"] > self._means["rgb"] + self._settings.lead_margin else "rgb"
+
+    def _absence(self, modality: Modality, frame: Frame, ready: Collection[Modality], search: Search) -> Absence | None:
+        if modality not in frame.pictures:
+            return "missing"
+        if modality in self._frozen:
+            return "frozen"
+        box = self.in_camera(modality, search.around)
+        margin = self._settings.search_factor * size_of(box) / 2 if search.purpose == "tile" else 0
+        return frame.fault(modality, box, margin) or (None if modality in ready else "no template")

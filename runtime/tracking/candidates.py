@@ -1,21 +1,27 @@
 """What a track asks to have searched, and the candidates that it gets back."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from moetrack.runtime.geometry import iou
-from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Box, Expert, Modality
+from moetrack.runtime.result import Box, Expert
+
+Purpose = Literal["follow", "guess", "tile", "verify", "retry", "scan"]
+"""At the prediction or a second guess at it; re-detection's wide, centred and second looks; for distractors."""
 
 
 class Search(NamedTuple):
+    purpose: Purpose
     around: Box
-    first_only: bool
+    first_only: bool = False
     """Whether the first template stands in for the recent one."""
-    is_tile: bool = False
-    """A wide window, which gives only rough boxes."""
-    roll: float | None = None
-    """Radians by which to turn the window, if not the track's own."""
+    masked: Box | None = None
+    """A map shows only the likeliest object, so what is to be seen past must be painted out."""
+    may_rest: bool = False
+    """Whether one camera may be left out."""
+    upright: bool = False
+    """Whether to ignore the camera's roll."""
 
 
 class Detection(NamedTuple):
@@ -39,23 +45,13 @@ class Candidate:
         return self.scores[self.expert]
 
 
-def merge_experts(detections: Mapping[Expert, Sequence[Detection]], search: Search, same: float) -> list[Candidate]:
-    """Non-maximum suppression across the experts, at an IoU of `same`. The best comes first."""
+def merge_experts(found: Mapping[Expert, Sequence[Detection]], search: Search, same_object: float) -> list[Candidate]:
+    """Non-maximum suppression across the experts, at an IoU of `same_object`. The best comes first."""
     candidates: list[Candidate] = []
-    ranked = sorted(
-        ((one, expert) for expert, found in detections.items() for one in found), key=lambda pair: -pair[0].score
-    )
-    for (score, box), expert in ranked:
-        known = next((one for one in candidates if iou(one.box, box) > same), None)
-        if known:
+    detections = [(one, expert) for expert, own in found.items() for one in own]
+    for (score, box), expert in sorted(detections, key=lambda pair: -pair[0].score):
+        if known := next((one for one in candidates if iou(one.box, box) > same_object), None):
             known.scores[expert] = max(known.scores[expert], score)
         else:
-            candidates.append(Candidate(box, expert, dict.fromkeys(detections, 0.0) | {expert: score}, search))
+            candidates.append(Candidate(box, expert, dict.fromkeys(found, 0.0) | {expert: score}, search))
     return candidates
-
-
-def experts_to_run(available: Collection[Modality], pinned: Expert | None, fused_only: bool) -> tuple[Expert, ...]:
-    """Empty if the available modalities cannot feed the pinned expert, or any."""
-    wanted = (pinned,) if pinned else EXPERTS
-    able = tuple(expert for expert in wanted if all(needed in available for needed in MODALITIES_OF[expert]))
-    return ("fused",) if fused_only and "fused" in able else able

@@ -1,29 +1,61 @@
 """What score a candidate needs to be taken for the target. The less its place vouches for it, the more."""
 
+import math
+
 from moetrack.runtime.tracking.settings import Settings
 
 
 class Identity:
+    """A look-alike passes any fixed threshold, so thresholds follow what the target and its neighbours score."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.usual = 0.0
+        self._usual, self._frames = 0.0, 0
         """The target's score over the last confirmed frames."""
-        self._frames = 0
+        self._lookalike = 0.0
+        """The best score of a neighbour, slowly forgotten."""
         self.unseen_seconds = 0.0
-        """Since it was last confirmed."""
-        self.scene_changed = False
+        """Since the target was last confirmed."""
+        self.after_cut = False
 
-    def confirm(self, score: float, interval: float) -> None:
+    @property
+    def crowding(self) -> float:
+        """From 0, where nothing else resembles the target, to 1."""
+        low, high = self._settings.lookalike_score, self._settings.crowded_score
+        return min(max((self._lookalike - low) / (high - low), 0), 1)
+
+    def confirm(self, score: float, seconds: float) -> None:
         self._frames += 1
-        rate = min(max(interval / self._settings.usual_seconds, 1 / self._frames), 1)
-        self.usual += rate * (score - self.usual)
-        self.unseen_seconds, self.scene_changed = 0.0, False
+        self._usual += min(max(seconds / self._settings.usual_seconds, 1 / self._frames), 1) * (score - self._usual)
+        self._lookalike *= math.exp(-seconds / self._settings.crowded_seconds)
+        self.unseen_seconds, self.after_cut = 0.0, False
+
+    def note_lookalike(self, score: float) -> None:
+        self._lookalike = max(self._lookalike, score)
+
+    def vouching(self, support: float) -> float:
+        return min(support / self._settings.on_course, 1)
 
     def reacquisition_score(self, clutter: float) -> float:
         """For a candidate that could be anywhere. `clutter` is the best score of anything else in the scene."""
         settings = self._settings
-        usual = self.usual - settings.return_margin + settings.stranger_margin
-        if self.scene_changed:
-            return max(usual, settings.high_score) + settings.cut_margin
-        forgiven = usual - settings.patience * self.unseen_seconds
+        if self.after_cut:
+            return (
+                max(self._usual - settings.return_margin + settings.stranger_margin, settings.high_score)
+                + settings.cut_margin
+            )
+        like_before = self._usual - settings.return_margin + settings.stranger_margin * self.crowding
+        forgiven = like_before - settings.patience * self.unseen_seconds
         return max(min(forgiven, clutter + settings.clutter_margin), settings.high_score)
+
+    def required_score(self, support: float, clutter: float, *, unbroken: bool) -> float:
+        """`unbroken` is whether the last frame was confirmed."""
+        settings, off_course = self._settings, self.reacquisition_score(clutter)
+        if self.after_cut:  # A flash looks like a cut, but leaves the target as and where it was.
+            on_course = max(self._usual - settings.return_margin, settings.middle_score)
+        elif unbroken:
+            on_course = max(self._usual - settings.max_drop, settings.low_score)
+            off_course = max(off_course - settings.stranger_margin, on_course)
+        else:
+            on_course = min(max(self._usual - settings.resume_drop, settings.middle_score), off_course)
+        return off_course + (on_course - off_course) * self.vouching(support)

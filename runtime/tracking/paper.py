@@ -1,28 +1,18 @@
 """The published algorithm: follow the most confident expert's peak under the Hann window, however weak."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from moetrack.runtime.backends.search import Response, SearchInput, SearchRequest, Template
 from moetrack.runtime.config import ModelConfig
-from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import box_of_peak, centre_of, clip_box, window_around
 from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Modality, Result
 from moetrack.runtime.stream.frame import Frame
+from moetrack.runtime.tracking.appearance import TemplateRequest
 from moetrack.runtime.tracking.association import Claim
-from moetrack.runtime.tracking.candidates import experts_to_run
-from moetrack.runtime.tracking.step import TemplateRequest
+from moetrack.runtime.tracking.experts import required_experts
 
 MIN_SIDE = 10.0
 """Of a box, in pixels."""
-
-
-def required_experts(modalities: Collection[Modality], pinned: Expert | None, fused_only: bool) -> tuple[Expert, ...]:
-    if experts := experts_to_run(modalities, pinned, fused_only):
-        return experts
-    if pinned:
-        needed = " and ".join(MODALITIES_OF[pinned])
-        raise InputError(f"the {pinned} expert needs {needed} pictures; pass them, or leave `expert` out")
-    raise InputError("the only picture is of a modality that has not seen the target yet; call init with it")
 
 
 class PaperTrack:
@@ -34,6 +24,9 @@ class PaperTrack:
         self._wanted: list[TemplateRequest] = [(modality, picture, box) for modality, picture in frame.pictures.items()]
         self._request: SearchRequest | None = None
 
+    def distractors(self, other_targets: Sequence[Box]) -> tuple[()]:
+        return ()
+
     def predict(self, frame: Frame) -> None:
         ready = [modality for modality in frame.pictures if modality in self._templates]
         experts = required_experts(ready, self._pinned, self._config.fused_only)
@@ -42,17 +35,17 @@ class PaperTrack:
         inputs = {one: SearchInput(frame.pictures[one], self._window, self._templates[one]) for one in needed}
         self._request = SearchRequest(inputs, experts)
 
-    def request(self, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None:
+    def request(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None:
         request, self._request = self._request, None
         return request
 
-    def observe(self, responses: Mapping[Expert, Response]) -> None:
+    def observe(self, frame: Frame, responses: Mapping[Expert, Response]) -> None:
         self._peaks = {expert: response.peak for expert, response in responses.items()}
 
     def claims(self) -> list[Claim]:
         return []
 
-    def conclude(self, match: Claim | None, occupied: Sequence[Box]) -> Result:
+    def conclude(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Result:
         scores = {expert: peak.confidence for expert, peak in self._peaks.items()}
         winner = max(scores, key=scores.__getitem__)
         # The released trackers ignore that the window was rounded to whole pixels.

@@ -1,88 +1,99 @@
 """Re-detection: a tiled search of the picture, whose best maxima each get a centred search."""
 
-import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import cycle
 
-from moetrack.runtime.geometry import centre_of, iou
+from moetrack.runtime.geometry import box_at, centre_of, centre_point, overlaps_any, size_of
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.frame import Frame
-from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.tracking.candidates import Candidate, Search
-from moetrack.runtime.tracking.motion_filter import box_at, centre_point
 from moetrack.runtime.tracking.settings import Settings
 from moetrack.runtime.tracking.tiles import TileOrder
 
-SAME_PLACE = 0.7
-MOST_WAITING = 3
+RETILING_ZOOM = 1.3
 
 
 class Redetection:
+    """*Home* is the target's usual box, at the place that the motion filter predicts."""
+
     def __init__(self, home: Box, frame: Frame, settings: Settings) -> None:
-        self._settings, self._shape, self._began, self._time = settings, home[2:], frame.time, frame.time
-        self._size = math.sqrt(home[2] * home[3])
-        self._home = centre_point(home)
-        self._tiles = iter(
-            TileOrder(centre_of(home), settings.search_factor * self._size, settings.tile_zoom, frame.size)
-        )
-        self._waiting: deque[tuple[Search, bool]] = deque(maxlen=MOST_WAITING)
-        """Centred searches to make, each with whether it is a second try."""
-        self._is_retry = False
+        self._settings, self._home, self._began, self._time = settings, home, frame.time, frame.time
+        self._lay_tiles(frame)
+        self._home_turns = cycle((False, None, True, None))
+        """Whether to look at home with the first template alone, or None to go on with the tiles."""
+        self._waiting: deque[Search] = deque(maxlen=settings.max_waiting)
         self._rejected: deque[tuple[float, complex]] = deque()
         self._scores: deque[tuple[float, float]] = deque()
         self._clutter = 0.0
-        self._moved = IDENTITY
 
     @property
     def clutter_score(self) -> float:
         """The best score of anything rejected, or 1 until the neighbourhood has been surveyed."""
         return self._clutter if self._time - self._began >= self._settings.survey_seconds else 1.0
 
-    def predict(self, frame: Frame) -> None:
+    def predict(self, home: Box, frame: Frame) -> None:
         survey, motion = self._settings.survey_seconds, frame.camera_motion
+        self._home, self._time = home, frame.time
         if not frame.pictures:  # An outage says nothing of the scene.
             self._began += frame.interval
-        self._time = frame.time
         # Later scores count only once they are old, since each may be the target coming back.
         while self._scores and self._scores[0][0] <= max(frame.time - survey, self._began + survey):
             self._clutter = max(self._clutter, self._scores.popleft()[1])
         self._rejected = deque((time, motion(place)) for time, place in self._rejected if time > frame.time - survey)
-        for index, (search, is_retry) in enumerate(self._waiting):
-            moved = box_at(motion(centre_point(search.around)), *search.around[2:])
-            self._waiting[index] = search._replace(around=moved), is_retry
+        for index, search in enumerate(self._waiting):
+            self._waiting[index] = search._replace(
+                around=box_at(motion(centre_point(search.around)), *search.around[2:])
+            )
+        moved = abs(centre_point(home) - centre_point(self._tiled)) / size_of(home) > self._settings.search_factor
+        if moved or not 1 / RETILING_ZOOM < size_of(home) / size_of(self._tiled) < RETILING_ZOOM:
+            self._lay_tiles(frame)
 
-    def next_search(self, home: complex) -> Search:
+    def next_search(self, spread: float) -> Search:
+        """`spread` is the standard deviation of the prediction, in target sizes."""
+        if spread < self._settings.home_spread and (first_only := next(self._home_turns)) is not None:
+            return Search("verify", self._home, first_only)
         if self._waiting:
-            search, self._is_retry = self._waiting.popleft()
-            return search
+            return self._waiting.popleft()
         centre, zoom, first_only = next(self._tiles)
-        is_home, self._is_retry = complex(*centre) == self._home and zoom <= 1, False
-        around = box_at(home if is_home else complex(*centre), zoom * self._shape[0], zoom * self._shape[1])
-        return Search(around, first_only, is_tile=not (is_home and zoom == 1))
+        is_home = centre == centre_of(self._tiled) and zoom <= 1
+        place = centre_point(self._home) if is_home else complex(*centre)
+        around = box_at(place, zoom * self._home[2], zoom * self._home[3])
+        return Search("verify" if is_home and zoom == 1 else "tile", around, first_only)
 
-    def observe(self, search: Search, candidates: Sequence[Candidate], occupied: Iterable[Box]) -> None:
-        """Take a search's candidates, of which none was accepted."""
-        settings, taken = self._settings, list(occupied)
-        free = [one for one in candidates if all(iou(one.box, box) <= 0.3 for box in taken)]
-        if search.is_tile:
-            known = [place for _, place in self._rejected] + [centre_point(one.around) for one, _ in self._waiting]
+    def observe(self, candidates: Sequence[Candidate], occupied: Sequence[Box]) -> None:
+        """Take the candidates of one of its searches, of which none was matched."""
+        settings, search = self._settings, candidates[0].search
+        free = [one for one in candidates if not overlaps_any(one.box, occupied, settings.overlapping)]
+        if search.purpose == "tile":
+            known = [place for _, place in self._rejected] + [centre_point(one.around) for one in self._waiting]
+            reach = settings.same_place * size_of(self._home)
             for one in free:
-                is_new = all(abs(centre_point(one.box) - place) > SAME_PLACE * self._size for place in known)
-                if is_new and one.score >= settings.high_score / 2:
-                    self._waiting.append((Search(self.plausible(one.box), search.first_only), False))
+                if one.score >= settings.high_score / 2 and all(
+                    abs(centre_point(one.box) - at) > reach for at in known
+                ):
+                    self._waiting.append(Search("verify", self.plausible(one.box), search.first_only))
                     break
-            return
-        best = free[0] if free else None
-        if best:
-            self._scores.append((self._time, best.score))
-        if best and best.score >= settings.low_score and not self._is_retry:
+        elif free and free[0].score >= settings.low_score and search.purpose != "retry":
             # A tile gives only a rough box, and the other templates may know the target better.
-            self._waiting.appendleft((Search(self.plausible(best.box), not search.first_only), True))
+            self._scores.append((self._time, free[0].score))
+            self._waiting.appendleft(Search("retry", self.plausible(free[0].box), not search.first_only))
+        elif free and free[0].score >= settings.low_score:
+            self.reject(free[0].box, free[0].score)
         else:
-            self._rejected.append((self._time, centre_point(best.box if best and self._is_retry else search.around)))
+            self.reject(search.around, free[0].score if free else 0)
+
+    def reject(self, box: Box, score: float) -> None:
+        self._rejected.append((self._time, centre_point(box)))
+        self._scores.append((self._time, score))
 
     def plausible(self, box: Box) -> Box:
         """The target may have come nearer or receded, but clutter has any size."""
         most = self._settings.max_resizing
-        w, h = (min(max(seen, known / most), known * most) for seen, known in zip(box[2:], self._shape, strict=True))
+        w, h = (min(max(seen, usual / most), usual * most) for seen, usual in zip(box[2:], self._home[2:], strict=True))
         return box_at(centre_point(box), w, h)
+
+    def _lay_tiles(self, frame: Frame) -> None:
+        self._tiled, settings = self._home, self._settings
+        side = settings.search_factor * size_of(self._home)
+        self._tiles = iter(TileOrder(centre_of(self._home), side, settings.tile_zoom, frame.size))

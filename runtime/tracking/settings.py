@@ -1,4 +1,4 @@
-"""Every tuned value of the default policy. A size is the square root of the target's area."""
+"""Every tuned value of the default policy. A *size* is the square root of the target's area; a score is from 0 to 1."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,10 @@ NOMINAL_RATE = 30
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    # From the model, whose configuration describes them.
     low_score: float
     high_score: float
+    sure_score: float | None
     return_margin: float
     size_rate: float
     tile_zoom: float
@@ -21,54 +23,148 @@ class Settings:
     search_factor: float
     has_recent_template: bool
     fused_only: bool
-    sure_score: float | None = None
 
+    # The motion filter.
     measurement_noise: float = 0.06
+    """In sizes."""
     start_speed: float = 5.0
-    start_acceleration: float = 10.0
-    min_acceleration: float = 2.0
-    max_acceleration: float = 100.0
-    adaptation: float = 0.15
+    """In sizes a second: the standard deviation of a new track's velocity."""
+    start_process_noise: float = 3.3
+    """In sizes² / s³, as are the two bounds below."""
+    min_process_noise: float = 0.13
+    max_process_noise: float = 330.0
+    noise_adaptation: float = 0.15
+    """How far one innovation moves the logarithm of the process noise."""
     damping_seconds: float = 1.0
-    gate: float = 0.3
-    gate_sigmas: float = 1.5
-    vouching_spread: float = 0.8
-    on_course: float = 0.4
-    hint_score: float = 0.1
+    """The time constant at which an unseen target's velocity dies away."""
+    jump_spread: float = 0.5
+    """In sizes: the doubt that a change of lens adds to a position."""
     min_side: float = 3.0
-    usual_seconds: float = 0.3
-    size_memory_seconds: float = 0.3
-    stranger_margin: float = 0.08
-    patience: float = 0.09
-    max_drop: float = 0.3
-    resume_drop: float = 0.2
-    doubt_drop: float = 1.0
-    coast_seconds: float = 0.4
-    tentative_seconds: float = 0.1
-    evidence: float = 0.2
-    confirm_margin: float = 0.05
-    rival_margin: float = 0.02
-    clutter_margin: float = 0.05
-    survey_seconds: float = 0.33
-    cut_margin: float = 0.1
-    distractor_score: float = 0.2
-    distractor_seconds: float = 1.0
-    distractor_weight: float = 1.0
-    max_distractors: int = 4
+    """In pixels."""
+
+    # Association.
+    gate: float = 0.3
+    """The gate's standard deviation for a certain prediction, in the box's widths and heights."""
+    gate_sigmas: float = 1.5
+    """What the filter's own standard deviations add to it."""
+    vague_spread: float = 0.8
+    """In sizes: a prediction this uncertain gives half the support."""
+    on_course: float = 0.4
+    """The support from which a candidate's place vouches for it fully."""
+    off_course: float = 0.02
+    """The support under which it cannot have been reached from the last box."""
+    support_weight: float = 0.3
+    """In score, for full support."""
+    confirmed_bonus: float = 0.05
+    """In score: of two tracks that want one object, the one that had it keeps it."""
+    target_bonus: float = 0.03
+    """In score, over a distractor."""
     same_object: float = 0.5
-    overlapping: float = 0.1
+    """IoU, as is the next."""
+    overlapping: float = 0.2
+
+    # The score that a candidate needs.
+    usual_seconds: float = 0.3
+    """The time constant of the target's usual score and size."""
+    max_drop: float = 0.3
+    """Below the usual score, for a candidate on course."""
+    resume_drop: float = 0.2
+    """The same after a miss."""
+    stranger_margin: float = 0.08
+    """Added for a candidate off course, where there are look-alikes."""
+    patience: float = 0.09
+    """Forgiven for each second unseen, because the target's look goes on changing."""
+    clutter_margin: float = 0.05
+    """Above all else in the scene, at which a changed target is taken back sooner."""
+    cut_margin: float = 0.1
+    """Above the usual score, in another scene."""
+    hint_score: float = 0.1
+    """From here a candidate that is too weak to match still steers the coasting."""
+
+    # Coasting, and tentative tracks.
+    coast_seconds: float = 0.4
+    tentative_miss_seconds: float = 0.1
+    confirm_margin: float = 0.05
+    """A frame is evidence for a tentative track from this far below the re-acquisition threshold."""
+    vouched_margin: float = 0.1
+    """And this much further, if it was found on course."""
+    evidence_to_confirm: float = 0.007
+    """In score seconds, as is the next."""
+    evidence_to_reject: float = 0.017
+    tentative_seconds: float = 0.1
+    """The least that a find off course stays tentative."""
+    crowded_tentative_seconds: float = 1.0
+    """Added among look-alikes."""
+    rival_margin: float = 0.02
+    """In score, to replace a tentative track."""
+
+    # Re-detection.
+    home_spread: float = 1.5
+    """In sizes: while the prediction is this good, every other search is at it."""
+    survey_seconds: float = 0.33
+    """About one pass over the neighbourhood, and how long a rejected place is left alone."""
+    same_place: float = 0.7
+    """In sizes."""
+    max_waiting: int = 3
     max_resizing: float = 2.0
-    stale_templates: float = 3
+    """Of a candidate's sides from the usual ones."""
+
+    # Distractors.
+    min_scan_seconds: float = 0.1
+    max_scan_seconds: float = 0.6
+    crowded_scan_seconds: float = 0.2
+    lookalike_score: float = 0.2
+    """In a scan. From here to `crowded_score`, the scene counts as more and more crowded."""
+    crowded_score: float = 0.45
+    crowded_seconds: float = 10.0
+    """The time constant at which a look-alike is forgotten."""
+    distractor_score: float = 0.3
+    distractor_area: float = 2.2
+    """The most that a distractor's area differs from the target's, as a factor."""
+    max_distractors: int = 2
+    distractor_reach: float = 2.5
+    """In sizes."""
+    near: float = 1.3
+    """In the box's widths and heights. A distractor that is about to be this near is searched on every frame."""
+    look_ahead_seconds: float = 0.2
+    distant_seconds: float = 0.13
+    """Between searches for any other."""
+
+    # Templates and crops.
+    min_check_frames: int = 3
+    stale_checks: float = 3
+    """After so many intervals, the recent template is updated without the first one's consent."""
+    max_aspect: float = 4.0
+    """A longer target is squeezed to this, so that its crop holds both of its ends."""
+    min_roll: float = 0.2
+    """In radians: from here, crops are turned back by the camera's roll."""
+    roll_margin: float = 0.1
+    """In score, for an upright crop to show that the target has turned with the camera."""
+
+    # Cameras.
     frozen_seconds: float = 0.25
+    """Longer than a 9 Hz thermal camera repeats a picture."""
     frozen_distance: float = 0.15
-    useless_seconds: float = 0.33
-    probe_seconds: float = 0.33
-    camera_motion: bool = True
-    zoom_dead: float = 0.0
+    """In sizes, that the other camera must have seen the target move."""
+    blind_seconds: float = 0.33
+    """Before a camera that sees nothing rests."""
+    probe_seconds: float = 0.3
+    """Between searches of a resting camera."""
     disagreement: float = 0.25
-    max_aspect: float = 6.0
-    roll_from: float = 0.2
-    use_peak: bool = True
+    """Between the two cameras' boxes, in widths and heights."""
+    close: float = 0.18
+    """In the same unit. The cameras must be this close on so many frames in a row before one rests."""
+    close_frames: int = 4
+    outvote_margin: float = 0.05
+    """In score: how far below the visible expert the thermal one may be, and outvote it with the fused one."""
+    lead_margin: float = 0.02
+    """In mean score, for the thermal camera to be the one that stays awake."""
+    lead_rate: float = 0.4
+    disagreement_rate: float = 0.3
+    min_registration_rate: float = 0.05
+    """For each frame on which both cameras see the target, as is the rate above."""
+    typical_delay: float = 0.2
+    """In seconds. It sets how much of an offset is put down to delay."""
 
     @classmethod
     def for_model(cls, config: ModelConfig) -> "Settings":
@@ -76,6 +172,7 @@ class Settings:
         return cls(
             low_score=driving.least_confidence,
             high_score=driving.trusted_confidence,
+            sure_score=driving.sure_confidence,
             return_margin=driving.return_margin,
             size_rate=driving.size_rate,
             tile_zoom=driving.sweep_zoom,
@@ -84,3 +181,7 @@ class Settings:
             has_recent_template=config.recent_template,
             fused_only=config.fused_only,
         )
+
+    @property
+    def middle_score(self) -> float:
+        return (self.low_score + self.high_score) / 2

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from enum import Enum, auto
 
-from moetrack.runtime.result import State
-
 
 class Phase(Enum):
     CONFIRMED = auto()
@@ -22,26 +20,19 @@ class Event(Enum):
     MATCHED = auto()
     """Any other match."""
     MISSED = auto()
-    TIMED_OUT = auto()
-    """A miss, after too long without a match."""
+    GAVE_UP = auto()
+    """Too long without a match, or too much evidence against one."""
 
 
 TRANSITIONS: Mapping[tuple[Phase, Event], Phase] = {
     (Phase.CONFIRMED, Event.MATCHED): Phase.TENTATIVE,
     (Phase.CONFIRMED, Event.MISSED): Phase.COASTING,
-    (Phase.CONFIRMED, Event.TIMED_OUT): Phase.LOST,
+    (Phase.CONFIRMED, Event.GAVE_UP): Phase.LOST,
     (Phase.COASTING, Event.RECOGNISED): Phase.CONFIRMED,
     (Phase.COASTING, Event.MATCHED): Phase.TENTATIVE,
-    (Phase.COASTING, Event.TIMED_OUT): Phase.LOST,
+    (Phase.COASTING, Event.GAVE_UP): Phase.LOST,
     (Phase.TENTATIVE, Event.RECOGNISED): Phase.CONFIRMED,
-    (Phase.TENTATIVE, Event.TIMED_OUT): Phase.LOST,
+    (Phase.TENTATIVE, Event.GAVE_UP): Phase.LOST,
     (Phase.LOST, Event.MATCHED): Phase.TENTATIVE,
 }
 """Any other event leaves the phase as it is."""
-
-STATES: Mapping[Phase, State] = {
-    Phase.CONFIRMED: "tracking",
-    Phase.COASTING: "coasting",
-    Phase.TENTATIVE: "coasting",
-    Phase.LOST: "lost",
-}

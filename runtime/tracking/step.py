@@ -5,16 +5,14 @@ from itertools import islice
 from typing import Protocol
 
 from moetrack.runtime.backends.search import Response, SearchRequest, Template
-from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import Box, Expert, Modality, Result
+from moetrack.runtime.result import Box, Expert, Result
 from moetrack.runtime.stream.frame import Frame
+from moetrack.runtime.tracking.appearance import TemplateRequest
 from moetrack.runtime.tracking.association import Claim, assign
+from moetrack.runtime.tracking.settings import Settings
 
 ROUNDS = 2
-"""The second is only for tracks in doubt."""
-SAME_OBJECT = 0.5
-
-TemplateRequest = tuple[Modality, PictureView, Box]
+"""The second is for tracks in doubt, and for scans."""
 
 
 class Searcher(Protocol):
@@ -26,51 +24,59 @@ class Searcher(Protocol):
 
 
 class AnyTrack(Protocol):
-    """A frame calls these in order. `occupied` holds the boxes that other tracks have matched."""
-
-    @property
-    def box(self) -> Box: ...
+    """A frame calls these in order. `match` is the track's so far, and `occupied` holds those of all others."""
 
     def predict(self, frame: Frame) -> None: ...
 
-    def request(self, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None: ...
+    def request(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None: ...
 
-    def observe(self, responses: Mapping[Expert, Response]) -> None: ...
+    def observe(self, frame: Frame, responses: Mapping[Expert, Response]) -> None: ...
 
     def claims(self) -> list[Claim]: ...
 
-    def conclude(self, match: Claim | None, occupied: Sequence[Box]) -> Result: ...
+    def conclude(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Result | None: ...
 
     def wanted_templates(self) -> list[TemplateRequest]: ...
 
     def store_templates(self, templates: Sequence[Template]) -> None: ...
 
 
-def step(tracks: Sequence[AnyTrack], frame: Frame, searcher: Searcher) -> list[Result]:
+class Target(AnyTrack, Protocol):
+    """A track that the user asked for."""
+
+    @property
+    def box(self) -> Box: ...
+
+    def distractors(self, other_targets: Sequence[Box]) -> Sequence[AnyTrack]: ...
+
+
+def step(targets: Sequence[Target], frame: Frame, searcher: Searcher, settings: Settings) -> list[Result]:
+    tracks = _with_distractors(targets)
     for track in tracks:
         track.predict(frame)
-    matches: list[Claim | None] = [None] * len(tracks)
+    matches: dict[AnyTrack, Claim] = {}
     for _ in range(ROUNDS):
-        requests = {
-            track: request
-            for track, match in zip(tracks, matches, strict=True)
-            if (request := track.request(match, _occupied(matches, match)))
-        }
-        if requests:
-            for track, responses in zip(requests, searcher.search(list(requests.values())), strict=True):
-                track.observe(responses)
-            matches = assign([track.claims() for track in tracks], SAME_OBJECT)
-    results = [track.conclude(match, _occupied(matches, match)) for track, match in zip(tracks, matches, strict=True)]
-    update_templates(tracks, searcher)
-    return results
+        asked = {one: request for one in tracks if (request := one.request(frame, *_situation(one, matches)))}
+        if asked:
+            for track, responses in zip(asked, searcher.search(list(asked.values())), strict=True):
+                track.observe(frame, responses)
+            matches = assign({track: track.claims() for track in tracks}, settings.same_object)
+    results = [track.conclude(frame, *_situation(track, matches)) for track in tracks]
+    update_templates(_with_distractors(targets), searcher)
+    return [result for result in results if result]
 
 
 def update_templates(tracks: Sequence[AnyTrack], searcher: Searcher) -> None:
-    wanted = [track.wanted_templates() for track in tracks]
-    made = iter(searcher.make_templates([one for own in wanted for one in own]) if any(wanted) else ())
-    for track, own in zip(tracks, wanted, strict=True):
-        track.store_templates(list(islice(made, len(own))))
+    if wanted := {track: own for track in tracks if (own := track.wanted_templates())}:
+        made = iter(searcher.make_templates([one for own in wanted.values() for one in own]))
+        for track, own in wanted.items():
+            track.store_templates(list(islice(made, len(own))))
 
 
-def _occupied(matches: Sequence[Claim | None], own: Claim | None) -> list[Box]:
-    return [match.candidate.box for match in matches if match and match is not own]
+def _with_distractors(targets: Sequence[Target]) -> list[AnyTrack]:
+    boxes = [target.box for target in targets]
+    return [*targets, *(one for at, own in enumerate(targets) for one in own.distractors(boxes[:at] + boxes[at + 1 :]))]
+
+
+def _situation(track: AnyTrack, matches: Mapping[AnyTrack, Claim]) -> tuple[Claim | None, list[Box]]:
+    return matches.get(track), [match.candidate.box for other, match in matches.items() if other is not track]

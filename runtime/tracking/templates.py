@@ -1,6 +1,5 @@
-"""A target's templates, and when they are updated."""
+"""A track's templates, and when they are updated."""
 
-import math
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ class Update(NamedTuple):
 class Templates:
     """A recent template that vouched for its own successor would drift onto whatever passes in front of the target.
 
-    So it is updated on frames where the first template alone has found the target.
+    So now and then a frame is a *check*, searched with the first template alone, and only that gives a new one.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -26,8 +25,9 @@ class Templates:
         self._first: dict[Modality, Template] = {}
         self._recent: dict[Modality, Template] = {}
         self._ages: dict[Modality, float] = {}
-        """In seconds of confirmed tracking, as is the time since the last check."""
-        self._since_check = 0.0
+        """In intervals between checks, counting confirmed frames only."""
+        self._since_check = self._step = 0.0
+        """In the same unit, as is one frame."""
         self._proven: set[Modality] = set()
         """The cameras that have found the target, and so were not blind when their first template was taken."""
 
@@ -35,41 +35,42 @@ class Templates:
     def modalities(self) -> Collection[Modality]:
         return self._first.keys()
 
+    @property
+    def is_check_due(self) -> bool:
+        return self._settings.has_recent_template and self._since_check + 1.5 * self._step > 1
+
     def of(self, modality: Modality, first_only: bool) -> tuple[Template, ...]:
         first = self._first[modality]
-        return (
-            (first, first if first_only else self._recent[modality]) if self._settings.has_recent_template else (first,)
-        )
+        if not self._settings.has_recent_template:
+            return (first,)
+        return first, first if first_only else self._recent[modality]
 
     def store(self, update: Update, template: Template) -> None:
         self._recent[update.modality], self._ages[update.modality] = template, 0.0
         if update.replaces_first:
             self._first[update.modality] = template
 
-    def is_check_due(self, interval: float) -> bool:
-        """Whether this frame is to be searched with the first template alone."""
-        return (
-            self._settings.has_recent_template
-            and self._since_check + interval / 2 >= self._settings.template_seconds - interval
-        )
-
-    def count(self, interval: float, was_check: bool) -> None:
-        self._since_check = 0.0 if was_check else self._since_check + interval
+    def count_frame(self, seconds: float, *, was_check: bool) -> None:
+        self._step = min(seconds / self._settings.template_seconds, 1 / self._settings.min_check_frames)
+        self._since_check = 0.0 if was_check else self._since_check + self._step
         for modality in self._ages:
-            self._ages[modality] += interval
+            self._ages[modality] += self._step
 
     def due(self, match: Candidate, available: Iterable[Modality]) -> list[Update]:
-        settings, updates = self._settings, []
+        """Each camera is judged by its own expert, so that a blind one keeps its last good template."""
+        settings = self._settings
+        if match.score < settings.high_score:
+            return []
+        updates = []
         for one in available:
-            # Each camera is judged by its own expert, so that a blind one keeps its last good template.
             score = match.scores.get("fused" if match.scores.keys() == {"fused"} else one)
-            age = self._ages.get(one, math.inf) / settings.template_seconds
-            if score is not None and score >= settings.low_score:
-                self._proven.add(one)
-            if match.score < settings.high_score:
-                continue
-            if one not in self._first or (score is not None and one not in self._proven and age > 0.9):
+            if one not in self._first:
                 updates.append(Update(one, replaces_first=True))
-            elif (score or 0) >= settings.high_score and (match.search.first_only or age > settings.stale_templates):
-                updates.append(Update(one, replaces_first=False))
-        return [one for one in updates if one.replaces_first or settings.has_recent_template]
+            elif score is not None and score >= settings.low_score:
+                self._proven.add(one)
+                vouched = match.search.first_only or self._ages[one] > settings.stale_checks
+                if settings.has_recent_template and vouched and score >= settings.high_score:
+                    updates.append(Update(one, replaces_first=False))
+            elif score is not None and one not in self._proven and self._ages[one] + self._step / 2 > 1:
+                updates.append(Update(one, replaces_first=True))
+        return updates

@@ -1,310 +1,307 @@
-"""One target under the default policy."""
+"""One target under the default policy: what it searches, what it would accept, and what a match or a miss means."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 
-from moetrack.runtime.backends.search import Response, SearchInput, SearchRequest, Template
-from moetrack.runtime.geometry import box_of_peak, clip_box, iou, window_around
-from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Modality, Result
+from moetrack.runtime.backends.search import Response, SearchRequest, Template
+from moetrack.runtime.geometry import box_at, centre_point, clip_box, iou, nearest_inside, overlaps_any, touches_edge
+from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Reason, Result
 from moetrack.runtime.stream.frame import Frame
-from moetrack.runtime.stream.similarity import IDENTITY
+from moetrack.runtime.tracking.appearance import Appearance, TemplateRequest
 from moetrack.runtime.tracking.association import Claim
-from moetrack.runtime.tracking.cameras import CameraSelection
-from moetrack.runtime.tracking.candidates import Detection, Search, experts_to_run, merge_experts
-from moetrack.runtime.tracking.distractors import Distractors
+from moetrack.runtime.tracking.candidates import Candidate, Search
+from moetrack.runtime.tracking.distractors import Distractor, Distractors
+from moetrack.runtime.tracking.experts import required_experts
 from moetrack.runtime.tracking.identity import Identity
-from moetrack.runtime.tracking.motion_filter import MotionFilter, box_at, centre_point
+from moetrack.runtime.tracking.motion_filter import MotionFilter
 from moetrack.runtime.tracking.redetection import Redetection
+from moetrack.runtime.tracking.registration import Registration
 from moetrack.runtime.tracking.settings import Settings
-from moetrack.runtime.tracking.states import STATES, TRANSITIONS, Event, Phase
-from moetrack.runtime.tracking.templates import Templates, Update
+from moetrack.runtime.tracking.states import TRANSITIONS, Event, Phase
+from moetrack.runtime.tracking.tentative import Tentative
 
 
 class Track:
-    def __init__(self, box: Box, frame: Frame, settings: Settings, pinned: Expert | None, resting: bool) -> None:
-        self._settings, self._pinned, self._frame = settings, pinned, frame
-        self.phase = Phase.CONFIRMED
+    def __init__(self, box: Box, frame: Frame, settings: Settings, pinned: Expert | None, *, resting: bool) -> None:
+        self._settings, self.phase = settings, Phase.CONFIRMED
+        self._registration = Registration(settings)
+        self._appearance = Appearance(box, frame, settings, pinned, resting, self._registration)
         self._motion = MotionFilter(box, settings)
-        self._tentative: MotionFilter | None = None
-        self._identity, self._distractors = Identity(settings), Distractors(settings)
-        self._templates, self._cameras = Templates(settings), CameraSelection(settings, resting=resting and not pinned)
+        """Of the target as it was last confirmed. A tentative track has its own."""
+        self._motion.predict(0, frame.camera_motion)
+        self.box = self._motion.box
+        self._usual_sides = complex(*self.box[2:])
+        """Over many good frames. The last box is often a sliver of a target that was leaving."""
+        self._identity, self._distractors = Identity(settings), Distractors(frame.time, self._registration, settings)
+        self._second_guess: MotionFilter | None = None
+        """On a frame whose camera motion is in doubt."""
+        self._tentative: Tentative | None = None
         self._redetection: Redetection | None = None
-        self.box = box
-        self._remembered = box[2], box[3]
-        self._unmatched_seconds = self._evidence = self._tentative_score = 0.0
+        """While lost or tentative."""
+        self._steering = 0j
+        """From the prediction to where faint candidates have led a coasting box."""
+        self._unmatched_seconds = 0.0
         self._first_only = False
-        self._image_velocity = 0j
-        self._expert = experts_to_run(frame.pictures, pinned, settings.fused_only)[0]
-        seeing = [one for one in frame.pictures if not frame.fault(one, box, 0)]
-        able = experts_to_run(seeing, pinned, settings.fused_only)
-        self._updates = [Update(one, True) for one in (seeing if able else frame.pictures)]
+        """How the last match was found, which is how an unconfirmed track looks first."""
+        self._expert = required_experts(frame.pictures, pinned, settings.fused_only)[0]
+        self._searches: list[Search] = []
+        self._found: dict[Search, list[Candidate]] = {}
+        """On this frame, as are the searches."""
+
+    def distractors(self, other_targets: Sequence[Box]) -> Sequence[Distractor]:
+        self._distractors.give_way(other_targets)
+        return self._distractors.tracks
 
     def predict(self, frame: Frame) -> None:
-        self._frame, self._searches, self._candidates, self._scores = frame, [], [], {}
-        self._roving = None
-        motion = frame.camera_motion if self._settings.camera_motion else IDENTITY
-        self._last_centre = centre_point(self.box)
-        self._motion.predict(frame.interval, motion, unseen=self.phase is not Phase.CONFIRMED)
-        if self._tentative:
-            self._tentative.predict(frame.interval, motion)
-        followed = self._tentative or self._motion
-        if self.phase is Phase.COASTING:
-            centre = motion(self._last_centre) + followed.velocity * frame.interval
-        else:
-            centre = followed.centre
-        self._remembered = self._remembered[0] * motion.zoom, self._remembered[1] * motion.zoom
-        self.box = box_at(self._inside(centre), followed.w, followed.h)
-        self._identity.unseen_seconds += frame.interval
-        self._unmatched_seconds += frame.interval
-        self._distractors.predict(frame)
-        self._cameras.registration.predict(frame, centre, self._image_velocity)
-        if frame.continuity == "cut":
-            self._identity.scene_changed = True
+        motion, seconds = frame.camera_motion, frame.interval
+        self._searches, self._found = [], {}
+        self._unmatched_seconds += seconds
+        self._identity.unseen_seconds += seconds
+        self._identity.after_cut |= frame.continuity == "cut"
+        self._usual_sides *= motion.zoom
+        self._second_guess = None
+        if frame.second_guess and not self._redetection:
+            self._second_guess = copy(self._motion)
+            self._second_guess.predict(seconds, frame.second_guess)
+            self._second_guess.widen(self._settings.jump_spread)
+        self._motion.predict(seconds, motion, unseen=self.phase is not Phase.CONFIRMED)
         if frame.continuity == "jump":
-            self._motion.widen(0.5)
-        if self._redetection and frame.continuity != "continuous":
-            self._redetection = self._new_redetection()
-        elif self._redetection:
-            self._redetection.predict(frame)
+            self._motion.widen(self._settings.jump_spread)
+        if self._tentative:
+            self._tentative.motion.predict(seconds, motion)
+        followed = self._followed
+        self._steering *= motion.linear
+        centre = followed.centre + self._steering
+        self.box = box_at(nearest_inside(centre, frame.size), followed.w, followed.h)
+        self._appearance.view.turn(motion)
+        self._registration.predict(frame, centre, followed.velocity)
+        if self._redetection:
+            self._redetection.predict(self._home(frame), frame)
 
-    def request(self, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None:
-        settings, frame, is_first = self._settings, self._frame, not self._searches
-        rests = False
-        if self._roving:
-            self._roved(occupied)
-        if self.phase is Phase.LOST:
-            if match:
-                return None
-            search = self._rove()
-        elif is_first:
-            first_only = (
-                self._templates.is_check_due(frame.interval) if self.phase is Phase.CONFIRMED else self._first_only
-            )
-            search, rests = (
-                Search(self.box, first_only),
-                self.phase is Phase.CONFIRMED and not (first_only and settings.sure_score),
-            )
-        elif "resting" in self._cameras.left_out.values() and not (
-            match
-            and match.candidate.score >= (settings.sure_score or settings.high_score)
-            and match.support >= settings.on_course
-        ):
-            search = Search(self.box, False)
-        elif self._redetection and match:
-            search = self._rove()
-        elif not match and settings.has_recent_template:
-            search = Search(self.box, not self._searches[0].first_only)
-        else:
+    def request(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None:
+        self._pass_on_rejects(match, occupied)
+        search = self._second_search(frame, match, occupied) if self._searches else self._first_search()
+        if not search:
             return None
         self._searches.append(search)
-        margin = window_around(search.around, settings.search_factor).side / 2 if self._roving else 0
-        usable = self._cameras.usable(frame, self._templates.modalities, search.around, margin)
-        experts = experts_to_run(
-            self._cameras.awake(usable, frame.time) if rests else usable, self._pinned, settings.fused_only
-        )
-        needed = {one for expert in experts for one in MODALITIES_OF[expert]}
-        self._windows = {
-            one: window_around(self._cameras.in_camera(one, search.around), settings.search_factor)
-            for one in usable
-            if one in needed
-        }
-        inputs = {
-            one: SearchInput(frame.pictures[one], window, self._templates.of(one, search.first_only))
-            for one, window in self._windows.items()
-        }
-        return SearchRequest(inputs, experts) if experts else None
+        return self._appearance.request(search, frame)
 
-    def _rove(self) -> Search:
-        self._roving = self._redetection.next_search(self._inside(self._motion.centre))
-        self._roving_found = []
-        return self._roving
-
-    def _roved(self, occupied: Sequence[Box]) -> None:
-        self._redetection.observe(
-            self._roving, self._roving_found, [*occupied, *([self.box] if self._tentative else [])]
-        )
-        self._roving = None
-
-    def observe(self, responses: Mapping[Expert, Response]) -> None:
-        search, found = self._searches[-1], {}
-        for expert, (peak, maxima) in responses.items():
-            left, top, side = self._windows[MODALITIES_OF[expert][0]]
-            found[expert] = [
-                Detection(one.confidence, box_of_peak(one, (left + side / 2, top + side / 2), side))
-                for one in (peak, *maxima)
-            ]
-            if expert == "tir":
-                found[expert] = [
-                    Detection(score, self._cameras.registration.to_visible(box)) for score, box in found[expert]
-                ]
-        if not self._roving:
-            found = self._cameras.voters(found, self._frame)
-        if not self._settings.use_peak:
-            found = {expert: ones[1:] or ones for expert, ones in found.items()}
-        candidates = merge_experts(found, search, self._settings.same_object)
-        scores = {expert: max(one.score for one in ones) for expert, ones in found.items()}
-        if max(scores.values()) >= max(self._scores.values(), default=0):
-            self._scores = scores
-        if self._roving:
-            self._roving_found = candidates
-        if not search.is_tile:
-            self._candidates += candidates
-
-    def _support(self, box: Box, motion: MotionFilter) -> float:
-        own = motion.likelihood(box)
-        share = own / (own + self._distractors.likelihood(box) + 1e-12)
-        return motion.closeness(box) * share / (1 + (motion.spread / self._settings.vouching_spread) ** 2)
+    def observe(self, frame: Frame, responses: Mapping[Expert, Response]) -> None:
+        search = self._searches[-1]
+        self._found[search] = self._appearance.candidates(search, responses, frame)
 
     def claims(self) -> list[Claim]:
-        settings, identity, claims = self._settings, self._identity, []
-        anywhere = identity.reacquisition_score(self._redetection.clutter_score if self._redetection else 1)
-        for candidate in self._candidates:
-            if candidate.score < settings.low_score:
-                continue
-            support = self._support(candidate.box, self._tentative or self._motion)
-            far = anywhere
-            if self.phase is Phase.CONFIRMED:
-                near = max(settings.low_score, identity.usual - settings.max_drop)
-                far = max(identity.usual - settings.return_margin, settings.low_score)
-            elif self._tentative:
-                near = (settings.low_score + settings.high_score) / 2
-                far = max(anywhere, self._tentative_score + settings.rival_margin)
-            else:
-                near = max((settings.low_score + settings.high_score) / 2, identity.usual - settings.resume_drop)
-            if identity.scene_changed:
-                near, far = max(near, identity.usual - settings.return_margin), anywhere
-            near = min(near, far)
-            if (
-                self.phase is not Phase.LOST
-                and not self._tentative
-                and self._distractors.likelihood(candidate.box) > 1 + self._motion.likelihood(candidate.box)
-            ):
-                far += settings.stranger_margin
-            needed = far - (far - near) * min(support / settings.on_course, 1)
-            if candidate.score >= needed:
-                affinity = candidate.score - needed + 0.3 * support + 1e-6
-                claims.append(Claim(affinity + (self.phase is Phase.CONFIRMED) * 0.05, support, candidate))
-        return claims
+        return [
+            claim for one in self._candidates if one.score >= self._settings.low_score and (claim := self._claim(one))
+        ]
 
-    def conclude(self, match: Claim | None, occupied: Sequence[Box]) -> Result:
-        settings, frame, identity, was = self._settings, self._frame, self._identity, self.phase
-        candidate = match.candidate if match else None
-        if self._roving and not (candidate and candidate.search is self._roving):
-            self._roved(occupied)
-        event = self._event(match)
-        self.phase = TRANSITIONS.get((was, event), was)
-        self._updates = []
-        if candidate:
-            self._unmatched_seconds, self._first_only = 0.0, candidate.search.first_only
-            self._expert, self._scores = candidate.expert, candidate.scores
-            if self.phase is Phase.CONFIRMED:
-                self._motion, self._tentative, self._redetection = self._tentative or self._motion, None, None
-            elif not self._tentative or match.support < 0.05:
-                self._redetection = self._redetection or self._new_redetection()
-                self._tentative = MotionFilter(self._redetection.plausible(candidate.box), settings)
-            followed = self._tentative or self._motion
-            followed.update(candidate.box)
-            self.box = clip_box(
-                box_at(centre_point(candidate.box), followed.w, followed.h), frame.size, settings.min_side
-            )
-            followed.w, followed.h = self.box[2:]
-        elif self.phase is Phase.LOST:
-            self._tentative, self._redetection = None, self._redetection or self._new_redetection()
+    def conclude(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Result:
+        self._pass_on_rejects(match, occupied)
+        if match and (predictor := self._predictor(match.candidate)) is not self._motion:
+            self._usual_sides, self._motion = self._usual_sides * predictor.size / self._motion.size, predictor
+        event = self._weigh(match, frame) if match else self._miss()
+        self.phase = TRANSITIONS.get((self.phase, event), self.phase)
+        found = match.candidate if match else None
+        if self.phase is Phase.LOST:
+            self._lose(frame)
+        elif found:
+            self._follow(found, frame, occupied)
         else:
-            self._first_only = False
-            hints = [
-                (one.score * (0.2 + self._support(one.box, self._tentative or self._motion)), one.box)
-                for one in self._candidates
-                if one.score >= settings.hint_score
-                and all(iou(one.box, box) < 0.3 for box in occupied)
-                and self._distractors.likelihood(one.box) < 0.5 + self._motion.likelihood(one.box)
-            ]
-            if hints:
-                self.box = box_at(self._inside(centre_point(max(hints)[1])), *self.box[2:])
-        if self._scores and not candidate:
-            self._expert = max(self._scores, key=self._scores.__getitem__)
-        self._image_velocity += 0.3 * (
-            (centre_point(self.box) - self._last_centre) / frame.interval - self._image_velocity
-        )
-
+            self._coast(frame, occupied)
         confirmed = self.phase is Phase.CONFIRMED
-        self._distractors.update(self._candidates, self.box if confirmed else None, frame.time)
-        self._cameras.update(frame, candidate if confirmed else None)
-        state, reason = STATES[self.phase], None
-        if confirmed and candidate:
-            if candidate.score < identity.usual - settings.doubt_drop:
-                state, reason = "coasting", "low confidence"
-            identity.confirm(candidate.score, frame.interval)
-            self._templates.count(frame.interval, self._searches[0].first_only)
-            if candidate.score >= settings.high_score:
-                rate = min(frame.interval / settings.size_memory_seconds, 1)
-                self._remembered = tuple(
-                    old + rate * (new - old) for old, new in zip(self._remembered, self.box[2:], strict=True)
-                )
-            if all(iou(self.box, box) <= settings.overlapping for box in occupied):
-                fit = [
-                    one
-                    for one in frame.pictures
-                    if one not in frame.repeating
-                    and (one in self._templates.modalities or not frame.fault(one, self.box, -max(self.box[2:]) / 2))
-                ]
-                self._updates = self._templates.due(candidate, fit)
-            used = MODALITIES_OF[candidate.expert]
-            if all(frame.repeating.get(one, 0) >= settings.frozen_seconds for one in used):
-                state, reason = "coasting", "frozen picture"
-        elif not self._scores:
-            reason = "no picture"
-        elif self._tentative:
-            reason = "unconfirmed"
-        elif identity.scene_changed:
-            reason = "scene cut"
-        else:
-            reason = "occluded" if any(iou(self.box, box) > settings.overlapping for box in occupied) else "not seen"
-        lost = self.phase is Phase.LOST
-        velocity = (self._tentative or self._motion).velocity
-        return Result(
-            None if lost else self.box,
-            self._scores.get(self._expert, 0.0),
-            self._expert,
-            self._scores,
-            state,
-            reason=reason,
-            velocity=None if lost else (velocity.real, velocity.imag),
-            cameras=dict(self._cameras.left_out),
-        )
+        self._appearance.cameras.update(frame, found if confirmed else None)
+        if (last := self._searches[-1]).purpose == "scan" and last in self._found:
+            self._identity.note_lookalike(self._distractors.scanned(self._found[last], frame, occupied))
+        self._distractors.prune(self.box, self._motion.velocity, frame, confirmed=confirmed)
+        return self._result(frame, found, occupied)
 
-    def _event(self, match: Claim | None) -> Event:
-        settings, identity = self._settings, self._identity
-        if not match:
-            limit = settings.tentative_seconds if self._tentative else settings.coast_seconds
-            timed_out = (
-                self._unmatched_seconds > limit + 1e-3 and identity.unseen_seconds > settings.coast_seconds + 1e-3
-            )
-            return Event.TIMED_OUT if timed_out else Event.MISSED
-        score = match.candidate.score
-        if self.phase is Phase.CONFIRMED or (self.phase is Phase.COASTING and match.support >= settings.on_course):
-            return Event.RECOGNISED
-        bar = identity.reacquisition_score(self._redetection.clutter_score if self._redetection else 1)
-        if not self._tentative or match.support < 0.05:
-            self._evidence, self._tentative_score = settings.evidence * match.support, score
-            return Event.MATCHED
-        self._tentative_score += 0.25 * (score - self._tentative_score)
-        self._evidence = max(
-            self._evidence + (score - bar + settings.confirm_margin) * min(self._frame.interval * 30, 3), 0
-        )
-        return Event.RECOGNISED if self._evidence >= settings.evidence else Event.MATCHED
-
-    def wanted_templates(self) -> list[tuple[Modality, PictureView, Box]]:
-        return [(one, self._frame.pictures[one], self._cameras.in_camera(one, self.box)) for one, _ in self._updates]
+    def wanted_templates(self) -> list[TemplateRequest]:
+        return self._appearance.wanted_templates()
 
     def store_templates(self, templates: Sequence[Template]) -> None:
-        for update, template in zip(self._updates, templates, strict=True):
-            self._templates.store(update, template)
-        self._frame = None
+        self._appearance.store_templates(templates)
 
-    def _inside(self, point: complex) -> complex:
-        width, height = self._frame.size
-        return complex(min(max(point.real, 0), width), min(max(point.imag, 0), height))
+    # Where to look.
 
-    def _new_redetection(self) -> Redetection:
-        return Redetection(box_at(self._inside(self._motion.centre), *self._remembered), self._frame, self._settings)
+    def _first_search(self) -> Search:
+        if self.phase is Phase.LOST:
+            return self._redetect()
+        if self.phase is not Phase.CONFIRMED:
+            return Search("follow", self.box, self._first_only)
+        return Search("follow", self.box, self._appearance.templates.is_check_due, may_rest=True)
+
+    def _second_search(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Search | None:
+        settings, first, found = self._settings, self._searches[0], match.candidate if match else None
+        if self.phase is Phase.LOST:
+            return None if match else self._redetect()
+        if self._second_guess and not (found and found.score >= settings.high_score):
+            return Search("guess", self._second_guess.box)
+        if not self._appearance.cameras.is_enough(found if match and match.support >= settings.on_course else None):
+            return Search("follow", self.box)
+        if not (match and found):
+            best = self._found[first][0].box if first in self._found else self.box
+            if taken := next((box for box in occupied if iou(box, best) > settings.same_object), None):
+                return Search("follow", self._followed.box, self._first_only, masked=taken)
+            return Search("follow", self.box, not first.first_only) if settings.has_recent_template else None
+        if self._tentative:
+            return self._redetect()._replace(masked=found.box)
+        if self._is_stranger(match):
+            return Search("follow", self._motion.box, self._first_only, masked=found.box)
+        if first.first_only and self._appearance.view.roll:
+            return first._replace(upright=True)
+        if self.phase is Phase.CONFIRMED and self._distractors.is_scan_due(frame, self._identity.crowding):
+            return Search("scan", found.box, first_only=True, masked=found.box)
+        return None
+
+    def _redetect(self) -> Search:
+        assert self._redetection
+        return self._redetection.next_search(self._motion.spread)
+
+    def _pass_on_rejects(self, match: Claim | None, occupied: Sequence[Box]) -> None:
+        """What re-detection's latest search found, unless that was matched."""
+        search = self._searches[-1] if self._searches else None
+        is_matched = match and match.candidate.search is search
+        if self._redetection and search in self._found and search.purpose != "follow" and not is_matched:
+            self._redetection.observe(self._found[search], [*occupied, *filter(None, [search.masked])])
+
+    # What to accept.
+
+    def _claim(self, candidate: Candidate) -> Claim | None:
+        settings, tentative, unbroken = self._settings, self._tentative, self.phase is Phase.CONFIRMED
+        support = self._predictor(candidate).support(candidate.box)
+        score = candidate.score - settings.roll_margin * candidate.search.upright
+        needed = self._identity.required_score(support, self._clutter, unbroken=unbroken)
+        affinity = score - needed + settings.support_weight * support
+        if tentative and tentative.continues_as(candidate.box):
+            needed = settings.middle_score
+            held = max(score, tentative.score) - self._identity.reacquisition_score(self._clutter)
+            affinity = max(affinity, held + settings.rival_margin, 0)
+        elif tentative:
+            needed = max(needed, tentative.score + settings.rival_margin - settings.support_weight * support)
+        bonus = settings.target_bonus + settings.confirmed_bonus * unbroken
+        return Claim(affinity + bonus, support, candidate) if score >= needed else None
+
+    def _predictor(self, candidate: Candidate) -> MotionFilter:
+        return self._second_guess if self._second_guess and candidate.search.purpose == "guess" else self._motion
+
+    def _is_stranger(self, match: Claim) -> bool:
+        """Among look-alikes, what turns up out of the target's reach is more often one of them."""
+        return match.support < self._settings.off_course and self._identity.crowding > 0.5
+
+    # What a match or a miss means.
+
+    def _weigh(self, match: Claim, frame: Frame) -> Event:
+        settings, identity, found = self._settings, self._identity, match.candidate
+        if self.phase is Phase.CONFIRMED and not self._is_stranger(match):
+            return Event.RECOGNISED
+        if self.phase is Phase.COASTING and match.support >= settings.on_course:
+            return Event.RECOGNISED
+        if not (self._tentative and self._tentative.continues_as(found.box)):
+            self._redetection = self._redetection or Redetection(self._home(frame), frame, settings)
+            box, vouching = self._redetection.plausible(found.box), identity.vouching(match.support)
+            self._tentative = Tentative(box, found.score, vouching, identity.crowding, settings)
+            return Event.MATCHED
+        self._tentative.weigh(found.score, identity.reacquisition_score(self._clutter), frame.interval)
+        if self._tentative.is_rejected and identity.unseen_seconds > settings.coast_seconds:
+            return Event.GAVE_UP
+        return Event.RECOGNISED if self._tentative.is_confirmed else Event.MATCHED
+
+    def _miss(self) -> Event:
+        settings = self._settings
+        # A millisecond to spare, so that rounding does not decide.
+        has_coasted = self._identity.unseen_seconds > settings.coast_seconds + 1e-3
+        return (
+            Event.GAVE_UP
+            if has_coasted and self._unmatched_seconds > settings.tentative_miss_seconds + 1e-3
+            else Event.MISSED
+        )
+
+    def _follow(self, found: Candidate, frame: Frame, occupied: Sequence[Box]) -> None:
+        settings, appearance, followed = self._settings, self._appearance, self._followed
+        self._unmatched_seconds, self._steering, self._first_only = 0.0, 0j, found.search.first_only
+        if found.search.upright:  # The target has turned with the camera.
+            followed.w, followed.h = found.box[2:]
+            appearance.view.straighten()
+        followed.update(found.box)
+        self.box = clip_box(box_at(centre_point(found.box), followed.w, followed.h), frame.size, settings.min_side)
+        followed.w, followed.h = self.box[2:]
+        if self.phase is not Phase.CONFIRMED:
+            return
+        self._motion, self._tentative, self._redetection = followed, None, None
+        self._identity.confirm(found.score, frame.interval)
+        appearance.templates.count_frame(frame.interval, was_check=self._searches[0].first_only)
+        if found.score >= settings.high_score and not touches_edge(self.box, frame.size):
+            rate = min(frame.interval / settings.usual_seconds, 1)
+            self._usual_sides += rate * (complex(*self.box[2:]) - self._usual_sides)
+        if not overlaps_any(self.box, occupied, settings.overlapping):
+            appearance.learn(found, self.box, frame)
+
+    def _coast(self, frame: Frame, occupied: Sequence[Box]) -> None:
+        settings, self._first_only = self._settings, False
+        if touches_edge(self.box, frame.size):  # What was last seen of it was only the part inside.
+            self._motion.w, self._motion.h = self._usual_sides.real, self._usual_sides.imag
+        hints = [
+            one
+            for one in self._candidates
+            if one.score >= settings.hint_score and not overlaps_any(one.box, occupied, settings.overlapping)
+        ]
+        if hint := max(hints, key=lambda one: one.score * (0.2 + self._followed.support(one.box)), default=None):
+            self._steering = centre_point(hint.box) - self._followed.centre
+            self.box = box_at(nearest_inside(centre_point(hint.box), frame.size), *self.box[2:])
+
+    def _lose(self, frame: Frame) -> None:
+        self._redetection = self._redetection or Redetection(self._home(frame), frame, self._settings)
+        if self._tentative:
+            self._redetection.reject(self.box, self._tentative.score)
+        self._tentative, self._steering = None, 0j
+
+    # What to report.
+
+    def _result(self, frame: Frame, found: Candidate | None, occupied: Sequence[Box]) -> Result:
+        seen = (own[0] for search, own in self._found.items() if search.purpose != "scan")
+        shown = found or max(seen, key=lambda one: one.score, default=None)
+        self._expert = shown.expert if shown else self._expert
+        reason, is_lost, velocity = (
+            self._doubt(frame, shown, occupied),
+            self.phase is Phase.LOST,
+            self._followed.velocity,
+        )
+        return Result(
+            box=None if is_lost else self._appearance.view.upright(self.box),
+            confidence=shown.score if shown else 0.0,
+            expert=self._expert,
+            scores=shown.scores if shown else {},
+            state="lost" if is_lost else "coasting" if reason else "tracking",
+            reason=reason,
+            velocity=None if is_lost else (velocity.real, velocity.imag),
+            cameras=dict(self._appearance.cameras.left_out),
+        )
+
+    def _doubt(self, frame: Frame, shown: Candidate | None, occupied: Sequence[Box]) -> Reason | None:
+        if not shown:
+            return "no picture"
+        if all(frame.repeating.get(one, 0) >= self._settings.frozen_seconds for one in MODALITIES_OF[shown.expert]):
+            return "frozen picture"
+        if self.phase is Phase.CONFIRMED:
+            return None if shown.score >= self._settings.high_score else "low confidence"
+        if self.phase is Phase.TENTATIVE:
+            return "unconfirmed"
+        if self._identity.after_cut:
+            return "scene cut"
+        return "occluded" if overlaps_any(self.box, occupied, self._settings.overlapping) else "not seen"
+
+    @property
+    def _followed(self) -> MotionFilter:
+        return self._tentative.motion if self._tentative else self._motion
+
+    @property
+    def _candidates(self) -> list[Candidate]:
+        """Of this frame, that could be the target's box."""
+        return [one for search, own in self._found.items() if search.purpose not in ("tile", "scan") for one in own]
+
+    @property
+    def _clutter(self) -> float:
+        return self._redetection.clutter_score if self._redetection else 1.0
+
+    def _home(self, frame: Frame) -> Box:
+        return box_at(nearest_inside(self._motion.centre, frame.size), self._usual_sides.real, self._usual_sides.imag)

@@ -9,14 +9,24 @@ from moetrack.runtime.result import Result
 if TYPE_CHECKING:
     from moetrack.runtime.multi_tracker import MultiTracker
     from moetrack.runtime.tracker import Tracker
+    from moetrack.runtime.yuv import YuvPicture
 else:
 
     def __getattr__(name: str) -> object:
         # Every command imports this package, and `--help` should not wait for NumPy.
-        modules = {"Tracker": "tracker", "MultiTracker": "multi_tracker"}
+        modules = {"Tracker": "tracker", "MultiTracker": "multi_tracker", "YuvPicture": "yuv"}
         if name not in modules:
             raise AttributeError(f"module 'moetrack' has no attribute {name!r}")
         return getattr(import_module(f"moetrack.runtime.{modules[name]}"), name)
 
 
-__all__ = ["DeviceError", "InputError", "MoETrackError", "ModelError", "MultiTracker", "Result", "Tracker"]
+__all__ = [
+    "DeviceError",
+    "InputError",
+    "MoETrackError",
+    "ModelError",
+    "MultiTracker",
+    "Result",
+    "Tracker",
+    "YuvPicture",
+]

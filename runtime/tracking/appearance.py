@@ -1,0 +1,92 @@
+"""One track's appearance model: it turns a search into a request for the network, and the answer into candidates."""
+
+from collections.abc import Mapping, Sequence
+
+from moetrack.runtime.backends.search import Response, SearchInput, SearchRequest, Template
+from moetrack.runtime.geometry import Peak
+from moetrack.runtime.pictures import PictureView
+from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Modality
+from moetrack.runtime.stream.frame import Frame
+from moetrack.runtime.tracking.cameras import CameraSelection
+from moetrack.runtime.tracking.candidates import Candidate, Detection, Search, merge_experts
+from moetrack.runtime.tracking.experts import experts_to_run
+from moetrack.runtime.tracking.registration import Registration
+from moetrack.runtime.tracking.settings import Settings
+from moetrack.runtime.tracking.templates import Templates, Update
+from moetrack.runtime.tracking.view import Projection, View
+
+TemplateRequest = tuple[Modality, PictureView, Box]
+
+
+class Appearance:
+    def __init__(
+        self,
+        box: Box,
+        frame: Frame,
+        settings: Settings,
+        pinned: Expert | None,
+        resting: bool,
+        registration: Registration,
+    ) -> None:
+        self._settings, self._pinned = settings, pinned
+        self.templates, self.view = Templates(settings), View(box, settings)
+        self.cameras = CameraSelection(registration, settings, resting=resting and not pinned)
+        self._projections: dict[Modality, Projection] = {}
+        """Of the latest request."""
+        self._updates: dict[Update, TemplateRequest] = {}
+        seeing = [one for one in frame.pictures if not frame.fault(one, box, 0)]
+        first = seeing if experts_to_run(seeing, pinned, settings.fused_only) else frame.pictures
+        self._schedule([Update(one, replaces_first=True) for one in first], box, frame)
+
+    def request(self, search: Search, frame: Frame) -> SearchRequest | None:
+        """None if no camera shows the place."""
+        cameras = self.cameras.choose(frame, self.templates.modalities, search)
+        if not (experts := experts_to_run(cameras, self._pinned, self._settings.fused_only)):
+            return None
+        if experts == ("fused",) and not self._pinned and frame.repeating:
+            # Only its own expert can show that one camera does without the other.
+            experts = (*(one for one in cameras if one not in frame.repeating), "fused")
+        inputs, in_camera = {}, self.cameras.in_camera
+        for one in MODALITIES_OF[experts[-1]]:
+            self._projections[one] = shown = self.view.about(in_camera(one, search.around), upright=search.upright)
+            masked = search.masked and shown.to_view(in_camera(one, search.masked))
+            templates = self.templates.of(one, search.first_only)
+            inputs[one] = SearchInput(shown.picture(frame.pictures[one]), shown.window, templates, masked)
+        return SearchRequest(inputs, experts)
+
+    def candidates(self, search: Search, responses: Mapping[Expert, Response], frame: Frame) -> list[Candidate]:
+        """The best first, and never none."""
+        found: Mapping[Expert, Sequence[Detection]] = {
+            expert: [
+                Detection(peak.confidence, self._box_of(expert, peak)) for peak in response.maxima or (response.peak,)
+            ]
+            for expert, response in responses.items()
+        }
+        if search.purpose == "follow":
+            found = self.cameras.voters(found, frame)
+        if self._settings.fused_only and "fused" in found:
+            found = {"fused": found["fused"]}
+        return merge_experts(found, search, self._settings.same_object)
+
+    def learn(self, match: Candidate, box: Box, frame: Frame) -> None:
+        """A template is kept for long, so it must show the target where it is now, and a first one show it whole."""
+        fresh = [one for one in frame.pictures if one not in frame.repeating]
+        fit = [one for one in fresh if one in self.templates.modalities or not frame.fault(one, box, -max(box[2:]) / 2)]
+        self._schedule(self.templates.due(match, fit), box, frame)
+
+    def wanted_templates(self) -> list[TemplateRequest]:
+        return list(self._updates.values())
+
+    def store_templates(self, templates: Sequence[Template]) -> None:
+        for update, template in zip(self._updates, templates, strict=True):
+            self.templates.store(update, template)
+        self._updates = {}
+
+    def _schedule(self, updates: Sequence[Update], box: Box, frame: Frame) -> None:
+        for update in updates:
+            shown = self.view.about(self.cameras.in_camera(update.modality, box))
+            self._updates[update] = update.modality, shown.picture(frame.pictures[update.modality]), shown.box
+
+    def _box_of(self, expert: Expert, peak: Peak) -> Box:
+        box = self._projections[MODALITIES_OF[expert][0]].box_of(peak)
+        return self.cameras.registration.to_visible(box) if expert == "tir" else box

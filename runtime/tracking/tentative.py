@@ -1,0 +1,37 @@
+"""A find that may be a look-alike, followed while a sequential test decides."""
+
+from moetrack.runtime.result import Box
+from moetrack.runtime.tracking.motion_filter import MotionFilter
+from moetrack.runtime.tracking.settings import Settings
+
+SCORE_RATE = 0.25
+"""Scores flicker, so a rival is held against the mean of the last few."""
+MAX_LOOK_SECONDS = 0.1
+"""One frame is one piece of evidence, however slow the camera."""
+
+
+class Tentative:
+    def __init__(self, box: Box, score: float, vouching: float, crowding: float, settings: Settings) -> None:
+        """`vouching` and `crowding`, from 0 to 1, are how far its place speaks for it and its neighbours against."""
+        self._settings, self.motion, self.score = settings, MotionFilter(box, settings), score
+        self._margin = settings.confirm_margin + vouching * settings.vouched_margin
+        self._seconds_left = (settings.tentative_seconds + crowding * settings.crowded_tentative_seconds) * (
+            1 - vouching
+        )
+        self._evidence = 0.0
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self._evidence >= self._settings.evidence_to_confirm and self._seconds_left <= 0
+
+    @property
+    def is_rejected(self) -> bool:
+        return self._evidence <= -self._settings.evidence_to_reject
+
+    def continues_as(self, box: Box) -> bool:
+        return self.motion.closeness(box) > 5 * self._settings.off_course
+
+    def weigh(self, score: float, threshold: float, seconds: float) -> None:
+        self.score += SCORE_RATE * (score - self.score)
+        self._seconds_left -= seconds
+        self._evidence += (score - threshold + self._margin) * min(seconds, MAX_LOOK_SECONDS)
