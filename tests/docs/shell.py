@@ -60,6 +60,7 @@ class Call:
             "is a whole benchmark, or a server": self.name.startswith("moetrack."),
             "needs a ViT-B checkpoint": any(word.endswith(".pth.tar") for word in self.arguments),
             "needs the built-in model's data": given.get("recipe", "").startswith("builtin"),
+            "runs the teacher, which tests/labelling does once": self.name == "label",
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 

@@ -45,6 +45,7 @@ def footage(tmp_path_factory):
     root = tmp_path_factory.mktemp("footage")
     write_clip(root / "card/DJI_0001.MP4", [picture for picture in frames(0) for _ in range(3)], fps=30)
     cv2.imwrite(str(root / "card/DJI_0002.JPG"), frames()[0])
+    write_folder(root / "covers", frames(count=2))
     write_folder(root / "night <b> é/thermal", [one.astype(np.uint16) * 40 for one in thermal(frames(1))])
     write_clip(root / "smoke/visible.mp4", [cv2.blur(picture, (61, 61)) for picture in frames(2, rows=())])
     write_clip(root / "smoke/IR.mp4", frames(2))
@@ -128,6 +129,8 @@ def test_labels_inside_the_footage_are_not_taken_for_footage(footage, tmp_path):
     for name in ("first", "first", "second"):
         label(root, root / name)
         assert list(DatasetFolder.existing(root / name).tracks()) == [TRACKS[2]]
+    with pytest.raises(InputError, match="folder of its own"):
+        label(root, root, overwrite=True)
 
 
 def test_nothing_of_the_users_or_of_another_run_is_replaced(footage, dataset, tmp_path):

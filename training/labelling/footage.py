@@ -159,9 +159,9 @@ def _is_media(path: Path) -> bool:
 
 
 def _holds_frames(path: Path) -> bool:
-    """Pictures beside videos or folders are a camera's photographs, and not frames."""
+    """A few pictures, or those beside videos or folders, are a camera's photographs, and not frames."""
     entries = _entries(path) if path.is_dir() else []
-    has_pictures = any(entry.suffix.lower() in PICTURE_SUFFIXES for entry in entries)
+    has_pictures = sum(entry.suffix.lower() in PICTURE_SUFFIXES for entry in entries) >= FRAME_RATE
     return has_pictures and not any(_is_video(entry) or entry.is_dir() for entry in entries)
 
 

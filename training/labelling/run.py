@@ -10,7 +10,7 @@ import cv2
 import torch
 
 from moetrack.model.backend import TorchModel
-from moetrack.runtime.errors import DeviceError
+from moetrack.runtime.errors import DeviceError, InputError
 from moetrack.runtime.loading import DeviceRequest, needs_pytorch
 from moetrack.runtime.locks import exclusive
 from moetrack.runtime.tracker import Tracker
@@ -86,6 +86,8 @@ def label(
 ) -> int:
     """Label what `out` does not yet hold. Returns the number of excerpts that the time did not suffice for."""
     started = renewed = time.monotonic()
+    if footage.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"the footage is inside {out}; give --out a folder of its own")
     with exclusive(out), ExitStack() as stack:
         clips = find_clips(footage)
         dataset = DatasetFolder.for_run(out, models.settings(thermal), clips, overwrite=overwrite)
@@ -93,6 +95,7 @@ def label(
         for clip in clips:  # Cameras that do not fit are refused now, and not hours later.
             clip.first_frame().read(thermal)
         if not left:
+            dataset.write_sheet()
             return 0
         labeller = stack.enter_context(models.labeller(targets))
         dataset.write_manifest()
