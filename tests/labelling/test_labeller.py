@@ -12,6 +12,7 @@ from moetrack.training.labelling.cuts import between_cuts
 from moetrack.training.labelling.labeller import Labeller
 from moetrack.training.labelling.seeds import moving_regions, warm_regions
 from moetrack.training.labelling.teacher import Outline, Run, Teacher
+from moetrack.training.labelling.visibility import visibility
 from support.footage import FRAMES, BrightSam, frames, true_box
 
 
@@ -100,3 +101,10 @@ def test_a_backward_run_confirms_only_if_it_gets_back_to_the_seed(student_rows, 
     teacher = SimpleNamespace(follow=lambda runs: [outlines(backward_rows) for _ in runs])
     (result,) = confirm([Run([None] * 10, true_box(0))], [outlines([0] * 10)], "rgb", teacher, student)
     assert (len(result.outlines), result.by) == kept
+
+
+@pytest.mark.parametrize("box", [(0, 40, 12, 60), (225, 130, 15, 30), (100, 0, 8, 6)])
+def test_the_pictures_own_edge_does_not_pass_for_a_target_in_smoke(box):
+    smoke, outlines = np.full((160, 240, 3), 150, np.uint8), [Outline(box, np.full((64, 64), 255, np.uint8))]
+    assert visibility([smoke], outlines) == [0]
+    assert visibility([cv2.rectangle(smoke, box, (20, 20, 20), -1)], outlines)[0] > 0.5

@@ -50,8 +50,8 @@ def confirmed_length(agrees: Flags) -> int:
 def _followed_by(student: Tracker, modality: Modality, run: Run, outlines: list[Outline]) -> int:
     if not outlines:
         return 0
-    first, *later = ((one, None) if modality == "rgb" else (None, one) for one in run.pictures[: len(outlines)])
-    student.init(*first, outlines[0].box)
+    (rgb, tir), *later = ((one, None) if modality == "rgb" else (None, one) for one in run.pictures[: len(outlines)])
+    student.init(rgb, tir, outlines[0].box)
     boxes = [outlines[0].box, *(student.update(*pair).box or NO_BOX for pair in later)]
     return confirmed_length(_agree(boxes, outlines))
 

@@ -4,8 +4,9 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -29,6 +30,7 @@ MANIFEST = "moetrack-labels.json"
 LONGEST_SIDE = 1920
 """In pixels. Larger pictures are shrunk, because an excerpt is held in memory."""
 
+Item = TypeVar("Item")
 Pictures = dict[Modality, list[Picture]]
 """Each camera's frames, in 8 bits and of one size. Thermal ones are white-hot."""
 
@@ -111,14 +113,15 @@ def find_clips(root: Path) -> list[Clip]:
 
 def spread_out(clips: Sequence[Clip]) -> list[Excerpt]:
     """Every excerpt, ordered so that a run which stops early has sampled all clips, and all parts of each."""
-    ranked = []
-    for clip in clips:
-        # Steps of the golden ratio fill an interval evenly at every length.
-        ranked += enumerate(
-            one for _, one in sorted(enumerate(clip.excerpts()), key=lambda pair: pair[0] * 0.618034 % 1)
-        )
-    # Names that sort together are often of one scene, so the clips are taken in that order too.
-    return [one for _, (_, one) in sorted(enumerate(ranked), key=lambda pair: (pair[1][0], pair[0] * 0.618034 % 1))]
+    turns = zip_longest(*(_scattered(clip.excerpts()) for clip in _scattered(clips)))
+    return [excerpt for turn in turns for excerpt in turn if excerpt]
+
+
+def _scattered(items: Sequence[Item]) -> list[Item]:
+    """Neighbours are often of one scene. Steps of the golden ratio keep them apart, however few are taken."""
+    count = len(items)
+    step = next(one for one in range(round(0.618 * count), count + 1) if math.gcd(one, count) == 1) if count else 0
+    return [items[number * step % count] for number in range(count)]
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, dict[Modality, Path]]]:

@@ -40,4 +40,4 @@ def _tile(picture: Picture, window: Window, outline: Outline, colour: tuple[int,
     edges, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(x, y))
     cv2.drawContours(large, edges, -1, colour)
     cv2.rectangle(large, (x - 1, y - 1), (x + w, y + h), colour, 2)
-    return cv2.resize(large, (TILE, TILE), interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(large, (TILE, TILE), interpolation=cv2.INTER_AREA))

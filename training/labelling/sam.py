@@ -78,7 +78,7 @@ class Sam:
         features = self._scene_model.get_image_embeddings(self._normalised(scene[None]))
         parts = [
             self._scene_model(image_embeddings=features, input_points=part[None, :, None])
-            for part in self._tensor(points).split(POINTS_AT_ONCE)
+            for part in torch.split(self._tensor(points), POINTS_AT_ONCE)
         ]
         logits = torch.cat([part.pred_masks[0] for part in parts])
         return _masks(_enlarged(logits).flatten(0, 1), torch.cat([part.iou_scores.flatten() for part in parts]))
@@ -152,7 +152,8 @@ class Sam:
         slots = [-1, *range(len(memory.features) - 2, -1, -1)]
         positions = [self._memory_positions + model.memory_temporal_positional_encoding[slot] for slot in slots]
         ages = self._tensor(np.array([memory.frames, *range(len(memory.pointers) - 1, 0, -1)]))
-        waves = get_1d_sine_pe(ages / (model.config.max_object_pointers_in_encoder - 1), model.hidden_dim)
+        ages /= model.config.max_object_pointers_in_encoder - 1
+        waves = get_1d_sine_pe(ages, model.hidden_dim)  # type: ignore[no-untyped-call]
         times = model.temporal_positional_encoding_projection_layer(waves.to(self.dtype))
         times = times.repeat_interleave(len(memory.pointers[0]), 0)[:, None]
         return torch.cat([*memory.features, *memory.pointers]), torch.cat([*positions, times]), len(times)
@@ -160,8 +161,8 @@ class Sam:
 
 def load_model(name: str, kind: Any, size: int, dtype: torch.dtype, device: torch.device) -> Any:
     """With every setting that depends on the picture's size set for `size` px."""
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.set_verbosity(logging.ERROR)
     try:
         wanted = ["config.json", "*.safetensors"]
         folder = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=wanted)
@@ -199,7 +200,7 @@ def _tokens(maps: Tensor) -> Tensor:
 
 def _maps(tokens: Tensor) -> Tensor:
     side = round(len(tokens) ** 0.5)
-    return tokens.permute(1, 2, 0).unflatten(2, (side, side))
+    return torch.unflatten(tokens.permute(1, 2, 0), 2, (side, side))
 
 
 def _enlarged(logits: Tensor) -> Tensor:

@@ -83,12 +83,13 @@ class Teacher:
 
     def _proposals(self, picture: Picture, points: Sequence[Point]) -> list[Outline]:
         """What SAM takes for objects at these points and on a grid, the largest first."""
-        size, side = picture.shape[1::-1], self._sam.scene_size
+        size, side = (picture.shape[1], picture.shape[0]), self._sam.scene_size
         steps = (np.arange(GRID) + 1) / (GRID + 1)
         shares = [*np.divide(np.reshape(points, (-1, 2)), size), *itertools.product(steps, steps)]
         scene = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)[..., ::-1].transpose(2, 0, 1)
-        masks = self._sam.at_points(scene.copy(), side * np.array(shares))
-        outlines = [_outline(*mask, (0, 0, *size)) for mask in zip(*masks, strict=True) if mask[1] > PROPOSAL_QUALITY]
+        masks = self._sam.at_points(np.ascontiguousarray(scene, np.uint8), side * np.array(shares))
+        plausible = np.flatnonzero(masks.quality > PROPOSAL_QUALITY)
+        outlines = [_outline(masks.inside[row], masks.quality[row], (0, 0, *size)) for row in plausible]
         objects = [outline for outline in outlines if outline and _is_object(outline, picture)]
         return sorted(objects, key=lambda outline: -area_of(outline.box))
 
@@ -134,15 +135,15 @@ class Teacher:
 def _window_ahead(picture: Picture, history: Sequence[Box]) -> Window:
     """Around where the target will be if it keeps its speed."""
     (x, y), (earlier_x, earlier_y) = centre_of(history[-1]), centre_of(history[0])
-    return _window(picture, history[-1], (2 * x - earlier_x, 2 * y - earlier_y), CROP_FACTOR)
+    return _window(picture, history[-1], (2 * x - earlier_x, 2 * y - earlier_y))
 
 
-def _window(picture: Picture, box: Box, centre: Point, factor: float) -> Window:
+def _window(picture: Picture, box: Box, centre: Point) -> Window:
     """Kept on the picture as far as it fits, because SAM's few pixels are wasted on padding."""
     height, width = picture.shape[:2]
-    side = round(min(max(factor * math.sqrt(box[2] * box[3]), 2 * max(box[2:]), MIN_WINDOW), max(width, height)))
+    side = round(min(max(CROP_FACTOR * math.sqrt(box[2] * box[3]), 2 * max(box[2:]), MIN_WINDOW), max(width, height)))
     left, top = (
-        round(np.clip(middle - side / 2, *sorted((0, length - side))))
+        round(np.clip(middle - side / 2, min(length - side, 0), max(length - side, 0)))
         for middle, length in zip(centre, (width, height), strict=True)
     )
     return Window(left, top, side)
@@ -153,9 +154,8 @@ def _outline_in_window(picture: Picture, window: Window, inside: NDArray[Any], q
     zoom, (height, width) = window.side / len(inside), picture.shape[:2]
     left, top = max(math.ceil(-window.left / zoom), 0), max(math.ceil(-window.top / zoom), 0)
     inside = inside[top : int((height - window.top) / zoom), left : int((width - window.left) / zoom)]
-    return _outline(
-        inside, quality, (window.left + left * zoom, window.top + top * zoom, *np.multiply(inside.shape[::-1], zoom))
-    )
+    region = window.left + left * zoom, window.top + top * zoom, inside.shape[1] * zoom, inside.shape[0] * zoom
+    return _outline(inside, quality, region)
 
 
 def _outline(inside: NDArray[Any], quality: float, region: Box) -> Outline | None:
@@ -164,14 +164,13 @@ def _outline(inside: NDArray[Any], quality: float, region: Box) -> Outline | Non
         return None
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(inside.astype(np.uint8))
     areas = statistics[1:, cv2.CC_STAT_AREA]
-    mask = np.array([0, *(255 * (areas >= 0.1 * areas.max()))], np.uint8)[labels]  # A speck would stretch the box.
+    # A speck would stretch the box.
+    mask = np.array([0, *(255 * (areas >= 0.1 * areas.max()))], np.uint8).take(np.asarray(labels, int))
     x, y, w, h = cv2.boundingRect(mask)
     across, down = float(region[2] / inside.shape[1]), float(region[3] / inside.shape[0])
     box = region[0] + x * across, region[1] + y * down, w * across, h * down
     stretched = cv2.resize(mask[y : y + h, x : x + w], (MASK_SIDE, MASK_SIDE))
-    return (
-        Outline(box, (stretched > 127).astype(np.uint8) * np.uint8(255), float(quality)) if min(box[2:]) >= 2 else None
-    )
+    return Outline(box, np.uint8(255) * (stretched > 127), float(quality)) if min(box[2:]) >= 2 else None
 
 
 def _whole_of(seed: Seed, seeds: Sequence[Seed], proposals: Sequence[Outline]) -> Outline | None:

@@ -17,6 +17,8 @@ SIZE = 96
 """The side in pixels at which both cameras are compared, around a target of a third of that."""
 PARALLAX = 4
 """How far the cameras may be apart, in those pixels."""
+BORDER = 4
+"""How far the blur carries the padding's edge into the picture, in those pixels."""
 NOISE = 8.0
 """A Sobel gradient that is not yet an edge: a grey level for each pixel."""
 MIN_VISIBILITY = 0.15
@@ -40,7 +42,15 @@ def _edge_matches(picture: Picture, outline: Outline) -> NDArray[Any]:
     placing = np.array([[w / len(outline.mask), 0, x], [0, h / len(outline.mask), y]])
     shape = _orientations(cv2.warpAffine(outline.mask.astype(np.float32), placing, (SIZE, SIZE)))
     colours = [_orientations(plane) for plane in crop_levels(view_picture(picture, "rgb"), window, SIZE)]
-    seen = np.mean(colours, axis=0)
+    # The picture's own edge is no evidence, though it runs exactly along the outline of a target that it cuts off.
+    whole = box_in_crop((0, 0, picture.shape[1] - 1, picture.shape[0] - 1), window, SIZE)
+    across, down = (
+        np.abs(np.arange(SIZE) + 0.5 - start - length / 2) < length / 2 - BORDER - SIZE / window.side
+        for start, length in zip(whole[:2], whole[2:], strict=True)
+    )
+    inside = np.outer(down, across)[..., None]
+    shape *= inside
+    seen = np.mean(colours, axis=0) * inside
     seen /= np.linalg.norm(seen, axis=2, keepdims=True) + NOISE**2
     shape = shape[PARALLAX:-PARALLAX, PARALLAX:-PARALLAX]
     return np.asarray(cv2.matchTemplate(seen, shape, cv2.TM_CCORR) / (np.linalg.norm(shape, axis=2).sum() + 1e-6))
