@@ -101,7 +101,8 @@ def read_stored(file: Path, kind: type[Stored]) -> Stored:
 
 def _write_video(path: Path, pictures: Sequence[Picture], fps: float) -> None:
     with av.open(str(path.absolute()), "w") as container:
-        options = {"preset": "veryfast", "crf": "14", "threads": "1"}  # The loss is too slight for a network to learn.
+        # The macroblock tree would take bits from whatever moves, which is the target.
+        options = {"preset": "veryfast", "crf": "14", "mbtree": "0", "threads": "1"}
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         stream.height, stream.width = pictures[0].shape[:2]
         for picture in pictures:
