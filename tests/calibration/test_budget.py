@@ -20,7 +20,7 @@ from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.store.folder import ModelFolder
 from support.commands import refusal, succeed
 from support.scripted import write_rows
-from support.videos import write_folder
+from support.videos import write_folder, write_video
 
 STILL = (140.0, 100.0, 40.0, 40.0)
 
@@ -45,7 +45,12 @@ def test_the_cost_is_that_of_tracking_the_frames_held_out(steady_folder, moving,
     assert (tracking.float32, tracking.int8) == pytest.approx((success(steady_folder), success(out)), abs=1e-6)
 
 
-def test_one_unlabelled_pair_and_a_box_are_enough_without_pytorch(steady_folder, unlabelled, tmp_path):
+def test_one_unlabelled_pair_and_a_box_are_enough_without_pytorch(steady_folder, scene, tmp_path):
+    # The camera hovers, because the steady network follows the tracker's prediction, which moves with the camera.
+    (unlabelled := tmp_path / "hovering").mkdir()
+    noise = np.random.default_rng(0).integers(0, 8, (len(scene), *scene[0].rgb.shape), np.uint8)
+    write_video(unlabelled / "visible.mp4", list(scene[0].rgb.clip(max=247) + noise))
+    write_video(unlabelled / "infrared.mp4", list(scene[0].tir.clip(max=247)[..., None] + noise[..., [0, 0, 0]]))
     script = "import sys; sys.modules['torch'] = None; from moetrack.cli.main import main; main()"
     options = ["--precision", "int8", "--calibration-data", unlabelled, "--calibration-box", "140,100,40,40"]
     command = [sys.executable, "-c", script, "export", steady_folder, "--out", tmp_path / "int8", *options]

@@ -60,7 +60,8 @@ def test_maps_and_boxes_are_the_authors(released, through):
 def test_vit_b_builds_in_fp16(released, tmp_path):
     built = build_engines(BuildRequest(released.exported, "fp16", tmp_path / "engines"))
     parameters = sum(np.prod(one.dims) for one in onnx.load(released.exported / "backbone.onnx").graph.initializer)
-    assert 0.95 < (built.path / "backbone.engine").stat().st_size / (2 * parameters) < 1.1
+    # One copy of the weights in FP16, and under a tenth of that in kernels for each batch size.
+    assert 0.95 < (built.path / "backbone.engine").stat().st_size / (2 * parameters) < 1 + 0.1 * len(built.batch_sizes)
     shutil.rmtree(built.path)
 
 
