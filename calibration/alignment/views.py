@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.stream.gain import ThermalGain
 
 Matrix = NDArray[np.floating[Any]]
 """3x3 and affine, in coordinates whose origin is a picture's top-left corner."""

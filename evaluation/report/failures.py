@@ -10,8 +10,8 @@ from moetrack.evaluation.comparison import ComparedRun
 from moetrack.evaluation.measures import Floats, stretches
 from moetrack.evaluation.report.build import Report
 from moetrack.evaluation.report.plots import tracker_colour
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.stream.gain import ThermalGain
 
 TRUTH_COLOUR = "#ffe600"
 

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.outputs.legend import (
     BACKGROUND,
     EXPERT_COLOURS,
@@ -22,6 +21,7 @@ from moetrack.runtime.outputs.step import Step
 from moetrack.runtime.outputs.view import View, displayed
 from moetrack.runtime.result import EXPERTS
 from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.stream.gain import ThermalGain
 
 # Small pictures are enlarged to keep the lettering readable, and large ones shrunk to keep encoding quick.
 _MIN_PANEL_HEIGHT = 480

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from moetrack.runtime.alignment import Alignment
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, box_about, centre_of
 from moetrack.runtime.outputs.step import Step
 from moetrack.runtime.result import MODALITIES, Box, Modality
 from moetrack.runtime.sources.frames import Decoded, Picture
 from moetrack.runtime.sources.pairs import Pair
+from moetrack.runtime.stream.gain import ThermalGain
 from moetrack.runtime.yuv import YuvPicture
 
 

@@ -18,11 +18,11 @@ from websockets.sync.server import ServerConnection
 
 from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.outputs.legend import EXPERT_COLOURS, EXPERT_NAMES, box_colour, css
 from moetrack.runtime.outputs.log import log_entry
 from moetrack.runtime.outputs.view import View, displayed
 from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.stream.gain import ThermalGain
 
 _FRAME_SECONDS = 1 / 15
 _MAX_SIDE = 960

@@ -7,12 +7,12 @@ from functools import partial
 from numbers import Real
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, centre_of, window_around
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import MODALITIES, Absence, Box, Modality
 from moetrack.runtime.stream.camera import Camera
 from moetrack.runtime.stream.frame import CameraMotion, Frame
+from moetrack.runtime.stream.gain import ThermalGain
 from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.stream.validation import Validator
 

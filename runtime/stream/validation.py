@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, named_size
 from moetrack.runtime.pictures import Array, ColourOrder, PictureView, view_picture
 from moetrack.runtime.result import MODALITIES, Modality
+from moetrack.runtime.stream.gain import ThermalGain
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from moetrack.runtime.gain import ThermalGain
+from moetrack.runtime.stream.gain import ThermalGain
 
 RAMP = np.tile(np.linspace(7000, 9000, 640), (480, 1)).astype(np.uint16)
 

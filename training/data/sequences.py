@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from moetrack.evaluation.datasets import LabelledSequence
 from moetrack.evaluation.runner import as_box
 from moetrack.runtime.errors import InputError, concerning
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.result import Box
+from moetrack.runtime.stream.gain import ThermalGain
 from moetrack.training.data.cutouts import Cutout, cut_out
 from moetrack.training.data.shots import Moment, Photograph, Pose, Random, Shapes, Shot, SimulatedThermal
 from moetrack.training.data.thermal_camera import ThermalCamera

@@ -12,9 +12,9 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES, read_picture
+from moetrack.runtime.stream.gain import ThermalGain
 from moetrack.training.data.shots import Photograph
 from moetrack.training.data.yolo import read_labels
 

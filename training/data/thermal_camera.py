@@ -8,10 +8,10 @@ import numpy as np
 from moetrack.calibration.alignment.views import resampled
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.cpu import CpuDevice
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.geometry import Size, centre_of
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
+from moetrack.runtime.stream.gain import ThermalGain
 from moetrack.runtime.stream.validation import Validator
 
 

@@ -14,12 +14,12 @@ import numpy as np
 from moetrack.evaluation.layouts import OWN
 from moetrack.evaluation.picture_paths import VIDEO_SUFFIXES
 from moetrack.runtime.errors import InputError, concerning
-from moetrack.runtime.gain import ThermalGain
 from moetrack.runtime.result import MODALITIES, Modality
 from moetrack.runtime.sources.files import open_frames
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
 from moetrack.runtime.sources.frames import Frames, Picture
 from moetrack.runtime.sources.pairs import PairedFrames
+from moetrack.runtime.stream.gain import ThermalGain
 from moetrack.training.data.thermal_camera import ThermalCamera
 
 FRAME_RATE = 10
