@@ -48,7 +48,9 @@ class Appearance:
             experts = (*(one for one in cameras if one not in frame.repeating), "fused")
         inputs, in_camera = {}, self.cameras.in_camera
         for one in MODALITIES_OF[experts[-1]]:
-            self._projections[one] = shown = self.view.about(in_camera(one, search.around), upright=search.upright)
+            self._projections[one] = shown = self.view.about(
+                in_camera(one, search.around), other_view=search.other_view
+            )
             masked = search.masked and shown.to_view(in_camera(one, search.masked))
             templates = self.templates.of(one, search.first_only)
             inputs[one] = SearchInput(shown.picture(frame.pictures[one]), shown.window, templates, masked)

@@ -20,8 +20,8 @@ class Search(NamedTuple):
     """A map shows only the likeliest object, so what is to be seen past must be painted out."""
     may_rest: bool = False
     """Whether one camera may be left out."""
-    upright: bool = False
-    """Whether to ignore the camera's roll."""
+    other_view: bool = False
+    """Whether to turn the crop by the camera's roll if the track does not, and the other way round."""
 
 
 class Detection(NamedTuple):

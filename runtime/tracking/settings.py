@@ -136,10 +136,12 @@ class Settings:
     """After so many intervals, the recent template is updated without the first one's consent."""
     max_aspect: float = 4.0
     """A longer target is squeezed to this, so that its crop holds both of its ends."""
-    min_roll: float = 0.2
-    """In radians: from here, crops are turned back by the camera's roll."""
-    roll_margin: float = 0.1
-    """In score, for an upright crop to show that the target has turned with the camera."""
+    min_roll_rate: float = 0.25
+    """In radians a second. Parallax passes for a slower roll, which the recent template keeps up with anyway."""
+    min_roll: float = 0.3
+    """In radians: from here, crops may be turned back by the camera's roll."""
+    roll_margin: float = 0.05
+    """In score, that a turned crop must gain over an upright one."""
 
     # Cameras.
     frozen_seconds: float = 0.25

@@ -73,7 +73,7 @@ class Track:
         self._steering *= motion.linear
         centre = followed.centre + self._steering
         self.box = box_at(nearest_inside(centre, frame.size), followed.w, followed.h)
-        self._appearance.view.turn(motion)
+        self._appearance.view.turn(motion, seconds)
         self._registration.predict(frame, centre, followed.velocity)
         if self._redetection:
             self._redetection.predict(self._home(frame), frame)
@@ -147,8 +147,8 @@ class Track:
             return self._redetect()._replace(masked=found.box)
         if self._is_stranger(match):
             return Search("follow", self._motion.box, self._first_only, masked=found.box)
-        if first.first_only and self._appearance.view.roll:
-            return first._replace(upright=True)
+        if first.first_only and self._appearance.view.is_in_doubt:
+            return first._replace(other_view=True)
         if self.phase is Phase.CONFIRMED and self._distractors.is_scan_due(frame, self._identity.crowding):
             return Search("scan", found.box, first_only=True, masked=found.box)
         return None
@@ -169,7 +169,8 @@ class Track:
     def _claim(self, candidate: Candidate) -> Claim | None:
         settings, tentative, unbroken = self._settings, self._tentative, self.phase is Phase.CONFIRMED
         support = self._predictor(candidate).support(candidate.box)
-        score = candidate.score - settings.roll_margin * candidate.search.upright
+        is_turned = candidate.search.other_view != self._appearance.view.is_turned
+        score = candidate.score - settings.roll_margin * is_turned
         needed = self._identity.required_score(support, self._clutter, unbroken=unbroken)
         affinity = score - needed + settings.support_weight * support
         if tentative and tentative.continues_as(candidate.box):
@@ -219,9 +220,9 @@ class Track:
     def _follow(self, found: Candidate, frame: Frame, occupied: Sequence[Box]) -> None:
         settings, appearance, followed = self._settings, self._appearance, self._followed
         self._unmatched_seconds, self._steering, self._first_only = 0.0, 0j, found.search.first_only
-        if found.search.upright:  # The target has turned with the camera.
+        if found.search.other_view:
             followed.w, followed.h = found.box[2:]
-            appearance.view.straighten()
+            appearance.view.switch()
         followed.update(found.box)
         self.box = clip_box(box_at(centre_point(found.box), followed.w, followed.h), frame.size, settings.min_side)
         followed.w, followed.h = self.box[2:]

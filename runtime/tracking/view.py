@@ -17,17 +17,25 @@ class View:
         self._settings, aspect = settings, box[2] / box[3]
         self._squeeze = max(aspect / settings.max_aspect, 1), max(1 / aspect / settings.max_aspect, 1)
         self._roll = 0.0
+        """In radians, since the target was last seen to stand as it did at first."""
+        self.is_turned = False
 
     @property
     def roll(self) -> float:
-        """In radians. A small one is left to the network, which is quicker."""
-        return self._roll if abs(self._roll) >= self._settings.min_roll else 0.0
+        return self._roll if self.is_turned else 0.0
 
-    def turn(self, camera_motion: Similarity) -> None:
-        self._roll = math.remainder(self._roll + camera_motion.roll, math.tau)
+    @property
+    def is_in_doubt(self) -> bool:
+        """The scene has rolled, but a camera that turns with its target leaves that upright. A check tries both."""
+        return self.is_turned or abs(self._roll) >= self._settings.min_roll
 
-    def straighten(self) -> None:
-        self._roll = 0.0
+    def turn(self, camera_motion: Similarity, seconds: float) -> None:
+        if abs(camera_motion.roll) >= self._settings.min_roll_rate * seconds:
+            self._roll = math.remainder(self._roll + camera_motion.roll, math.tau)
+
+    def switch(self) -> None:
+        self._roll *= not self.is_turned
+        self.is_turned = not self.is_turned
 
     def upright(self, box: Box) -> Box:
         if not self.roll:
@@ -35,8 +43,9 @@ class View:
         cos, sin = abs(math.cos(self.roll)), abs(math.sin(self.roll))
         return box_at(centre_point(box), cos * box[2] + sin * box[3], sin * box[2] + cos * box[3])
 
-    def about(self, box: Box, *, upright: bool = False) -> "Projection":
-        return Projection(box, 0.0 if upright else self.roll, self._squeeze, self._settings.search_factor)
+    def about(self, box: Box, *, other_view: bool = False) -> "Projection":
+        roll = self._roll if self.is_turned != other_view else 0.0
+        return Projection(box, roll, self._squeeze, self._settings.search_factor)
 
 
 class Projection:
