@@ -1,5 +1,6 @@
 """The base of everything that is stored as JSON or read from a user's settings."""
 
+import re
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -23,13 +24,14 @@ def refusal_of(path: Path, error: Exception, remedy: str) -> ModelError:
     if not isinstance(error, ValidationError):
         return ModelError(f"{path} is damaged ({error}); {remedy}")
     for fault in error.errors():
-        if fault["type"] in ("extra_forbidden", "literal_error"):
-            field = ".".join(str(part) for part in fault["loc"])
-            news = f"the field {field}" if fault["type"] == "extra_forbidden" else f"{fault['input']!r} as its {field}"
+        field, value = ".".join(str(part) for part in fault["loc"]), fault["input"]
+        is_new_choice = fault["type"] == "literal_error" and re.fullmatch(r"'[a-z][a-z0-9_-]*'", repr(value))
+        if is_new_choice or fault["type"] == "extra_forbidden":
+            news = f"{value!r} as its {field}" if is_new_choice else f"the field {field}"
             return ModelError(f"{path} is from a newer release, since it has {news}; upgrade moetrack")
     return ModelError(f"{path} is damaged ({first_fault(error)}); {remedy}")
 
 
 def require_known_format(path: Path, found: object, known: int) -> None:
     if found != known:
-        raise ModelError(f"{path} has format version {found}, and this release reads {known}; upgrade moetrack")
+        raise ModelError(f"{path} has format version {found!r}, and this release reads {known}; upgrade moetrack")

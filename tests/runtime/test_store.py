@@ -62,6 +62,7 @@ def test_one_changed_weight_changes_the_identity(tiny_weights, tmp_path):
         (lambda config: config["driving"].update(patience=2), r"newer release, since it has the field .*patience; upg"),
         (lambda config: config.update(score_meaning="rank"), r"newer release, since it has 'rank' as its .*; upgrade"),
         (lambda config: config.update(width=-64), "is damaged"),
+        (lambda config: config.update(score_meaning=None), "is damaged"),
     ],
 )
 def test_a_newer_model_is_not_called_damaged(edited, change, verdict):
