@@ -6,6 +6,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 
@@ -120,7 +121,8 @@ def _split(data: Data, recipe: Recipe) -> tuple[list[LabelledSequence], list[Lab
     validation += others
     for sequence in validation:
         with concerning(sequence.folder), closing(iter(sequence.pairs(range(1)))) as pairs:
-            data.thermal.common_size(*next(pairs))  # Checks the cameras now, and not thousands of steps later.
+            rgb, tir = (None if picture is None else np.asarray(picture) for picture in next(pairs))
+            data.thermal.common_size(rgb, tir)  # Checks the cameras now, and not thousands of steps later.
     return training, validation
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from pathlib import Path
@@ -39,7 +39,7 @@ Pictures = dict[Modality, list[Picture]]
 class Clip:
     name: str
     """Of letters, digits, `_` and `-`, so that it is safe in a file's name and in a command."""
-    cameras: dict[Modality, Frames]
+    cameras: Mapping[Modality, Frames]
 
     def __len__(self) -> int:
         return len(next(iter(self.cameras.values())))

@@ -162,7 +162,7 @@ class Sam:
 def load_model(name: str, kind: Any, size: int, dtype: torch.dtype, device: torch.device) -> Any:
     """With every setting that depends on the picture's size set for `size` px."""
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
         wanted = ["config.json", "*.safetensors"]
         folder = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=wanted)
