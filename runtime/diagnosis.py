@@ -167,13 +167,16 @@ def _gpu(module: str, on_jetson: bool) -> list[Finding]:
         pycuda = Finding("PyCUDA", "not installed", f"with nvcc on PATH: {install_command('cuda')}")
 
     from moetrack.runtime.backends.gpu import find_gpu
-    from moetrack.runtime.store.engine_cache import find_engine
-    from moetrack.runtime.store.folder import BUILTIN_FOLDER
 
     try:
         gpu = find_gpu(0)
     except DeviceError as error:
         return [pycuda, _from_error("GPU", error)]
+    try:
+        from moetrack.runtime.store.engine_cache import find_engine
+        from moetrack.runtime.store.folder import BUILTIN_FOLDER
+    except ImportError:  # The fault is another library's, which has its own finding.
+        return [pycuda, Finding("GPU", gpu.label)]
     engine = find_engine(BUILTIN_FOLDER, gpu)
     missing = Finding("Engine", "none for the built-in model", "trt-build --precision fp16")
     return [pycuda, Finding("GPU", gpu.label), Finding("Engine", str(engine)) if engine else missing]
