@@ -7,9 +7,10 @@ import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
-from moetrack.evaluation.box_files import read_numbers, read_text
+from moetrack.evaluation.box_files import read_numbers
 from moetrack.evaluation.datasets import Dataset
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.text import read_text
 
 Attributes = dict[str, set[str]]
 """The names of the sequences that have each attribute."""

@@ -1,6 +1,5 @@
 """Reads tables of numbers with one row per frame, however they were typed or saved."""
 
-import json
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from moetrack.evaluation.measures import Floats, round_half_away
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.text import read_text
 
 # What a header may call the columns, and the matrix that turns such a row into x, y, w, h.
 _AS_IS = np.eye(4)
@@ -29,19 +29,9 @@ _NAMED_COLUMNS: dict[tuple[str, ...], NDArray[Any]] = {
     ("cx", "cy", "width", "height"): _FROM_CENTRE,
     ("xcenter", "ycenter", "width", "height"): _FROM_CENTRE,
 }
-MAX_TEXT_BYTES = 64 << 20
-"""About two million boxes."""
 _TITLE_LINES = 10
 _DECIMAL_POINT = re.compile(r"\d\.\d")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
-
-
-def read_text(path: Path) -> str:
-    with path.open("rb") as file:
-        raw = file.read(MAX_TEXT_BYTES + 1)
-    if len(raw) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is over {MAX_TEXT_BYTES >> 20} MB, too large for a table; check its name")
-    return raw.decode(json.detect_encoding(raw), errors="replace")  # The standard library's byte-order mark reader.
 
 
 def read_numbers(path: Path) -> Floats:

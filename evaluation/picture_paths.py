@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from moetrack.evaluation.box_files import read_text
 from moetrack.evaluation.layouts import Layout
 from moetrack.runtime.result import Modality
 from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
+from moetrack.runtime.text import read_text
 
 _USUAL_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".ts", ".wmv"})
 VIDEO_SUFFIXES = (

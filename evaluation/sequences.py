@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from moetrack.evaluation.box_files import read_boxes, read_numbers, read_text
+from moetrack.evaluation.box_files import read_boxes, read_numbers
 from moetrack.evaluation.layouts import Layout
 from moetrack.evaluation.measures import Flags, Floats, Indices, has_area
 from moetrack.evaluation.picture_paths import find_pictures
@@ -18,6 +18,7 @@ from moetrack.runtime.sources.files import Frames, Picture, open_frames
 from moetrack.runtime.sources.frames import Decoded
 from moetrack.runtime.sources.pairs import PairedFrames
 from moetrack.runtime.sources.samples import AnyPicture, as_visible
+from moetrack.runtime.text import read_text
 
 _BACKWARD_CHUNK = 32
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from moetrack.calibration.alignment.fit import Fit, Unsure
 from moetrack.calibration.alignment.views import Matrix, mapped, shared_area, zoom_of
-from moetrack.evaluation.box_files import read_text
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Size, named_size
+from moetrack.runtime.text import read_text
 
 COLUMNS = ("rgb_x", "rgb_y", "tir_x", "tir_y")
 LEAST_POINTS = 4

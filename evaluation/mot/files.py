@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from moetrack.evaluation.box_files import read_table, read_text
+from moetrack.evaluation.box_files import read_table
 from moetrack.evaluation.measures import Flags, Floats, Indices
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.text import read_text
 
 CLASSES = range(1, 14)
 PEDESTRIAN = 1

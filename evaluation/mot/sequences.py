@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from moetrack.evaluation.box_files import read_text
 from moetrack.evaluation.measures import Flags
 from moetrack.evaluation.mot.files import CLASSES, PEDESTRIAN, Rows, read_rows
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Modality
 from moetrack.runtime.sources.files import Frames, open_frames
+from moetrack.runtime.text import read_text
 
 
 @dataclass(frozen=True)

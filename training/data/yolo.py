@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moetrack.evaluation.box_files import read_text
 from moetrack.evaluation.measures import Floats
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.text import read_text
 
 OVERHANG = 0.5
 """How far labelling tools may let an object reach outside the picture. Pixels and percentages are beyond it."""
