@@ -16,7 +16,7 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import angles_to, centre_of, checked_box, named_size
 from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder
-from moetrack.runtime.result import EXPERTS, Expert, Policy, Result
+from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert, Policy, Result
 from moetrack.runtime.stream.stream import Pictures, Stream, check_time
 from moetrack.runtime.stream.validation import Validator
 from moetrack.runtime.tracking.experts import required_experts
@@ -131,10 +131,10 @@ class BaseTracker:
             if tracks and self._stream:
                 stream = self._stream
                 self._check_size(pictures, stream)
-                frame = stream.revisit(pictures)
+                frame = stream.revisit(self._needed(pictures))
             else:
                 stream = Stream(self._validator, size, plain=self._policy == "paper")
-                frame = stream.advance(pictures, time, [box])
+                frame = stream.advance(self._needed(pictures), time, [box])
             track: Target
             if self._policy == "paper":
                 track = PaperTrack(box, frame, self.config, self._pinned)
@@ -153,7 +153,7 @@ class BaseTracker:
                 return {}
             if pictures or self._policy == "paper":
                 self._check_size(pictures, stream)
-            frame = stream.advance(pictures, time, [track.box for track in tracks])
+            frame = stream.advance(self._needed(pictures), time, [track.box for track in tracks])
             results = step(tracks, frame, self._backend, self._settings)
             if self._field_of_view:
                 results = [
@@ -161,6 +161,9 @@ class BaseTracker:
                     for one in results
                 ]
             return dict(zip(self._tracks, results, strict=True))
+
+    def _needed(self, pictures: Pictures) -> Pictures:
+        return {one: pictures[one] for one in MODALITIES_OF[self._pinned or "fused"] if one in pictures}
 
     def _check_size(self, pictures: Pictures, stream: Stream) -> None:
         if (size := self._validator.size_of(pictures)) != stream.size:

@@ -33,13 +33,17 @@ class Camera:
         """Whether the latest picture resembled the one before."""
         self.changed_at = -math.inf
         """When its picture was last new, in seconds."""
-        self.has_changed = False
+        self._has_changed = False
 
     def see(self, picture: PictureView, time: float) -> None:
         samples, self._before = self._sample(picture), self._latest
         if (raw := samples.tobytes()) != self._samples:
-            self._samples, self.changed_at, self.has_changed = raw, time, bool(self._samples)
+            self._samples, self.changed_at, self._has_changed = raw, time, bool(self._samples)
             self._latest = self._levels(picture, samples)
+
+    def stalled_for(self, time: float) -> float:
+        """In seconds. A picture that has never changed is a still, and has not stalled."""
+        return time - self.changed_at if self._has_changed else 0.0
 
     def motion(self, targets: Iterable[Box]) -> CameraMotion:
         """Since the frame before."""

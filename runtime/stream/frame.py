@@ -36,6 +36,6 @@ class Frame:
     thermal_motion: Similarity | None = None
     """The same for the thermal picture, on frames where only one of the two cameras has zoomed."""
     repeating: Mapping[Modality, float] = field(default_factory=dict)
-    """The cameras whose picture is the last frame's, and the seconds since it was new."""
+    """The cameras whose picture is the last frame's, and the seconds for which they have stalled."""
     fault: Callable[[Modality, Box, float], Absence | None] = lambda modality, box, margin: None
     """Why a picture cannot show that box, give or take so many pixels: "blank" or "out of view"."""

@@ -44,11 +44,7 @@ class Stream:
         for modality, picture in pictures.items():
             self._cameras[modality].see(picture, now)
         cameras = {modality: self._cameras[modality] for modality in pictures}
-        repeating = {
-            one: now - camera.changed_at
-            for one, camera in cameras.items()
-            if camera.changed_at < now and camera.has_changed
-        }
+        repeating = {one: camera.stalled_for(now) for one, camera in cameras.items() if camera.changed_at < now}
         fresh = [camera for camera in cameras.values() if camera.changed_at == now]
         continuity, told, second_guess = self._motion(fresh, targets)
         motion = told or IDENTITY

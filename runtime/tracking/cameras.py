@@ -27,7 +27,7 @@ class CameraSelection:
         self._both_ran_at = 0.0
         self._means = dict.fromkeys(MODALITIES, 0.0)
         """Each camera's score over the last frames on which both ran."""
-        self._last_seen: dict[Modality, complex] = {}
+        self._last_seen = dict.fromkeys(MODALITIES, registration.anchor)
         """Where the target was when each camera's picture was last new."""
         self._frozen: set[Modality] = set()
 
@@ -54,7 +54,7 @@ class CameraSelection:
         settings = self._settings
         for one in frame.repeating:
             other = OTHER[one]
-            if other in found and other not in frame.repeating and one in self._last_seen and len(found) > 1:
+            if other in found and other not in frame.repeating and len(found) > 1:
                 score, box = found[other][0]
                 moved = abs(centre_point(box) - self._last_seen[one]) > settings.frozen_distance * size_of(box)
                 if moved and score >= settings.middle_score:
@@ -92,7 +92,11 @@ class CameraSelection:
             for one in MODALITIES:
                 self._means[one] += settings.lead_rate * (scores.get(one, 0) - self._means[one])
             blind = [one for one in MODALITIES if scores.get(one, 0) < settings.low_score]
-            if len(blind) != 1 or scores[OTHER[blind[0]]] < settings.high_score:
+            if (
+                len(blind) != 1
+                or "disagrees" in self.left_out.values()
+                or scores[OTHER[blind[0]]] < settings.high_score
+            ):
                 self._blind = None
             elif not self._blind or self._blind[0] != blind[0]:
                 self._blind = blind[0], frame.time

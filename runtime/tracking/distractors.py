@@ -23,7 +23,7 @@ class Distractor:
         self._appearance = Appearance(found.box, frame, settings, MODALITIES_OF[found.expert][0], False, registration)
         self._identity = Identity(settings)
         self._identity.note_lookalike(1)
-        self._is_matched = self.is_near = True
+        self._is_matched, self._is_occluded, self.is_near = True, False, True
         self._candidates: list[Candidate] = []
 
     @property
@@ -32,7 +32,8 @@ class Distractor:
 
     @property
     def is_lost(self) -> bool:
-        return not self._is_matched and self._identity.unseen_seconds > self._settings.coast_seconds
+        patience = self._settings.occluded_seconds if self._is_occluded else self._settings.coast_seconds
+        return not self._is_matched and self._identity.unseen_seconds > patience
 
     def predict(self, frame: Frame) -> None:
         self.motion.predict(frame.interval, frame.camera_motion)
@@ -62,12 +63,13 @@ class Distractor:
     def conclude(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> None:
         if self._search:
             self._is_matched = match is not None
+        self._is_occluded = overlaps_any(self.box, occupied, self._settings.overlapping)
         if match:
             found, seconds = match.candidate, self._identity.unseen_seconds
             self.motion.update(found.box)
             self._identity.confirm(found.score, seconds)
             self._appearance.templates.count_frame(seconds, was_check=found.search.first_only)
-            if not overlaps_any(found.box, occupied, self._settings.overlapping):
+            if not self._is_occluded:
                 self._appearance.learn(found, found.box, frame)
 
     def wanted_templates(self) -> list[TemplateRequest]:

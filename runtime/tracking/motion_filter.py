@@ -7,9 +7,6 @@ from moetrack.runtime.result import Box
 from moetrack.runtime.stream.similarity import Similarity
 from moetrack.runtime.tracking.settings import Settings
 
-MAX_SURPRISE = 10
-"""One wild innovation must not open the gate for long."""
-
 
 class MotionFilter:
     """Position and velocity are in pixels. The two axes share one covariance, which is in target sizes."""
@@ -20,6 +17,8 @@ class MotionFilter:
         self._position_variance, self._covariance = settings.measurement_noise**2, 0.0
         self._velocity_variance = settings.start_speed**2
         self._process_noise = settings.start_process_noise
+        self._seconds = 0.0
+        """Since the last update."""
 
     @property
     def box(self) -> Box:
@@ -43,6 +42,7 @@ class MotionFilter:
         self.centre += self.velocity * (damping * (1 - kept) if unseen else seconds)
         self.velocity *= kept
 
+        self._seconds += seconds
         noise = self._process_noise * seconds
         self._position_variance += seconds * (2 * self._covariance + seconds * (self._velocity_variance + noise / 3))
         self._covariance += seconds * (self._velocity_variance + noise / 2)
@@ -64,6 +64,17 @@ class MotionFilter:
 
     def update(self, box: Box) -> None:
         settings, innovation = self._settings, centre_point(box) - self.centre
+        # The normalised innovation squared averages 1 when the process noise is right.
+        squared = abs(innovation / self.size) ** 2 / 2
+        surprise = squared / (self._position_variance + settings.measurement_noise**2)
+        noise = self._process_noise * math.exp(settings.noise_adaptation * (min(surprise, settings.manoeuvre) - 1))
+        self._process_noise = min(max(noise, settings.min_process_noise), settings.max_process_noise)
+        if surprise > settings.manoeuvre and self._seconds:  # Half of the jump is put down to a new velocity.
+            self._position_variance += squared
+            self._covariance += squared / self._seconds / 2
+            self._velocity_variance += squared / self._seconds**2
+        self._seconds = 0.0
+
         variance = self._position_variance + settings.measurement_noise**2
         position_gain, velocity_gain = self._position_variance / variance, self._covariance / variance
         self.centre += position_gain * innovation
@@ -71,10 +82,5 @@ class MotionFilter:
         self._velocity_variance -= velocity_gain * self._covariance
         self._covariance *= 1 - position_gain
         self._position_variance *= 1 - position_gain
-
-        # The normalised innovation squared averages 1 when the process noise is right.
-        surprise = min(abs(innovation / self.size) ** 2 / (2 * variance), MAX_SURPRISE)
-        noise = self._process_noise * math.exp(settings.noise_adaptation * (surprise - 1))
-        self._process_noise = min(max(noise, settings.min_process_noise), settings.max_process_noise)
         self.w = max(self.w + settings.size_rate * (box[2] - self.w), settings.min_side)
         self.h = max(self.h + settings.size_rate * (box[3] - self.h), settings.min_side)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from moetrack.runtime.geometry import box_at, centre_point, size_of
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.frame import Frame
@@ -17,14 +19,18 @@ def distance(box: Box, other: Box) -> float:
 class Registration:
     """An offset, a scale and a delay. They belong to a target, not to the stream, since parallax follows distance."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, box: Box, settings: Settings) -> None:
         self._settings = settings
-        self._anchor = self._offset = 0j
+        self.anchor, self._offset = centre_point(box), 0j
         """The target's place in the visible picture, and the way from there to its place in the thermal one."""
         self._scale, self._delay = 1.0, 0.0
         self._velocity = 0j
         """In the picture, which is what a delay turns into an offset."""
-        self._residual, self._samples, self._close_samples = 0.0, 0, 0
+        self._covariance = np.diag(
+            np.square([settings.typical_offset, settings.typical_offset, settings.typical_delay])
+        )
+        self._drift = self._covariance * settings.registration_drift
+        self._residual, self._close_samples = 0.0, 0
 
     @property
     def agrees(self) -> bool:
@@ -42,20 +48,18 @@ class Registration:
         if frame.thermal_motion:
             in_thermal = frame.thermal_motion(self._to_thermal(before))
             self._scale *= frame.thermal_motion.zoom / frame.camera_motion.zoom
-        self._anchor, self._offset = centre, in_thermal - centre
+        self.anchor, self._offset = centre, in_thermal - centre
         if frame.continuity == "continuous":
             in_picture = velocity + (centre - before) / frame.interval
             self._velocity += min(frame.interval / self._settings.typical_delay, 1) * (in_picture - self._velocity)
 
     def to_thermal(self, box: Box) -> Box:
-        if not (self._offset or self._delay) and self._scale == 1:
-            return box
         centre = self._to_thermal(centre_point(box)) - self._delay * self._velocity
         return box_at(centre, box[2] * self._scale, box[3] * self._scale)
 
     def to_visible(self, box: Box) -> Box:
-        from_anchor = centre_point(box) + self._delay * self._velocity - self._anchor - self._offset
-        return box_at(self._anchor + from_anchor / self._scale, box[2] / self._scale, box[3] / self._scale)
+        from_anchor = centre_point(box) + self._delay * self._velocity - self.anchor - self._offset
+        return box_at(self.anchor + from_anchor / self._scale, box[2] / self._scale, box[3] / self._scale)
 
     def update(self, visible: Box, thermal: Box) -> None:
         """Take the two experts' boxes, both in visible pixels."""
@@ -63,14 +67,19 @@ class Registration:
         apart = distance(visible, thermal)
         self._residual += settings.disagreement_rate * (min(apart, 1) - self._residual)
         self._close_samples = min(self._close_samples + 1, settings.close_frames) if apart <= settings.close else 0
-        if apart < 2:  # Any further, and they are on two objects.
-            self._samples += 1
-            rate = max(1 / (self._samples + 2), settings.min_registration_rate)
-            # Normalised least mean squares shares the error between the offset and the delay.
-            lag = -settings.typical_delay * self._velocity / size_of(visible)
-            step = rate * error / max(apart, 1) * self._scale / (1 + abs(lag) ** 2)
-            self._offset += step
-            self._delay += settings.typical_delay * (step * lag.conjugate()).real / size_of(visible)
+        if apart >= settings.unrelated:
+            return
+        # A Kalman update of the offset, in target sizes, and the delay. A large error is trusted less.
+        size = size_of(visible) * self._scale
+        lag, error = -self._velocity / size, error * self._scale / size
+        observed = np.array([(1, 0, lag.real), (0, 1, lag.imag)])
+        self._covariance += self._drift
+        shared = self._covariance @ observed.T
+        noise = settings.registration_noise**2 * (1 + apart / settings.disagreement)
+        gain = shared @ np.linalg.inv(observed @ shared + noise * np.eye(2))
+        right, down, later = (gain @ (error.real, error.imag)).tolist()
+        self._covariance -= gain @ shared.T
+        self._offset, self._delay = self._offset + complex(right, down) * size, self._delay + later
 
     def _to_thermal(self, point: complex) -> complex:
-        return self._anchor + self._offset + self._scale * (point - self._anchor)
+        return self.anchor + self._offset + self._scale * (point - self.anchor)

@@ -35,6 +35,8 @@ class Settings:
     max_process_noise: float = 330.0
     noise_adaptation: float = 0.15
     """How far one innovation moves the logarithm of the process noise."""
+    manoeuvre: float = 10.0
+    """The normalised innovation squared from which the target is taken to have changed its course."""
     damping_seconds: float = 1.0
     """The time constant at which an unseen target's velocity dies away."""
     jump_spread: float = 0.5
@@ -122,6 +124,8 @@ class Settings:
     distractor_area: float = 2.2
     """The most that a distractor's area differs from the target's, as a factor."""
     max_distractors: int = 2
+    occluded_seconds: float = 1.5
+    """How long one is kept while it is behind another track."""
     distractor_reach: float = 2.5
     """In sizes."""
     near: float = 1.3
@@ -162,11 +166,17 @@ class Settings:
     lead_margin: float = 0.02
     """In mean score, for the thermal camera to be the one that stays awake."""
     lead_rate: float = 0.4
+    """For each frame on which both cameras run, as is the next."""
     disagreement_rate: float = 0.3
-    min_registration_rate: float = 0.05
-    """For each frame on which both cameras see the target, as is the rate above."""
-    typical_delay: float = 0.2
-    """In seconds. It sets how much of an offset is put down to delay."""
+    unrelated: float = 2.0
+    """In widths and heights. Boxes this far apart are on two objects, and teach nothing."""
+    typical_offset: float = 0.1
+    """In sizes, as is the noise of one comparison."""
+    registration_noise: float = 0.12
+    typical_delay: float = 0.1
+    """In seconds."""
+    registration_drift: float = 0.002
+    """The share of those two variances that each comparison adds back."""
 
     @classmethod
     def for_model(cls, config: ModelConfig) -> "Settings":

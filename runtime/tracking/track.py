@@ -24,7 +24,7 @@ from moetrack.runtime.tracking.tentative import Tentative
 class Track:
     def __init__(self, box: Box, frame: Frame, settings: Settings, pinned: Expert | None, *, resting: bool) -> None:
         self._settings, self.phase = settings, Phase.CONFIRMED
-        self._registration = Registration(settings)
+        self._registration = Registration(box, settings)
         self._appearance = Appearance(box, frame, settings, pinned, resting, self._registration)
         self._motion = MotionFilter(box, settings)
         """Of the target as it was last confirmed. A tentative track has its own."""
@@ -80,7 +80,7 @@ class Track:
 
     def request(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None:
         self._pass_on_rejects(match, occupied)
-        search = self._second_search(frame, match, occupied) if self._searches else self._first_search()
+        search = self._second_search(frame, match, occupied) if self._searches else self._first_search(frame)
         if not search:
             return None
         self._searches.append(search)
@@ -123,8 +123,8 @@ class Track:
 
     # Where to look.
 
-    def _first_search(self) -> Search:
-        if self.phase is Phase.LOST:
+    def _first_search(self, frame: Frame) -> Search:
+        if self.phase is Phase.LOST and frame.pictures:  # An outage must not use up the nearest tiles.
             return self._redetect()
         if self.phase is not Phase.CONFIRMED:
             return Search("follow", self.box, self._first_only)
@@ -133,7 +133,7 @@ class Track:
     def _second_search(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Search | None:
         settings, first, found = self._settings, self._searches[0], match.candidate if match else None
         if self.phase is Phase.LOST:
-            return None if match else self._redetect()
+            return None if match or not frame.pictures else self._redetect()
         if self._second_guess and not (found and found.score >= settings.high_score):
             return Search("guess", self._second_guess.box)
         if not self._appearance.cameras.is_enough(found if match and match.support >= settings.on_course else None):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -46,7 +47,8 @@ def tracker():
 )
 def test_a_blank_picture_counts_as_a_missing_one(tracker, thermal):
     expected = run(tracker, lambda frame: (frame.rgb, None), (FIRST.rgb, FIRST.tir))
-    assert run(tracker, lambda frame: (frame.rgb, thermal), (FIRST.rgb, FIRST.tir)) == expected
+    results = run(tracker, lambda frame: (frame.rgb, thermal), (FIRST.rgb, FIRST.tir))
+    assert results == [replace(result, cameras={"tir": "blank"}) for result in expected]
 
 
 @pytest.mark.parametrize("depth", [np.asarray, deep])
@@ -99,7 +101,8 @@ def test_a_thermal_camera_of_another_size_gives_boxes_in_visible_pixels(tracker,
 def test_a_target_outside_the_thermal_picture_is_left_to_the_visible_camera(tracker):
     corner = Alignment(rgb_size=SIZE, tir_size=SIZE, matrix=((8, 0, 0), (0, 8, 0)))
     with opened(alignment=corner) as narrow:
-        assert run(narrow) == run(tracker, lambda frame: (frame.rgb, None))
+        alone = run(tracker, lambda frame: (frame.rgb, None))
+        assert run(narrow) == [replace(result, cameras={"tir": "out of view"}) for result in alone]
         with pytest.raises(InputError, match="outside the thermal picture"):
             narrow.init(None, FIRST.tir, FIRST.box)
 

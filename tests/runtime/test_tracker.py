@@ -33,7 +33,7 @@ def boxes(results):
 
 @pytest.fixture(scope="module")
 def tracker():
-    with Tracker(device="cpu") as tracker:
+    with Tracker(device="cpu", threads=1) as tracker:
         yield tracker
 
 
