@@ -39,13 +39,13 @@ THEIR_PYTHON ?= 3.12
 gpu-pack: $(VENV)/base.ready
 	$(BIN)/python tests/gpu/offline/pack.py "$(SEQUENCE)" --python $(THEIR_PYTHON)
 
-# Trains the built-in model again and puts it in the package. DATA holds train/, stills/ and m3svd/; see docs/model-card.md.
-TRAIN = $(BIN)/moetrack train "$(DATA)/train" --stills "$(DATA)/stills"
+# Trains the built-in model again and puts it in the package; see docs/model-card.md. Run again, it resumes.
+# DATA holds train/, sky/, stills/, footage/ and m3svd/.
 builtin: $(VENV)/dev.ready
-	$(TRAIN) --recipe builtin --out runs/builtin
-	$(TRAIN) --recipe builtin-2 --from runs/builtin/weights.safetensors --seed 1 --out runs/builtin-2
-	$(TRAIN) --recipe builtin-3 --from runs/builtin-2/weights.safetensors --seed 2 --out runs/builtin-3
-	$(MAKE) ship RUN=runs/builtin-3
+	$(BIN)/moetrack label "$(DATA)/footage" --out runs/labelled
+	$(BIN)/moetrack train "$(DATA)/train" "$(DATA)/sky" runs/labelled --stills "$(DATA)/stills" --recipe builtin \
+		--out runs/builtin
+	$(MAKE) ship RUN=runs/builtin
 
 ship: $(VENV)/dev.ready
 	$(BIN)/python -m moetrack.training.ship "$(RUN)"

@@ -126,9 +126,9 @@ _FROM_A_CLASSIFIER = Recipe(
     start=VIT_TINY,
     rows=Rows(rgb=16, pairs=7, tir=2),
     sampling=Sampling(
-        sequences=0.42,
-        pasted=0.38,
-        stills=0.2,
+        sequences=0.52,
+        pasted=0.32,
+        stills=0.16,
         max_gap=300,
         near_centre=0.75,
         scale_jitter=0.2,

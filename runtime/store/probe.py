@@ -13,7 +13,7 @@ from moetrack.runtime.backends.batching import Mode
 from moetrack.runtime.backends.search import SearchInput, SearchRequest
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.pictures import view_picture
-from moetrack.runtime.result import EXPERTS, MODALITIES, Box, Expert, Modality
+from moetrack.runtime.result import EXPERTS, MODALITIES, MODALITIES_OF, Box, Expert, Modality
 from moetrack.runtime.store.folder import PROBE, ModelFolder
 
 MODES: tuple[Mode, ...] = (("rgb",), ("tir",), EXPERTS)
@@ -37,14 +37,20 @@ class ProbeFrame:
 
     def batch_maps(self, backend: Backend, modes: Sequence[Mode]) -> list[dict[Expert, NDArray[np.float32]]]:
         """The maps of one request for each mode, all run together."""
-        window = window_around(self.box, backend.config.search_factor)
-        inputs = {}
+        config, box = backend.config, self.box
+        window, slots = window_around(box, config.search_factor), config.templates_shape[0]
+        first, second = ({one: view_picture(pair[at], one) for one, pair in self.pictures.items()} for at in (0, 1))
+        cameras = [
+            [one for one in MODALITIES if any(one in MODALITIES_OF[expert] for expert in mode)] for mode in modes
+        ]
         with backend.device.active():
-            for modality, (first, second) in self.pictures.items():
-                templates = backend.make_templates([(modality, view_picture(first, modality), self.box)])
-                slots = backend.config.templates_shape[0]
-                inputs[modality] = SearchInput(view_picture(second, modality), window, tuple(templates * slots))
-            return backend.maps([SearchRequest(inputs, mode) for mode in modes])
+            # Each row has a template of its own, so that a template encoder's batch is as full as the backbone's.
+            templates = iter(backend.make_templates([(one, first[one], box) for some in cameras for one in some]))
+            requests = [
+                SearchRequest({one: SearchInput(second[one], window, (next(templates),) * slots) for one in some}, mode)
+                for some, mode in zip(cameras, modes, strict=True)
+            ]
+            return backend.maps(requests)
 
 
 def write_probe(folder: Path, frame: ProbeFrame, oracle: Backend) -> None:
