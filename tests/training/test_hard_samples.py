@@ -81,7 +81,7 @@ def test_a_neighbour_stands_beside_the_target_or_stays_when_it_has_gone(blocks):
     assert sum(coloured_box(view.pictures[-1], BLUE).any() for view in views) > 10
     gone = [sample["rgb"] for sample in samples(blocks, 40, crowded=1, absent=1, spliced=1)]
     stayed = [view for view in gone if coloured_box(view.pictures[-1], BLUE).any()]
-    assert not any(view.visible for view in gone) and 12 < len(stayed) < 28
+    assert not any(view.visible for view in gone) and 8 < len(stayed) < 24
     assert not any(fit(view.pictures[-1], view.boxes[-1]) > 0.5 for view in stayed)
 
 

@@ -131,8 +131,8 @@ class Sampler:
         """The scene's shots, and whether the target is in the search."""
         sampling = self._sampling
         present = random.random() >= sampling.absent
-        # A score is never more harmful than on a neighbour who stays, so half of the empty searches have one.
-        if sampling.crowded and random.random() < (sampling.crowded if present else 0.5):
+        # A score is never more harmful than on a neighbour who stays, so many empty searches have one.
+        if sampling.crowded and random.random() < (sampling.crowded if present else 0.4):
             return self._crowded(random, scenes, moments, present=present, augmented=augmented), present
         spliced = (augmented or not present) and random.random() < sampling.spliced
         shots = scenes.shoot(random, moments, augmented=augmented)
@@ -141,7 +141,7 @@ class Sampler:
                 shots[-1] = splices.confusing_search(random, scenes, moments, shots)
         elif spliced:
             shots = splices.deserted(random, scenes, moments, shots)
-        elif random.random() < 0.5:  # some other thing is where the target should be
+        elif random.random() < 0.75:  # some other thing is where the target should be
             shots[-1] = scenes.shoot(random, moments[-1:], augmented=augmented)[0]
         else:
             shots[-1] = replace(shots[-1], pixels=faults.hidden(random, shots[-1].pixels, shots[-1].box, 1))
@@ -151,7 +151,8 @@ class Sampler:
         self, random: Random, scenes: Scenes, moments: list[Moment], *, present: bool, augmented: bool
     ) -> list[Shot]:
         neighbour = splices.beside(random, moments[-1], *((0.7, 1.6) if present else (0, 0.9)))
-        if scenes is self._pasted and not present:
+        # A still's look-alike cannot be shown as it is, because the target is in the same picture.
+        if not present and (scenes is self._pasted or (scenes is self._filmed and random.random() < 0.5)):
             return scenes.shoot(random, [*moments[:-1], neighbour], augmented=augmented)
         if present and random.random() < 0.25:
             return splices.beside_a_blot(random, scenes.shoot(random, moments, augmented=augmented), neighbour)
