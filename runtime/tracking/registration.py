@@ -34,24 +34,24 @@ class Registration:
 
     @property
     def agrees(self) -> bool:
-        return self._residual <= self._settings.disagreement
+        """A late camera's box is extrapolated, and so never as good as the visible one's."""
+        return self._residual <= self._settings.disagreement and abs(self._delay) <= self._settings.tolerable_delay
 
     @property
     def is_close(self) -> bool:
         """Whether the cameras have agreed so well, and for so long, that one can speak for both."""
-        return self._close_samples >= self._settings.close_frames
+        return self.agrees and self._close_samples >= self._settings.close_frames
 
-    def predict(self, frame: Frame, centre: complex, velocity: complex) -> None:
-        """Take the target's predicted centre, and its velocity against the scene."""
-        before = frame.camera_motion.inverse(centre)
+    def predict(self, frame: Frame, centre: complex) -> None:
+        """Take the target's predicted centre."""
         in_thermal = self._to_thermal(centre)
         if frame.thermal_motion:
-            in_thermal = frame.thermal_motion(self._to_thermal(before))
+            in_thermal = frame.thermal_motion(self._to_thermal(frame.camera_motion.inverse(centre)))
             self._scale *= frame.thermal_motion.zoom / frame.camera_motion.zoom
+        elif frame.continuity == "continuous":
+            rate = min(frame.interval / self._settings.typical_delay, 1)
+            self._velocity += rate * ((centre - self.anchor) / frame.interval - self._velocity)
         self.anchor, self._offset = centre, in_thermal - centre
-        if frame.continuity == "continuous":
-            in_picture = velocity + (centre - before) / frame.interval
-            self._velocity += min(frame.interval / self._settings.typical_delay, 1) * (in_picture - self._velocity)
 
     def to_thermal(self, box: Box) -> Box:
         centre = self._to_thermal(centre_point(box)) - self._delay * self._velocity

@@ -174,7 +174,8 @@ class Settings:
     """In sizes, as is the noise of one comparison."""
     registration_noise: float = 0.12
     typical_delay: float = 0.1
-    """In seconds."""
+    """In seconds, as is the most at which the thermal box may stand in for a good visible one."""
+    tolerable_delay: float = 0.08
     registration_drift: float = 0.002
     """The share of those two variances that each comparison adds back."""
 

@@ -19,6 +19,8 @@ class Tentative:
             1 - vouching
         )
         self._evidence = 0.0
+        self.advantage = settings.rival_margin + vouching * settings.support_weight * settings.on_course
+        """In score, over a rival."""
 
     @property
     def is_confirmed(self) -> bool:

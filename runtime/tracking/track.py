@@ -74,7 +74,7 @@ class Track:
         centre = followed.centre + self._steering
         self.box = box_at(nearest_inside(centre, frame.size), followed.w, followed.h)
         self._appearance.view.turn(motion, seconds)
-        self._registration.predict(frame, centre, followed.velocity)
+        self._registration.predict(frame, centre)
         if self._redetection:
             self._redetection.predict(self._home(frame), frame)
 
@@ -176,9 +176,9 @@ class Track:
         if tentative and tentative.continues_as(candidate.box):
             needed = settings.middle_score
             held = max(score, tentative.score) - self._identity.reacquisition_score(self._clutter)
-            affinity = max(affinity, held + settings.rival_margin, 0)
+            affinity = max(affinity, held + tentative.advantage, 0)
         elif tentative:
-            needed = max(needed, tentative.score + settings.rival_margin - settings.support_weight * support)
+            needed = max(needed, tentative.score + tentative.advantage - settings.support_weight * support)
         bonus = settings.target_bonus + settings.confirmed_bonus * unbroken
         return Claim(affinity + bonus, support, candidate) if score >= needed else None
 

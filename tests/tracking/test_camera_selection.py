@@ -163,12 +163,12 @@ def test_a_surer_thermal_camera_that_is_off_never_moves_the_box_far_and_is_corre
     def place(frame):
         return 300 + 30 * math.sin(frame / 15)
 
-    world, errors, winners = World(), [], []
-    for frame in range(1, 300):
-        result = world.frame(at(place(frame), tir=0.9, thermal_shift=(place(frame - delay) - place(frame) + offset, 0)))
+    world, errors = World(), []
+    for frame in range(1, 240):
+        shift = place(frame - delay) - place(frame) + offset, 0
+        result = world.frame(at(place(frame), rgb=0.8 if frame < 228 else 0, fused=0, tir=0.9, thermal_shift=shift))
         errors.append(abs(result.box[0] - place(frame)))
-        winners.append(result.expert)
-    assert max(errors) <= 5 and max(errors[-90:]) < 3 and set(winners[-90:]) == {"tir"}
+    assert max(errors) <= 5 and max(errors[100:227]) < 1 and (result.expert, result.state) == ("tir", "tracking")
 
 
 def test_a_zoom_of_the_visible_camera_alone_is_taken_out():
