@@ -49,7 +49,8 @@ class Registration:
             in_thermal = frame.thermal_motion(self._to_thermal(frame.camera_motion.inverse(centre)))
             self._scale *= frame.thermal_motion.zoom / frame.camera_motion.zoom
         elif frame.continuity == "continuous":
-            rate = min(frame.interval / self._settings.typical_delay, 1)
+            # Slower than the delay, or else a box that was extrapolated with this velocity would feed it.
+            rate = min(frame.interval / (self._settings.typical_delay + abs(self._delay)), 1)
             self._velocity += rate * ((centre - self.anchor) / frame.interval - self._velocity)
         self.anchor, self._offset = centre, in_thermal - centre
 

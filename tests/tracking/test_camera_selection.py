@@ -168,7 +168,9 @@ def test_a_surer_thermal_camera_that_is_off_never_moves_the_box_far_and_is_corre
         shift = place(frame - delay) - place(frame) + offset, 0
         result = world.frame(at(place(frame), rgb=0.8 if frame < 228 else 0, fused=0, tir=0.9, thermal_shift=shift))
         errors.append(abs(result.box[0] - place(frame)))
-    assert max(errors) <= 5 and max(errors[100:227]) < 1 and (result.expert, result.state) == ("tir", "tracking")
+    assert max(errors[:227]) <= 5 and max(errors[100:227]) < 1
+    # Once the visible camera is blind, the thermal one alone would be 9 or 12 px off.
+    assert max(errors[227:]) < 6 and (result.expert, result.state) == ("tir", "tracking")
 
 
 def test_a_zoom_of_the_visible_camera_alone_is_taken_out():
