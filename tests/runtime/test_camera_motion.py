@@ -1,0 +1,109 @@
+"""What the stream reads from the scene, against the transforms that made it."""
+
+import cv2
+import numpy as np
+import pytest
+
+from moetrack import InputError
+from moetrack.runtime.backends.cpu import CpuDevice
+from moetrack.runtime.stream.stream import Stream
+from moetrack.runtime.stream.validation import Validator
+
+SIZE = (1280, 720)
+TARGET = (600, 300, 60, 60)
+
+
+def terrain(seed, level=120):
+    """Detail at every scale, as real ground has."""
+    random = np.random.default_rng(seed)
+    octaves = (
+        cv2.resize(random.normal(0, 18, (rows, 2 * rows)), SIZE, None, 0, 0, cv2.INTER_CUBIC)
+        for rows in (5, 11, 23, 47, 95)
+    )
+    return np.clip(level + sum(octaves), 0, 255).astype(np.uint8)
+
+
+GROUND = terrain(0)
+
+
+def moved(picture, zoom=1.0, degrees=0.0, shift=(0, 0), about=(640, 360)):
+    matrix = cv2.getRotationMatrix2D(about, degrees, zoom)
+    matrix[:, 2] += shift
+    return cv2.warpAffine(picture, matrix, SIZE, borderMode=cv2.BORDER_REFLECT), matrix
+
+
+def frames(*pairs, times=None):
+    validator = Validator(CpuDevice(), "bgr", None, False)
+    stream = Stream(validator, SIZE, plain=False)
+    times = times or [None] * len(pairs)
+    return [stream.advance(validator.view(*pair), time, [TARGET]) for pair, time in zip(pairs, times, strict=True)]
+
+
+def error(motion, matrix):
+    """In pixels, at the target."""
+    return abs(motion(630 + 330j) - complex(*(matrix @ (630, 330, 1))))
+
+
+@pytest.mark.parametrize(
+    "change", [{}, {"shift": (3, -2)}, {"shift": (-70, 40)}, {"zoom": 1.04}, {"degrees": 4, "shift": (20, 0)}], ids=str
+)
+def test_shift_zoom_and_roll_are_measured_past_a_moving_target_and_an_overlay(change):
+    after, matrix = moved(GROUND, **change)
+    before = GROUND.copy()
+    for picture, x in ((before, 600), (after, 640)):
+        cv2.rectangle(picture, (x, 300, 60, 60), 255, cv2.FILLED)
+        cv2.putText(picture, "REC 120 m", (30, 80), cv2.FONT_HERSHEY_SIMPLEX, 2, 255, 6)
+    frame = frames((before, None), (after, None))[1]
+    assert frame.continuity == "continuous" and error(frame.camera_motion, matrix) < 1.5
+    assert frame.camera_motion.zoom == pytest.approx(change.get("zoom", 1), abs=0.004)
+    assert np.degrees(frame.camera_motion.roll) == pytest.approx(-change.get("degrees", 0), abs=0.3)
+
+
+@pytest.mark.parametrize(
+    "change", [{"shift": (420, 0)}, {"zoom": 2}, {"zoom": 4, "about": (500, 300)}, {"zoom": 0.4}], ids=str
+)
+def test_a_swing_or_a_change_of_lens_is_a_jump(change):
+    after, matrix = moved(GROUND, **change)
+    frame = frames((GROUND, None), (after, None))[1]
+    zoom = change.get("zoom", 1)
+    assert frame.continuity == "jump" and frame.camera_motion.zoom == pytest.approx(zoom, rel=0.06)
+    assert error(frame.camera_motion, matrix) < 10 * max(zoom, 1)
+
+
+def test_another_scene_is_a_cut_unless_the_other_camera_goes_on():
+    other, shifted = terrain(1, level=70), moved(GROUND, shift=(10, 0))[0]
+    assert frames((GROUND, None), (other, None))[1].continuity == "cut"
+    frame = frames((GROUND, GROUND), (other, shifted))[1]
+    assert frame.continuity == "continuous" and frame.camera_motion.shift == pytest.approx(10, abs=1.5)
+
+
+def test_an_empty_sky_tells_nothing():
+    skies = [np.random.default_rng(seed).integers(199, 202, SIZE[::-1], np.uint8) for seed in range(2)]
+    frame = frames(*((sky, None) for sky in skies))[1]
+    assert (frame.continuity, frame.camera_motion(5j)) == ("continuous", 5j)
+
+
+def test_the_thermal_motion_is_given_only_when_one_camera_zooms_alone():
+    closer, shifted = moved(GROUND, zoom=1.03)[0], moved(GROUND, shift=(1, 0))[0]
+    assert frames((GROUND, GROUND), (closer, closer))[1].thermal_motion is None
+    assert frames((GROUND, GROUND), (closer, shifted))[1].thermal_motion.zoom == pytest.approx(1, abs=0.004)
+
+
+def test_a_camera_has_stalled_only_if_its_picture_once_changed():
+    other = moved(GROUND, shift=(1, 0))[0]
+    last = frames((GROUND, GROUND), (other, GROUND), (other, GROUND), times=[10, 10.1, 10.5])[-1]
+    assert last.repeating == pytest.approx({"rgb": 0.4, "tir": 0})
+
+
+def test_frames_without_a_time_follow_at_the_last_interval():
+    intervals = [frame.interval for frame in frames(*[(GROUND, None)] * 5, times=[None, 7, 7.1, None, None])]
+    assert intervals[1:] == pytest.approx([1 / 30, 0.1, 0.1, 0.1])
+    with pytest.raises(InputError, match="went back from 7 to 6"):
+        frames(*[(GROUND, None)] * 2, times=[7, 6])
+
+
+def test_a_picture_is_blank_only_where_it_is_even():
+    picture = np.zeros((*SIZE[::-1], 3), np.uint8)
+    cv2.rectangle(picture, (600, 300, 12, 12), (255, 0, 0), cv2.FILLED)
+    (frame,) = frames((picture, None))
+    assert [frame.fault("rgb", (x, 300, 12, 12), 0) for x in (100, 600)] == ["blank", None]
