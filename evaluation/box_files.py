@@ -86,12 +86,12 @@ def read_table(path: Path, *, keep: Collection[str] = (), numbered: bool = False
     names = re.sub("^[#%],?", "", lines[first - 1]).split(",") if first else []
     header = _names(names)
     if named := _box_columns(header):  # Other columns may then hold anything.
-        if (columns := lines[first].count(",") + 1) != len(header):
+        if (columns := len(_cells(lines[first]))) != len(header):
             remedy = "give each column a name, and write decimals with a point"
             raise _fault_in_row(path, 0, f"it has {columns} values under {len(header)} names; {remedy}")
         ignored = {column for column, name in enumerate(header) if name not in (*named, "frame", *keep)}
         lines[first:] = [
-            ",".join("0" if column in ignored else cell for column, cell in enumerate(line.split(","))) if line else ""
+            ",".join("0" if column in ignored else cell for column, cell in enumerate(_cells(line))) if line else ""
             for line in lines[first:]
         ]
     try:
@@ -101,6 +101,11 @@ def read_table(path: Path, *, keep: Collection[str] = (), numbered: bool = False
     except ValueError:
         raise _locate_fault(path, lines, first, numbered) from None
     return header, rows
+
+
+def _cells(line: str) -> list[str]:
+    """A quoted cell stays whole, and quoted."""
+    return re.split(r',(?=(?:[^"]*"[^"]*")*[^"]*$)', line) if '"' in line else line.split(",")
 
 
 def _names(cells: list[str]) -> list[str]:

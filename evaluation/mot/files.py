@@ -9,6 +9,7 @@ import numpy as np
 from moetrack.evaluation.box_files import read_table
 from moetrack.evaluation.measures import Flags, Floats, Indices
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.outputs.table import COLUMNS
 from moetrack.runtime.text import read_text
 
 CLASSES = range(1, 14)
@@ -76,6 +77,8 @@ def read_rows(path: Path) -> Rows:
     header, table = read_table(path, keep=["id", *_CONFIDENCE_NAMES, *_CLASS_NAMES], numbered=True)
     columns = _columns(path, header, table.shape[1])
     table = np.column_stack([np.ones(len(table)) if column is None else table[:, column] for column in columns])
+    if header == COLUMNS:  # Our own table counts frames from 0, and has rows of zeros for lost targets.
+        table = table[table[:, 4] > 0] + np.eye(8)[0]
     _check(path, table)
     return Rows.of(table)
 

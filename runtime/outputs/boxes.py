@@ -7,7 +7,7 @@ from pathlib import Path
 
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.outputs.lines import LineFile
-from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.outputs.step import Step, Target
 from moetrack.runtime.result import Box
 
 logger = logging.getLogger("moetrack")
@@ -25,10 +25,19 @@ def mot_row(frame: int, target: int, box: Box, confidence: float) -> str:
 
 def mot_rows(step: Step) -> str:
     return "".join(
-        mot_row(step.index + 1, number, target.box, target.result.confidence if target.result else 1)
+        mot_row(step.index + 1, number, target.box, confidence_of(target))
         for number, target in step.targets.items()
         if target.box
     )
+
+
+def confidence_of(target: Target) -> float:
+    """A box that was given is certain."""
+    return target.result.confidence if target.result else float(target.is_given)
+
+
+def decimal(value: float) -> str:
+    return f"{value:.3f}".rstrip("0").rstrip(".")
 
 
 def write_boxes(path: Path, boxes: Iterable[Box | None]) -> None:
@@ -81,4 +90,4 @@ def _needs_ids(step: Step) -> bool:
 
 
 def _numbers(values: Iterable[float]) -> str:
-    return ",".join(f"{value:.3f}".rstrip("0").rstrip(".") for value in values)
+    return ",".join(map(decimal, values))

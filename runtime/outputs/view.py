@@ -1,5 +1,6 @@
 """A step beside its pictures, for everything that shows it to people."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -23,6 +24,8 @@ class StreamInfo:
     length: int | None = None
     """In frames. It is an estimate, for showing progress."""
     is_live: bool = False
+    goes_on_after: Callable[[float], bool] = lambda seconds: False
+    """As in `Feed`."""
 
 
 @dataclass(frozen=True)

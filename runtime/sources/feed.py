@@ -1,6 +1,6 @@
 """What the tracking loop reads, whether it comes from recordings or from cameras."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 
 from moetrack.runtime.result import Modality
@@ -42,6 +42,8 @@ class Feed:
     """Frames, by a recording's header, which may be a little off. None for cameras, which have no end."""
     fps: float = 30.0
     """Nominal: it also stands for sources that name no rate."""
+    goes_on_after: Callable[[float], bool] = lambda seconds: False
+    """Whether the whole recording has a frame after the one at this time, which the captures may stop short of."""
 
     @property
     def is_live(self) -> bool:

@@ -69,6 +69,9 @@ class Timeline(Protocol):
     def duration(self) -> float:
         """Seconds. For a video this is its header's word, which a cut file does not keep."""
 
+    def number_exactly(self) -> None:
+        """Makes the numbers that `read` gives after a seek those that it gives from the start."""
+
     def read(self, start: float) -> Generator[Frame, None, None]:
         """The frames from `start` seconds on."""
 

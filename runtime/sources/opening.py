@@ -52,7 +52,7 @@ def open_feed(
         if start and length < 1:
             raise InputError(f"no frame lies between --start and the end; the recording lasts {recording.duration:g} s")
         with closing(_not_empty(recording.captures(start, end))) as captures:
-            yield Feed(captures, recording.modalities, max(length, 1), recording.fps)
+            yield Feed(captures, recording.modalities, max(length, 1), recording.fps, recording.goes_on_after)
         return
     if start or end < math.inf:
         raise InputError("--start and --end are for recordings; leave them out with cameras")

@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing
-from itertools import count, takewhile
+from itertools import chain, count, takewhile
 from pathlib import Path
 
 from moetrack.runtime.errors import InputError
@@ -73,15 +73,34 @@ class Recording:
 
     def at_frame(self, index: int) -> Capture | None:
         """The frame of this number, or None past the end."""
+        with closing(self.from_frame(index)) as captures:
+            return next(captures, None)
+
+    def goes_on_after(self, seconds: float) -> bool:
+        with closing(self.captures(seconds)) as captures:
+            return any((capture.video_time or 0) > seconds for capture in captures)
+
+    def count_frames(self) -> int:
+        """From now on a frame has the same number however it is reached, which can take one reading of the file."""
+        self._lead.number_exactly()
+        back = self._lead.interval
+        while True:  # A cut file's header promises frames that it does not hold.
+            start = max(self.duration - back, 0)
+            count = max(((capture.index or 0) + 1 for capture in self.captures(start)), default=0)
+            if count or not start:
+                return count
+            back *= 4
+
+    def from_frame(self, index: int) -> Generator[Capture, None, None]:
+        """The captures from the frame of this number on."""
         low, high, time = 0.0, self.duration, index / self.fps
         while True:
             with closing(self.captures(time)) as captures:
                 found = next(captures, None)
                 ahead = -math.inf if found is None else index - (found.index or 0)
-                if found and (ahead == 0 or (ahead < 0 and high - low < 1e-3)):
-                    return found
-                if 0 < ahead <= _NEAR or high - low < 1e-3:
-                    return next((one for one in captures if (one.index or 0) >= index), None)
+                if 0 <= ahead <= _NEAR or high - low < 1e-3:
+                    yield from (one for one in chain([found], captures) if one and (one.index or 0) >= index)
+                    return
             # At an uneven rate the guess misses, so the search narrows from both sides.
             low, high = (time, high) if ahead > 0 else (low, min(time, high))
             guess = time + ahead / self.fps

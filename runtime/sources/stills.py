@@ -54,6 +54,9 @@ class TimedStills:
     def duration(self) -> float:
         return float(self.times[-1]) + self.interval
 
+    def number_exactly(self) -> None:
+        """They always are."""
+
     def read(self, start: float) -> Generator[Frame, None, None]:
         first, length = int(np.searchsorted(self.times, start)), len(self.stills)
         pictures = self.stills.at(range(first, length))

@@ -1,7 +1,7 @@
 """A video file, read through PyAV: by time as a player would, or by position as a data set labels it."""
 
 import logging
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -41,6 +41,7 @@ class VideoFile:
             raise damaged(path, f"no frame can be decoded, or they are over {MAX_SIDE} px a side")
         self.fps, self.interval, self.first_time = stream.fps, stream.interval, first.time
         self._is_timed, self._stated_duration = stream.is_timed, stream.duration
+        self._lists_frames, self._numbers_by_time = stream.lists_frames, False
         self._orientation = Orientation.of(first.frame)
         self._stored_size = first.frame.width, first.frame.height
         self._shown_size = round(first.frame.width * stream.pixel_aspect), first.frame.height
@@ -76,6 +77,11 @@ class VideoFile:
             raise DecoderFailure("it does not take this video") from None
         self._on_nvdec = True
 
+    def number_exactly(self) -> None:
+        if self._is_timed and not self._lists_frames:
+            # Without key frames to seek to, as in files that were joined end to end, decoding starts at the start.
+            self._is_timed = self._numbers_by_time = bool(self._index.key_frames)
+
     def read(self, start: float) -> Generator[Frame, None, None]:
         convert, time = Converter(self._shown_size, self._orientation), None
         with open_stream(self.path, nvdec() if self._on_nvdec else None) as stream:
@@ -86,7 +92,8 @@ class VideoFile:
                     logger.warning("%s is damaged near %.1f s; going on with what can be decoded", self.path, one.time)
                     has_warned = True
                 time = one.time
-                yield Frame(convert(one.frame), one.index, time)
+                index = bisect_left(self.times, time - _TIME_TOLERANCE) if self._numbers_by_time else one.index
+                yield Frame(convert(one.frame), index, time)
             if stream.is_cut_short and time is not None:
                 logger.warning("%s is cut short: it ends at %.1f s", self.path, time + self.interval)
 

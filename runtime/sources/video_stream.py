@@ -72,6 +72,8 @@ class VideoStream:
         # Bare streams store no times. AVI and ASF store when a frame is decoded, which is not when it is shown.
         is_bare = container.format.flags & cast(int, av.format.Flags.no_timestamps.value)
         self.is_timed = not (is_bare or (self._kind in ("avi", "asf") and self.codec.has_b_frames))
+        self.lists_frames = self._kind == "mov"
+        """The file's index has every frame, so the number after a seek is exact at any rate."""
         self.duration = None if is_bare else self._stated_duration()
         """Seconds, if the header says."""
         self.is_cut_short = False
@@ -103,7 +105,7 @@ class VideoStream:
         frames = (frame for frame in self._decode(hurried()) if self._seconds(frame.pts) >= start)
         if first := next(frames, None):
             time, entries = self._seconds(first.pts), self._stream.index_entries
-            if self._kind == "mov":  # Its index lists every frame, so the number is exact at any rate.
+            if self.lists_frames:
                 skipped = bisect_left(entries, key_frame.pos or 0, key=lambda entry: entry.pos)
                 index = skipped + sum(earlier < time for earlier in times) - hidden
             else:

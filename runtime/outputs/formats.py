@@ -1,0 +1,14 @@
+"""The forms in which tracks are written, and the names that choose them."""
+
+from pathlib import Path
+from typing import Literal
+
+BoxFormat = Literal["boxes", "mot", "csv", "cvat"]
+
+DEFAULT_LABEL = "object"
+_BY_ENDING: dict[str, BoxFormat] = {".mot": "mot", ".mot.txt": "mot", ".csv": "csv", ".xml": "cvat"}
+
+
+def format_of(path: Path | None) -> BoxFormat:
+    name = path.name.lower() if path else ""
+    return next((form for ending, form in _BY_ENDING.items() if name.endswith(ending)), "boxes")
