@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime.result import Box
-from moetrack.runtime.stream.similarity import Similarity
+from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 
 Thumbnail = NDArray[np.uint8]
 
+STILL_LEVELS, STILL_SHARE = 3, 0.03
+"""The camera stands still if under that share of the pixels change by more than that, which saves the flow."""
 GRID = 8, 6
 """Points followed by optical flow, along the picture's longer and shorter side."""
 FLOW_WINDOW, FLOW_LEVELS = 9, 3
@@ -27,16 +29,19 @@ INLIERS_FOR_ZOOM = 16
 
 def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Iterable[Box] = ()) -> Similarity | None:
     """Sparse Lucas-Kanade flow and RANSAC, in thumbnail pixels. None if too few points agree."""
+    if np.count_nonzero(cv2.absdiff(before, after) > STILL_LEVELS) < STILL_SHARE * before.size:
+        return IDENTITY
     points = _grid(*before.shape)
     for x, y, w, h in ignored:
-        points = points[(np.abs(points - (x + w / 2, y + h / 2)) > (w / 2, h / 2)).any(1)]
+        if w * h * math.prod(GRID) > before.size:  # RANSAC is enough for one that covers a point or two.
+            points = points[(np.abs(points - (x + w / 2, y + h / 2)) > (w / 2, h / 2)).any(1)]
     if len(points) < MIN_INLIERS:
         return None
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
         before,
         after,
         points,
-        points.copy(),
+        np.empty_like(points),
         winSize=(FLOW_WINDOW, FLOW_WINDOW),
         maxLevel=FLOW_LEVELS,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
@@ -46,7 +51,7 @@ def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Iterable[Box] 
     if np.count_nonzero(followed) < MIN_INLIERS:
         return None
     matrix, inliers = cv2.estimateAffinePartial2D(
-        points[followed], moved[followed], ransacReprojThreshold=INLIER_PIXELS, maxIters=100
+        points[followed], moved[followed], ransacReprojThreshold=INLIER_PIXELS, maxIters=100, refineIters=2
     )
     if (count := np.count_nonzero(inliers)) < MIN_INLIERS:
         return None
