@@ -11,6 +11,7 @@
 
 #include "cpu.h"
 #include "cpu_gather.h"
+#include "nearest.h"
 #include "staging.h"
 
 namespace py = pybind11;
@@ -119,6 +120,16 @@ py::array_t<uint8_t> sample_colours(const Picture& picture, const Grid& grid) {
   return colours;
 }
 
+py::tuple nearest(const py::array_t<float, py::array::f_style | py::array::forcecast>& points,
+                  const py::array_t<float, py::array::c_style | py::array::forcecast>& entries) {
+  if (points.shape(1) != 3 || entries.shape(1) != 3) throw py::value_error("points and entries must be rows of three");
+  py::array_t<int> indices(points.shape(0));
+  py::array_t<float> distances(points.shape(0));
+  cpu::nearest(points.data(), points.shape(0), entries.data(), entries.shape(0), indices.mutable_data(),
+               distances.mutable_data());
+  return py::make_tuple(indices, distances);
+}
+
 // For each response its peak and then its maxima, as tuples.
 py::list as_lists(const Response* responses, size_t count) {
   const auto as_tuple = [](const Peak& peak) {
@@ -159,6 +170,7 @@ PYBIND11_MODULE(_native, module) {
       .def_readonly("on_device", &Picture::on_device)
       .def_readwrite("black", &Picture::black)
       .def_readwrite("gain", &Picture::gain)
+      .def("copy", [](const Picture& picture) { return picture; })
       .def("invert", &Picture::invert)
       .def_property_readonly("is_grey",
                              [](const Picture& picture) { return !picture.channel_stride && !picture.is_yuv; })
@@ -193,6 +205,7 @@ PYBIND11_MODULE(_native, module) {
   // These keep the GIL: getting it back from another thread can take far longer than they do.
   module.def("sample", &sample, "picture"_a, "grid"_a);
   module.def("sample_colours", &sample_colours, "picture"_a, "grid"_a);
+  module.def("nearest", &nearest, "points"_a, "entries"_a);
   module.def("decode", &decode_all, "maps"_a, "cells"_a);
   module.def(
       "read_responses", [](Address responses, size_t count) { return as_lists(at<const Response*>(responses), count); },

@@ -1,6 +1,6 @@
 """Checks the arrays that users hand in, and describes their memory to the extension."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from moetrack.runtime import _native
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.result import Modality
+from moetrack.runtime.result import Box, Modality
 from moetrack.runtime.yuv import YuvPicture as YuvPicture
 
 MIN_SIDE, MAX_SIDE = 2, 16384
@@ -17,6 +17,8 @@ LEGACY_DEFAULT_STREAM = 1
 DEPTHS = {"|u1": _native.Depth.uint8, "<u2": _native.Depth.uint16, "<f4": _native.Depth.float32}
 
 ColourOrder = Literal["bgr", "rgb"]
+Gain = tuple[float, float]
+"""The sample that is black, and the grey levels for each unit above it."""
 
 
 class DeviceArray(Protocol):
@@ -35,6 +37,8 @@ class PictureView:
     """Keeps the memory alive."""
     producer_stream: int | None
     """The CUDA stream that may still be writing a picture on the device."""
+    gain_about: Callable[[Box], Gain | None] | None = None
+    """Set for a deep picture whose gain follows the place that is looked at."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -43,6 +47,20 @@ class PictureView:
     @property
     def is_deep(self) -> bool:
         return self.native.depth in (_native.Depth.uint16, _native.Depth.float32)
+
+    def copy(self) -> "PictureView":
+        """The same pixels, with settings of its own."""
+        return PictureView(self.native.copy(), self.address, self.owner, self.producer_stream)
+
+    def exposed_for(self, box: Box) -> "PictureView":
+        """The same pixels, with the gain that shows that box best."""
+        if not (gain := self.gain_about and self.gain_about(box)):
+            return self
+        exposed = self.copy()
+        exposed.native.black, exposed.native.gain = gain
+        if self.native.gain < 0:
+            exposed.native.invert()
+        return exposed
 
     def transformed(self, matrix: Sequence[Sequence[float]]) -> "PictureView":
         """The same pixels, read through a 2x3 affine map from the new view's coordinates to this one's."""

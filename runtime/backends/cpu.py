@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from moetrack.runtime import _native
 from moetrack.runtime.backends.interface import Buffer, Decoded, Region, Route
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import Window
 from moetrack.runtime.pictures import PictureView
 
 
@@ -58,12 +57,6 @@ class CpuDevice:
 
     def sample_colours(self, picture: PictureView, region: Region, columns: int, rows: int) -> NDArray[np.uint8]:
         return _native.sample_colours(picture.native, _native.Grid(region, columns, rows, False, 0))
-
-    def survey(self, picture: PictureView) -> NDArray[np.float32]:
-        return self.sample(picture, (0, 0, *picture.size), 64, 64, invalid=np.nan).ravel()
-
-    def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]:
-        return self.sample(picture, (*window, window.side), 32, 32).ravel()
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
         _native.crop(crops)

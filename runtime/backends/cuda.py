@@ -14,7 +14,6 @@ from moetrack.runtime import _native
 from moetrack.runtime.backends.gpu import Gpu, GpuResources, undisturbed
 from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Decoded, Region, Route, Step
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import Window
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS
 
@@ -98,12 +97,6 @@ class CudaDevice:
         if not picture.native.on_device:
             return _native.sample_colours(picture.native, grid)
         return self._gather(_native.launch_sample_colours, picture, grid, 3 * rows * columns).reshape(rows, columns, 3)
-
-    def survey(self, picture: PictureView) -> NDArray[np.float32]:
-        return self.sample(picture, (0, 0, *picture.size), 64, 64, invalid=np.nan).ravel()
-
-    def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]:
-        return self.sample(picture, (*window, window.side), 32, 32).ravel()
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None:
         with self._uploaded(crops):

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from moetrack.runtime import _native
 from moetrack.runtime.config import ModelConfig
-from moetrack.runtime.geometry import Window
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
 
@@ -129,10 +128,6 @@ class Device(Protocol):
 
     def sample_colours(self, picture: PictureView, region: Region, columns: int, rows: int) -> NDArray[np.uint8]:
         """The B, G, R that an 8-bit picture shows, as [rows, columns, 3]. The region is in its own pixels."""
-
-    def survey(self, picture: PictureView) -> NDArray[np.float32]: ...
-
-    def glance(self, picture: PictureView, window: Window) -> NDArray[np.float32]: ...
 
     def crop(self, crops: Sequence[_native.Crop], size: int) -> None: ...
 

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from copy import copy
 from functools import partial
 from numbers import Real
 
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Size, centre_of, window_around
 from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import MODALITIES, Absence, Box, Modality
+from moetrack.runtime.result import Absence, Box, Modality
 from moetrack.runtime.stream.camera import Camera
 from moetrack.runtime.stream.frame import CameraMotion, Frame
-from moetrack.runtime.stream.gain import ThermalGain
+from moetrack.runtime.stream.polarity import PolarityCamera
 from moetrack.runtime.stream.similarity import IDENTITY
+from moetrack.runtime.stream.thermal import ThermalReader
 from moetrack.runtime.stream.validation import Validator
 
 DEFAULT_INTERVAL = 1 / 30
@@ -30,19 +30,23 @@ class Stream:
 
     def __init__(self, validator: Validator, size: Size, *, plain: bool) -> None:
         self.size, self._validator, self._plain = size, validator, plain
-        self._gain = ThermalGain()
-        self._cameras = {modality: Camera(validator.device, size) for modality in MODALITIES}
+        self._thermal = ThermalReader(validator, plain=plain)
+        self._thermal_camera = PolarityCamera(validator.device, size)
+        self._cameras: dict[Modality, Camera] = {"rgb": Camera(validator.device, size), "tir": self._thermal_camera}
         self._time: float | None = None
         self._interval = DEFAULT_INTERVAL
         self._last_given: float | None = None
 
     def advance(self, pictures: Pictures, time: float | None, targets: Sequence[Box]) -> Frame:
         now = self._tick(time)
-        self._validator.prepare(pictures, self._gain)
+        if thermal_picture := pictures.get("tir"):
+            pictures = {**pictures, "tir": self._thermal.advance(thermal_picture)}
         if self._plain:
             return Frame(pictures, self.size, now, self._interval)
         for modality, picture in pictures.items():
             self._cameras[modality].see(picture, now)
+        if "tir" in pictures and self._thermal_camera.undo_inversion():
+            self._thermal.switch_polarity(pictures["tir"])
         cameras = {modality: self._cameras[modality] for modality in pictures}
         repeating = {one: camera.stalled_for(now) for one, camera in cameras.items() if camera.changed_at < now}
         fresh = [camera for camera in cameras.values() if camera.changed_at == now]
@@ -60,7 +64,8 @@ class Stream:
 
     def revisit(self, pictures: Pictures) -> Frame:
         """For a target that is added between two frames. Its camera motion leads to the stream's latest frame."""
-        self._validator.prepare(pictures, copy(self._gain))
+        if thermal := pictures.get("tir"):
+            pictures = {**pictures, "tir": self._thermal.revisit(thermal)}
         motions = (self._cameras[modality].motion_from(picture) for modality, picture in pictures.items())
         motion = next(filter(None, motions), IDENTITY)
         return Frame(

@@ -1,4 +1,4 @@
-"""Input validation: checks the two pictures against each other, and tells the crop how to read them."""
+"""Input validation: checks the two pictures against each other."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Size, named_size
 from moetrack.runtime.pictures import Array, ColourOrder, PictureView, view_picture
 from moetrack.runtime.result import MODALITIES, Modality
-from moetrack.runtime.stream.gain import ThermalGain
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,3 @@ class Validator:
                 "align them with `moetrack align`, and give its file as the alignment"
             )
         return first
-
-    def prepare(self, pictures: Mapping[Modality, PictureView], gain: ThermalGain) -> None:
-        """Tell the crop how to read the thermal picture. No pixel is changed."""
-        if not (thermal := pictures.get("tir")):
-            return
-        if thermal.is_deep:
-            thermal.native.black, thermal.native.gain = gain.update(self.device.survey(thermal))
-        if self.black_hot:
-            thermal.native.invert()
-        if self.alignment:
-            thermal.native.set_warp(self.alignment.matrix)

@@ -48,12 +48,12 @@ class Appearance:
             experts = (*(one for one in cameras if one not in frame.repeating), "fused")
         inputs, in_camera = {}, self.cameras.in_camera
         for one in MODALITIES_OF[experts[-1]]:
-            self._projections[one] = shown = self.view.about(
-                in_camera(one, search.around), other_view=search.other_view
-            )
+            around = in_camera(one, search.around)
+            self._projections[one] = shown = self.view.about(around, other_view=search.other_view)
             masked = search.masked and shown.to_view(in_camera(one, search.masked))
             templates = self.templates.of(one, search.first_only)
-            inputs[one] = SearchInput(shown.picture(frame.pictures[one]), shown.window, templates, masked)
+            picture = shown.picture(frame.pictures[one].exposed_for(around))
+            inputs[one] = SearchInput(picture, shown.window, templates, masked)
         return SearchRequest(inputs, experts)
 
     def candidates(self, search: Search, responses: Mapping[Expert, Response], frame: Frame) -> list[Candidate]:
@@ -86,8 +86,9 @@ class Appearance:
 
     def _schedule(self, updates: Sequence[Update], box: Box, frame: Frame) -> None:
         for update in updates:
-            shown = self.view.about(self.cameras.in_camera(update.modality, box))
-            self._updates[update] = update.modality, shown.picture(frame.pictures[update.modality]), shown.box
+            around = self.cameras.in_camera(update.modality, box)
+            shown, picture = self.view.about(around), frame.pictures[update.modality].exposed_for(around)
+            self._updates[update] = update.modality, shown.picture(picture), shown.box
 
     def _box_of(self, expert: Expert, peak: Peak) -> Box:
         box = self._projections[MODALITIES_OF[expert][0]].box_of(peak)

@@ -1,0 +1,49 @@
+"""Tells the crop how to read each thermal picture: its palette, gain, polarity and alignment. No pixel is changed."""
+
+from copy import copy
+from dataclasses import replace
+from functools import partial
+
+from moetrack.runtime.pictures import PictureView
+from moetrack.runtime.stream.gain import Survey, ThermalGain
+from moetrack.runtime.stream.palette import Palette
+from moetrack.runtime.stream.validation import Validator
+
+
+class ThermalReader:
+    """`plain` applies only what the user declared, and one gain for the whole picture."""
+
+    def __init__(self, validator: Validator, *, plain: bool) -> None:
+        self._device, self._alignment, self._plain = validator.device, validator.alignment, plain
+        self._gain, self._palette = ThermalGain(), Palette(validator.device)
+        self._is_inverted = validator.black_hot
+
+    def advance(self, picture: PictureView) -> PictureView:
+        if not self._plain:
+            self._palette.update(picture)
+        return self._read(picture, self._gain)
+
+    def revisit(self, picture: PictureView) -> PictureView:
+        """Leaves the stream's state as it is, unless this is the first that it sees of the camera."""
+        if not (self._plain or self._palette.has_seen):
+            self._palette.update(picture)
+        return self._read(picture, copy(self._gain))
+
+    def switch_polarity(self, picture: PictureView) -> None:
+        """From that picture on, which has been read already."""
+        self._is_inverted = not self._is_inverted
+        picture.native.invert()
+
+    def _read(self, picture: PictureView, gain: ThermalGain) -> PictureView:
+        self._palette.undo(picture)
+        if picture.is_deep:
+            survey = Survey(self._device, picture)
+            seen = survey.whole_range() if self._plain else survey.scene_range()
+            picture.native.black, picture.native.gain = gain.update(seen)
+            if not self._plain:
+                picture = replace(picture, gain_about=partial(survey.gain_about, picture))
+        if self._is_inverted:
+            picture.native.invert()
+        if self._alignment:
+            picture.native.set_warp(self._alignment.matrix)
+        return picture

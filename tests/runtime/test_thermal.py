@@ -1,0 +1,120 @@
+"""What the network is shown of a thermal picture, whatever the camera's gain, palette and polarity."""
+
+import cv2
+import numpy as np
+import pytest
+from matplotlib import colormaps
+
+from moetrack.runtime.backends.cpu import CpuDevice
+from moetrack.runtime.crops import crop_levels
+from moetrack.runtime.geometry import window_around
+from moetrack.runtime.stream.palette_colours import palettes
+from moetrack.runtime.stream.stream import Stream
+from moetrack.runtime.stream.validation import Validator
+from moetrack.runtime.synthetic.scene import aerial_scene
+from moetrack.runtime.yuv import YuvPicture
+
+
+@pytest.fixture(scope="module")
+def clip():
+    return list(aerial_scene(6, blinding=False))
+
+
+@pytest.fixture(scope="module")
+def greys(clip):
+    return [cv2.normalize(frame.tir, None, 10, 245, cv2.NORM_MINMAX) for frame in clip]
+
+
+def play(pictures, box, *, plain=False, black_hot=False):
+    """Each frame, and the levels of the crop about the box."""
+    validator = Validator(CpuDevice(), "bgr", None, black_hot)
+    stream = Stream(validator, pictures[0].shape[1::-1], plain=plain)
+    for picture in pictures:
+        frame = stream.advance(validator.view(None, picture), None, [box])
+        yield frame, crop_levels(frame.pictures["tir"].exposed_for(box), window_around(box, 4), 96).astype(float)
+
+
+def crops(pictures, box, **settings):
+    return np.array([crop for _, crop in play(pictures, box, **settings)])
+
+
+def centikelvin(grey):
+    return 29000 + 2 * grey.astype(np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("place", "level"), [(np.s_[:60, :80], 42000), (np.s_[-4:], 0), (np.s_[:, 400:], 60000), (np.s_[:120], 23000)]
+)
+def test_a_fire_telemetry_or_a_cold_sky_leaves_the_target_its_contrast(clip, greys, place, level):
+    calm = centikelvin(greys[0])
+    disturbed = calm.copy()
+    disturbed[place] = level
+    before, after = crops([calm, disturbed], clip[0].box)
+    assert after.std() == pytest.approx(before.std(), rel=0.25)
+    assert crops([disturbed], clip[0].box, plain=True).std() < before.std() / 4
+
+
+def test_an_ordinary_deep_picture_has_the_gain_of_the_whole(clip, greys):
+    pictures = [centikelvin(greys[0])]
+    assert crops(pictures, clip[0].box).std() == pytest.approx(crops(pictures, clip[0].box, plain=True).std(), rel=0.3)
+
+
+def test_targets_of_very_different_temperatures_each_have_their_own_gain(clip, greys):
+    picture = centikelvin(greys[0]).astype(np.float32)
+    picture[:, 440:] = 20 * picture[:, 160:360]
+    x, y, w, h = box = clip[0].box
+    ((frame, cool),) = play([picture], box)
+    hot_box = (x + 280, y, w, h)
+    hot = crop_levels(frame.pictures["tir"].exposed_for(hot_box), window_around(hot_box, 4), 96)
+    assert np.corrcoef(hot.ravel(), cool.ravel())[0, 1] > 0.95
+    assert min(hot.std(), cool.std()) > 15
+
+
+@pytest.mark.parametrize("name", palettes())
+def test_a_palette_that_is_switched_on_and_off_in_flight_is_undone(clip, greys, name):
+    shown = [*greys[:2], *(palettes()[name][grey] for grey in greys[2:4]), np.dstack([greys[4]] * 3)]
+    frames, levels = zip(*play(shown, clip[0].box), strict=True)
+    assert np.abs(levels - crops(greys[:5], clip[0].box)).mean(axis=(1, 2, 3)).max() < 2
+    assert {frame.continuity for frame in frames} == {"continuous"}
+
+
+@pytest.mark.parametrize("name", ["jet", "turbo", "inferno", "hot", "rainbow", "afmhot", "CMRmap"])
+def test_other_makers_palettes_are_undone_after_compression_and_as_yuv(clip, greys, name):
+    colours = colormaps[name](greys[0], bytes=True)[..., 2::-1]
+    compressed = cv2.imdecode(cv2.imencode(".jpg", colours, [cv2.IMWRITE_JPEG_QUALITY, 70])[1], cv2.IMREAD_COLOR)
+    y, u, v = np.split(cv2.cvtColor(compressed, cv2.COLOR_BGR2YUV_I420), [480, 600])
+    expected = crops(greys[:1], clip[0].box)
+    for picture in (compressed, YuvPicture(y, u.reshape(240, 320), v.reshape(240, 320))):
+        levels = crops([picture], clip[0].box)
+        assert np.ptp(levels, axis=1).max() == 0
+        assert np.corrcoef(levels.ravel(), expected.ravel())[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("tint", [(0, 0, 0), (14, 4, 0), (0, 8, 16)])
+def test_grey_with_a_tint_or_coloured_text_is_untouched(clip, greys, tint):
+    picture = cv2.add(np.dstack([greys[0]] * 3), (*tint, 0))
+    cv2.putText(picture, "ALT 120 m", (10, 60), cv2.FONT_HERSHEY_SIMPLEX, 2, (0, 255, 0), 5)
+    assert np.array_equal(crops([picture], clip[0].box), crops([picture], clip[0].box, plain=True))
+
+
+@pytest.mark.parametrize("shown", [lambda grey: grey, centikelvin, lambda grey: palettes()["ironbow"][grey]])
+@pytest.mark.parametrize("black_hot", [False, True])
+def test_switches_of_polarity_are_undone_and_are_no_cuts(clip, greys, shown, black_hot):
+    switched = [shown(~grey if (number in (2, 3)) != black_hot else grey) for number, grey in enumerate(greys)]
+    frames, levels = zip(*play(switched, clip[0].box, black_hot=black_hot), strict=True)
+    assert np.abs(levels - crops([shown(grey) for grey in greys], clip[0].box)).mean(axis=(1, 2, 3)).max() < 3
+    assert {frame.continuity for frame in frames} == {"continuous"}
+
+
+def test_a_shutter_or_a_scene_of_opposite_tones_is_no_switch_of_polarity(clip, greys):
+    slope = np.linspace(0, 150, 480, dtype=np.uint8)[:, None]
+    scene, other = greys[0] // 3 + slope, greys[0][::-1, ::-1] // 3 + slope[::-1]
+    pictures = [scene, np.full_like(scene, 255 - int(scene.mean())), scene, other]
+    assert np.array_equal(crops(pictures, clip[0].box), crops(pictures, clip[0].box, plain=True))
+
+
+def test_the_published_algorithm_is_shown_the_picture_as_it_is(clip, greys):
+    pictures = [np.dstack([greys[0]] * 3), np.dstack([~greys[1]] * 3), palettes()["jet"][greys[2]]]
+    box = (100, 100, 24, 24)
+    for picture, levels in zip(pictures, crops(pictures, box, plain=True), strict=True):
+        assert np.array_equal(levels, picture[64:160, 64:160, ::-1].transpose(2, 0, 1))
