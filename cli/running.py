@@ -13,7 +13,7 @@ from moetrack.runtime.multi_tracker import MultiTracker
 from moetrack.runtime.outputs.summary import Summary, Tally
 from moetrack.runtime.outputs.view import StreamInfo
 from moetrack.runtime.result import Box
-from moetrack.runtime.session import Session, Sink
+from moetrack.runtime.session import Session, Sink, Stage
 from moetrack.runtime.sources.feed import Feed
 
 
@@ -24,13 +24,14 @@ def run_session(
     sinks: Sequence[Sink],
     handle: SessionHandle | None = None,
     *,
+    locate: Stage | None = None,
     show_progress: bool = True,
 ) -> Summary:
     """Track to the end of the feed, or until a signal, which takes effect between two frames."""
     print(tracker.description, file=sys.stderr)
     stream, tally = StreamInfo(feed.modalities, feed.fps, feed.length, feed.is_live), Tally()
     with progress_bar("Tracking", feed.length, shown=show_progress and not feed.is_live) as advance:
-        session = Session(tracker, stream, [*sinks, tally, lambda view: advance()], boxes, handle)
+        session = Session(tracker, stream, [*sinks, tally, lambda view: advance()], boxes, handle, locate)
         with on_stop_signal(lambda number: session.stop()) as caught, closing(feed.captures):
             for capture in feed.captures:
                 session.process(capture)

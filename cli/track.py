@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from moetrack.cli.box import parse_box
+from moetrack.cli.geo import GeoOptions
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.printing import print_json
@@ -61,6 +62,7 @@ def track(
     mavlink_system: Annotated[int, _station("The vehicle's system id.", min=1, max=255)] = 1,
     mavlink_component: Annotated[int, _station("One that no other camera has.", min=100, max=105)] = 100,
     mavlink_captures: Annotated[Path, _station("The folder for videos that a ground station records.")] = Path(),
+    geo: GeoOptions,
     alignment: AlignmentOption = None,
     black_hot: BlackHotOption = False,
     field_of_view: FieldOfViewOption = None,
@@ -86,13 +88,16 @@ def track(
 
     handle = SessionHandle()
     sinks: list[Sink] = []
+    extras = geo.open(cameras, handle, field_of_view, policy, has_link=bool(mavlink))
     with ExitStack() as stack:
         if mavlink:  # Before anything slow, because an autopilot soon stops looking for cameras.
             from moetrack.runtime.station.clips import ClipRecorder
             from moetrack.runtime.station.mavlink import open_mavlink
 
             clips = stack.enter_context(closing(ClipRecorder(mavlink_captures)))
-            link = stack.enter_context(closing(open_mavlink(handle, clips, mavlink, mavlink_system, mavlink_component)))
+            identity = mavlink_system, mavlink_component
+            link = open_mavlink(handle, clips, mavlink, *identity, extras.clients, locates=bool(extras.locate))
+            stack.callback(link.close)
             sinks += [clips, lambda view: link.check()]
         if preview or preview_at:
             from moetrack.runtime.station.preview import serve_preview
@@ -101,10 +106,11 @@ def track(
             print(f"preview at {url}{'#TOKEN' if preview_token else ''}", file=sys.stderr)
 
         feed = stack.enter_context(cameras.open_feed())
-        has_output = out or log or video or as_json or (has_station and feed.is_live)
-        names = Destinations(boxes=out if has_output else STANDARD_OUTPUT, log=log, video=video)
+        geo.check_feed(feed.is_live)
+        has_output = out or log or video or geo.geojson or geo.kml or as_json or (has_station and feed.is_live)
+        names = Destinations(out if has_output else STANDARD_OUTPUT, log, video, geo.geojson, geo.kml)
         recordings = [] if feed.is_live else [*map(Path, cameras.sources.values())]
-        names.check([*recordings, *filter(None, [alignment])], model)
+        names.check([*recordings, *extras.inputs, *filter(None, [alignment])], model)
         if feed.is_live and names.files:  # A flight cannot be run again, and a service restarts by itself.
             names = names if overwrite else names.beside_earlier_runs()
             print("recording to", ", ".join(map(str, names.files)), file=sys.stderr)
@@ -123,7 +129,10 @@ def track(
         stack.enter_context(tracker)
         recorder = stack.enter_context(closing(Recorder(names, claim, may_add=bool(preview or preview_at))))
         show_progress = STANDARD_OUTPUT not in names.paths
-        summary = run_session(tracker, feed, boxes, [recorder, *sinks], handle, show_progress=show_progress)
+        stack.callback(extras.stop)
+        summary = run_session(
+            tracker, feed, boxes, [recorder, *sinks], handle, locate=extras.locate, show_progress=show_progress
+        )
     if as_json:
         print_json(summary)
     else:

@@ -17,6 +17,7 @@ from moetrack.runtime.sources.pairs import Pair
 logger = logging.getLogger("moetrack")
 
 Sink = Callable[[View], None]
+Stage = Callable[[View], View]
 
 _POLL_SECONDS = 0.1
 _LEAST_STEP_SECONDS = 0.001
@@ -26,6 +27,7 @@ class Session:
     """Whoever has the frames calls `process` with each, from one thread. Other threads use `handle`.
 
     `boxes` are the targets in the first frame that has a picture. The sinks get every frame that has one.
+    `locate` adds positions to each view before anyone sees it.
     """
 
     def __init__(
@@ -35,11 +37,13 @@ class Session:
         sinks: Sequence[Sink],
         boxes: Sequence[Box] = (),
         handle: SessionHandle | None = None,
+        locate: Stage | None = None,
     ) -> None:
         self.handle = handle or SessionHandle()
         self.is_stopped = False
         self._tracker, self._stream, self._sinks, self._first_boxes = tracker, stream, sinks, boxes
         self._admission = CameraAdmission(tracker.check, stream.is_live)
+        self._locate = locate
         self._targets: dict[int, Target] = {}
         self._selected: int | None = None
         self._is_paused = False
@@ -114,7 +118,8 @@ class Session:
             ignored=self._admission.ignored,
         )
         is_paused = not self._stream.is_live and (self._is_paused or not self._targets)
-        self.handle.view = view = View(pair, step, self._stream, self._tracker.alignment, self._time, is_paused)
+        view = View(pair, step, self._stream, self._tracker.alignment, self._time, is_paused)
+        self.handle.view = view = self._locate(view) if self._locate else view
         return view
 
     def _obey_next(self, current: Pair, wait: float = 0) -> bool:

@@ -15,10 +15,12 @@ class Destinations:
     boxes: Path | None = None
     log: Path | None = None
     video: Path | None = None
+    geojson: Path | None = None
+    kml: Path | None = None
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.boxes, self.log, self.video) if path]
+        return [path for path in vars(self).values() if path]
 
     @property
     def files(self) -> list[Path]:
@@ -34,7 +36,7 @@ class Destinations:
         candidate, number = self, 1
         while any(map(holds_data, candidate.paths)):
             number += 1
-            candidate = Destinations(*(_numbered(path, number) for path in (self.boxes, self.log, self.video)))
+            candidate = Destinations(*(_numbered(path, number) for path in vars(self).values()))
         return candidate
 
 

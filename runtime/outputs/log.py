@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from time import monotonic, time
 
+from moetrack.runtime.geo.position import Pose, Position
 from moetrack.runtime.outputs.step import Step, Target
 
 
@@ -15,14 +16,26 @@ def log_entry(step: Step) -> dict[str, object]:
     if step.video_time is not None:
         entry["video_time"] = round(step.video_time, 6)
     if step.cameras:
-        entry["time"] = None if step.time is None else round(time() - monotonic() + step.time, 3)
+        entry["time"] = None if step.time is None else unix_time(step.time)
         entry["latency_ms"] = None if step.latency is None else round(1000 * step.latency, 1)
         entry["cameras"] = {modality: vars(reception) for modality, reception in step.cameras.items()}
+    if step.pose:
+        entry["pose"] = measures_of(step.pose)
     return entry | {"targets": list(targets.values())}
 
 
 def log_line(step: Step) -> str:
     return json.dumps(log_entry(step)) + "\n"
+
+
+def unix_time(monotonic_time: float) -> float:
+    return round(time() - monotonic() + monotonic_time, 3)
+
+
+def measures_of(record: Pose | Position) -> dict[str, float | None]:
+    """To about a centimetre."""
+    digits = {"latitude": 7, "longitude": 7}
+    return {name: value and round(value, digits.get(name, 2)) for name, value in vars(record).items()}
 
 
 def _target_entry(number: int | None, target: Target, step: Step) -> dict[str, object]:
@@ -38,6 +51,7 @@ def _target_entry(number: int | None, target: Target, step: Step) -> dict[str, o
         "left_out": {**(result.cameras if result else {}), **step.ignored},
         "velocity": _rounded(result.velocity, 1) if result else None,
         "angles": _rounded(result.angles, 4) if result else None,
+        "position": target.position and measures_of(target.position),
     }
 
 

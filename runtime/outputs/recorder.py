@@ -12,6 +12,7 @@ from moetrack.runtime.outputs.boxes import BoxWriter
 from moetrack.runtime.outputs.destinations import Destinations
 from moetrack.runtime.outputs.lines import LineFile
 from moetrack.runtime.outputs.log import log_line
+from moetrack.runtime.outputs.maps import GEOJSON, KML, MapWriter
 from moetrack.runtime.outputs.step import Step
 from moetrack.runtime.outputs.view import View
 
@@ -62,6 +63,9 @@ class Recorder:
         if names.log:
             log = enter(closing(LineFile(names.log)))
             self._add_text(log.name, lambda step: log.write(log_line(step)), first)
+        for name, form in ((names.geojson, GEOJSON), (names.kml, KML)):
+            if name:
+                self._add_text(str(name), enter(closing(MapWriter(name, form))).write, first)
         if names.video:
             self._open_video(names.video, first)
 

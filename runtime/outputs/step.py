@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from moetrack.runtime.geo.position import Pose, Position
 from moetrack.runtime.result import Box, Modality, Result, State
 from moetrack.runtime.sources.feed import Reception
 
@@ -19,6 +20,7 @@ class Target:
     """None where the tracker did not search: the box was given, or the pictures could not be used."""
     reason: str | None = None
     """Why the state is not "tracking"."""
+    position: Position | None = None
 
     @classmethod
     def of(cls, result: Result) -> "Target":
@@ -51,6 +53,8 @@ class Step:
     cameras: Mapping[Modality, Reception] = field(default_factory=dict)
     ignored: Mapping[Modality, str] = field(default_factory=dict)
     """The cameras whose pictures the tracker is not given, and why."""
+    pose: Pose | None = None
+    """The camera's, from telemetry."""
 
     @property
     def target(self) -> Target:

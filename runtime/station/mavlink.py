@@ -1,9 +1,10 @@
-"""A MAVLink camera component that tracks what a ground station points at. It never sends a command."""
+"""A MAVLink camera component that tracks what a ground station points at. It sends no command of its own."""
 
 import logging
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -12,14 +13,22 @@ from pymavlink.dialects.v20 import common as mav
 from moetrack.runtime.commands import Remove, SessionHandle
 from moetrack.runtime.sources.reconnection import Connection
 from moetrack.runtime.station.clips import ClipRecorder
+from moetrack.runtime.station.mavlink_client import Client
 from moetrack.runtime.station.mavlink_link import Link, link_opener
 from moetrack.runtime.station.mavlink_messages import MESSAGES, tracking_command
 
 logger = logging.getLogger("moetrack")
 
 _POLL_SECONDS = 0.01
+_DRAIN_SECONDS = 0.2
+"""For last messages to leave a serial port, which drops what it holds when it is closed."""
 _DEFAULT_SECONDS: dict[float, float] = {mav.MAVLINK_MSG_ID_CAMERA_TRACKING_IMAGE_STATUS: 0.2}
 """Between the messages that are sent unasked."""
+_GEO_SECONDS: dict[float, float] = {
+    mav.MAVLINK_MSG_ID_CAMERA_TRACKING_GEO_STATUS: 0.2,
+    mav.MAVLINK_MSG_ID_CAMERA_FOV_STATUS: 1.0,
+}
+"""Likewise, with telemetry."""
 _INT32_MAX = (1 << 31) - 1
 _CAMERA_ID_FIELDS = {
     mav.MAV_CMD_CAMERA_TRACK_POINT: "param4",
@@ -36,28 +45,51 @@ _OLDER_REQUESTS = {
 }
 
 
-def open_mavlink(handle: SessionHandle, clips: ClipRecorder, endpoint: str, system: int, component: int) -> Connection:
+def open_mavlink(
+    handle: SessionHandle,
+    clips: ClipRecorder,
+    endpoint: str,
+    system: int,
+    component: int,
+    clients: Sequence[Client] = (),
+    *,
+    locates: bool = False,
+) -> Connection:
     """Starts to send heartbeats at once, and keeps the link up until closed."""
     open_link = link_opener(endpoint)
 
     def serve() -> Generator[None, None, None]:
         with open_link() as link:
-            camera = _Camera(handle, clips, link, system, component)
-            while True:
-                camera.send_what_is_due()
-                camera.receive(link.read(_POLL_SECONDS))
-                yield
+            camera = _Camera(handle, clips, link, system, component, clients, locates)
+            try:
+                while True:
+                    camera.send_what_is_due()
+                    camera.receive(link.read(_POLL_SECONDS))
+                    yield
+            finally:
+                with suppress(OSError):  # It may be the link that has failed.
+                    camera.leave()
 
     return Connection("the MAVLink link", serve)
 
 
 class _Camera:
-    def __init__(self, handle: SessionHandle, clips: ClipRecorder, link: Link, system: int, component: int) -> None:
-        self._handle, self._clips, self._link = handle, clips, link
+    def __init__(
+        self,
+        handle: SessionHandle,
+        clips: ClipRecorder,
+        link: Link,
+        system: int,
+        component: int,
+        clients: Sequence[Client] = (),
+        locates: bool = False,
+    ) -> None:
+        self._handle, self._clips, self._link, self._clients = handle, clips, link, clients
         self._protocol = mav.MAVLink(link, system, component)
         self._parser = _new_parser()
         self._next_heartbeat = monotonic()
-        self._intervals = dict(_DEFAULT_SECONDS)
+        self._locates, self._defaults = locates, _DEFAULT_SECONDS | (_GEO_SECONDS if locates else {})
+        self._intervals = dict(self._defaults)
         self._due: dict[float, float] = {}
         self._pending: dict[Future[None], tuple[Any, int]] = {}
         """Commands being carried out, each with the answer to give if it fails."""
@@ -71,11 +103,20 @@ class _Camera:
         for done in list(filter(Future.done, self._pending)):
             command, refusal = self._pending.pop(done)
             self._acknowledge(command, refusal if done.exception() else mav.MAV_RESULT_ACCEPTED)
+        for client in self._clients:
+            if not self._link.is_busy:
+                client.send_what_is_due(self._protocol, now)
         for message, seconds in self._intervals.items():
             # On a slow link it waits here, where it stays up to date, and not in front of the acknowledgements.
             if (late := now - self._due.get(message, now)) >= 0 and not self._link.is_busy:
                 self._due[message] = now + seconds - late % seconds  # Lateness must not add up, nor cause a burst.
                 self._send(message)
+
+    def leave(self) -> None:
+        now = monotonic()
+        if [client for client in self._clients if client.leave(self._protocol, now)]:
+            while monotonic() < now + _DRAIN_SECONDS:
+                self._link.read(_POLL_SECONDS)
 
     def receive(self, data: bytes) -> None:
         # Serial bridges split messages across datagrams, so a part is given up only when a whole message follows it.
@@ -86,6 +127,13 @@ class _Camera:
                 self._meet_autopilot(message.get_srcSystem())
             elif message.get_type() in ("COMMAND_LONG", "COMMAND_INT") and self._is_for_us(message):
                 self._obey(message)
+            if self._is_from_our_vehicle(message):
+                for client in self._clients:
+                    client.hear(message, monotonic())
+
+    def _is_from_our_vehicle(self, message: Any) -> bool:
+        system, component = message.get_srcSystem(), message.get_srcComponent()
+        return bool(system == self._protocol.srcSystem and component != self._protocol.srcComponent)
 
     def _is_for_us(self, command: Any) -> bool:
         component = command.target_component or _camera_named_in(command)
@@ -149,13 +197,16 @@ class _Camera:
         self._protocol.command_ack_send(command.command, result, **asker)
 
     def _send(self, message: float) -> None:
-        self._protocol.send(MESSAGES[message](self._handle.view, self._clips))
+        made = MESSAGES[message](self._handle.view, self._clips)
+        if message == mav.MAVLINK_MSG_ID_CAMERA_INFORMATION and self._locates:
+            made.flags |= mav.CAMERA_CAP_FLAGS_HAS_TRACKING_GEO_STATUS
+        self._protocol.send(made)
 
     def _set_interval(self, message: float, seconds: float) -> None:
         """0 asks for the default, and less for none."""
         self._intervals.pop(message, None)
         self._due.pop(message, None)
-        if (seconds := seconds or _DEFAULT_SECONDS.get(message, 0)) > 0:
+        if (seconds := seconds or self._defaults.get(message, 0)) > 0:
             self._intervals[message] = max(seconds, _POLL_SECONDS)
 
     def _send_interval(self, message: int) -> None:

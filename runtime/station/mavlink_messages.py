@@ -12,14 +12,17 @@ import numpy as np
 from pymavlink.dialects.v20 import common as mav
 
 from moetrack.runtime.commands import Add, Select
+from moetrack.runtime.geo.attitude import quaternion_of, wrapped, zoomed
+from moetrack.runtime.geo.position import Accuracy, Pose, Position
 from moetrack.runtime.geometry import Point, box_about, centre_of
-from moetrack.runtime.outputs.step import Phase
+from moetrack.runtime.outputs.step import NO_TARGET, Phase
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box
 from moetrack.runtime.station.clips import ClipRecorder
 
 _LEAST_RADIUS = 0.01
 """Of the picture's width. A radius of 0 means one pixel, which is nothing to track."""
+_UNKNOWN, _AT_INFINITY = (1 << 31) - 1, -(1 << 31)
 _CAPABILITIES = (
     mav.CAMERA_CAP_FLAGS_HAS_TRACKING_POINT
     | mav.CAMERA_CAP_FLAGS_HAS_TRACKING_RECTANGLE
@@ -102,6 +105,53 @@ def _status(view: View | None, clips: ClipRecorder) -> Any:
     )
 
 
+def _geo_status(view: View | None, clips: ClipRecorder) -> Any:
+    """A status with no position is never "active", since its coordinates would be taken for a place."""
+    target, nan = view.step.target if view else NO_TARGET, math.nan
+    if not (at := target.position):
+        status = _STATUS["idle" if target.state == "idle" else "lost"]
+        return mav.MAVLink_camera_tracking_geo_status_message(status, _UNKNOWN, _UNKNOWN, *[nan] * 10)
+    speed, heading = (nan, nan) if at.speed is None else (at.speed, math.radians(wrapped(at.heading or 0)))
+    return mav.MAVLink_camera_tracking_geo_status_message(
+        tracking_status=_STATUS[target.state],
+        lat=round(1e7 * at.latitude),
+        lon=round(1e7 * at.longitude),
+        alt=nan if at.altitude is None else at.altitude,
+        h_acc=at.error_radius,
+        v_acc=nan,
+        vel_n=speed * math.cos(heading),
+        vel_e=speed * math.sin(heading),
+        vel_d=nan,
+        vel_acc=nan,
+        dist=at.distance,
+        hdg=heading,
+        hdg_acc=nan,
+    )
+
+
+def _fov_status(view: View | None, clips: ClipRecorder) -> Any:
+    if not view or not (pose := view.step.pose):
+        return mav.MAVLink_camera_fov_status_message(_uptime_ms(), *[_UNKNOWN] * 6, [math.nan] * 4, math.nan, math.nan)
+    from moetrack.runtime.geo.ground import ground_position  # Runs without telemetry need not load it.
+
+    width, height = size = view.size("rgb")
+    centre = ground_position(box_about(width / 2, height / 2, 0, 0), size, pose, Accuracy())
+    without_centre = [_AT_INFINITY if pose.pitch >= 0 else _UNKNOWN] * 3
+    return mav.MAVLink_camera_fov_status_message(
+        _uptime_ms(),
+        *_coordinates(pose),
+        *(_coordinates(centre) if centre else without_centre),
+        quaternion_of(pose.yaw, pose.pitch, pose.roll).tolist(),
+        pose.field_of_view,
+        float(zoomed(pose.field_of_view, width / height)),
+    )
+
+
+def _coordinates(place: Pose | Position) -> tuple[int, int, int]:
+    millimetres = _UNKNOWN if place.altitude is None else min(max(round(1e3 * place.altitude), -_UNKNOWN), _UNKNOWN)
+    return round(1e7 * place.latitude), round(1e7 * place.longitude), millimetres
+
+
 def _capture_status(view: View | None, clips: ClipRecorder) -> Any:
     seconds = clips.seconds
     return mav.MAVLink_camera_capture_status_message(
@@ -123,5 +173,7 @@ MESSAGES: Mapping[float, Callable[[View | None, ClipRecorder], Any]] = {
     mav.MAVLINK_MSG_ID_CAMERA_SETTINGS: _settings,
     mav.MAVLINK_MSG_ID_CAMERA_CAPTURE_STATUS: _capture_status,
     mav.MAVLINK_MSG_ID_CAMERA_TRACKING_IMAGE_STATUS: _status,
+    mav.MAVLINK_MSG_ID_CAMERA_TRACKING_GEO_STATUS: _geo_status,
+    mav.MAVLINK_MSG_ID_CAMERA_FOV_STATUS: _fov_status,
 }
 """All that can be asked for, by id. Commands give ids as floats."""

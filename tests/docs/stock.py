@@ -8,6 +8,7 @@ import cv2
 
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.scripted import write_rows
+from support.telemetry import enterprise_cue, write_subtitles
 from support.videos import write_folder, write_video
 
 FRAMES = 12
@@ -50,6 +51,8 @@ def stock(word, tiny_weights, tiny_folder):
     match path.parts:
         case ["visible.mp4" | "thermal.mp4"]:
             write_recording(Path())
+        case ["flight.srt"]:
+            write_subtitles(path, [enterprise_cue()] * 2)
         case ["thermal"]:
             write_folder(path, [frame.tir for frame in scene()])
         case ["flight"]:

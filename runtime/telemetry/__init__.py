@@ -1,0 +1,1 @@
+"""The camera's pose over time, from DJI's subtitles, a CSV file or a MAVLink link."""

@@ -1,0 +1,19 @@
+"""What every source of telemetry offers."""
+
+from abc import ABC, abstractmethod
+
+from moetrack.runtime.geo.position import Pose
+from moetrack.runtime.geometry import Size
+
+
+class Telemetry(ABC):
+    @abstractmethod
+    def pose_at(self, time: float) -> Pose | None:
+        """The camera's pose for the frame at `time` seconds, or None if some part of it is not known then."""
+
+    def what_is_missing(self, time: float) -> str:
+        """Completes "there is no position while"."""
+        return "there is no telemetry"
+
+    def check_picture(self, size: Size) -> None:  # noqa: B027
+        """Raises InputError if the field of view does not hold for a picture of this width and height."""
