@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime.result import Box
-from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+from moetrack.runtime.stream.similarity import Similarity
 
 Thumbnail = NDArray[np.uint8]
 
-STILL_LEVELS, STILL_SHARE = 3, 0.03
-"""The camera stands still if under that share of the pixels change by more than that, which saves the flow."""
 GRID = 8, 6
 """Points followed by optical flow, along the picture's longer and shorter side."""
 FLOW_WINDOW, FLOW_LEVELS = 9, 3
@@ -29,8 +27,6 @@ INLIERS_FOR_ZOOM = 16
 
 def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Iterable[Box] = ()) -> Similarity | None:
     """Sparse Lucas-Kanade flow and RANSAC, in thumbnail pixels. None if too few points agree."""
-    if np.count_nonzero(cv2.absdiff(before, after) > STILL_LEVELS) < STILL_SHARE * before.size:
-        return IDENTITY
     points = _grid(*before.shape)
     for x, y, w, h in ignored:
         if w * h * math.prod(GRID) > before.size:  # RANSAC is enough for one that covers a point or two.

@@ -54,7 +54,7 @@ class Distractor:
         settings, claims = self._settings, []
         for candidate in self._candidates:
             support = self.motion.support(candidate.box)
-            surplus = candidate.score - self._identity.required_score(support, 1, unbroken=self._is_matched)
+            surplus = candidate.score - self._identity.required_score(support, unbroken=self._is_matched)
             if surplus >= 0 and support >= settings.off_course:
                 affinity = surplus + settings.support_weight * support + settings.confirmed_bonus * self._is_matched
                 claims.append(Claim(affinity, support, candidate))

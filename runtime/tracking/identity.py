@@ -36,21 +36,19 @@ class Identity:
     def vouching(self, support: float) -> float:
         return min(support / self._settings.on_course, 1)
 
-    def reacquisition_score(self, clutter: float) -> float:
-        """For a candidate that could be anywhere. `clutter` is the best score of anything else in the scene."""
+    @property
+    def reacquisition_score(self) -> float:
+        """For a candidate that could be anywhere."""
         settings = self._settings
+        like_before = self._usual - settings.return_margin
         if self.after_cut:
-            return (
-                max(self._usual - settings.return_margin + settings.stranger_margin, settings.high_score)
-                + settings.cut_margin
-            )
-        like_before = self._usual - settings.return_margin + settings.stranger_margin * self.crowding
-        forgiven = like_before - settings.patience * self.unseen_seconds
-        return max(min(forgiven, clutter + settings.clutter_margin), settings.high_score)
+            return max(like_before + settings.stranger_margin, settings.high_score) + settings.cut_margin
+        forgiven = settings.patience * self.unseen_seconds
+        return max(like_before + settings.stranger_margin * self.crowding - forgiven, settings.high_score)
 
-    def required_score(self, support: float, clutter: float, *, unbroken: bool) -> float:
+    def required_score(self, support: float, *, unbroken: bool) -> float:
         """`unbroken` is whether the last frame was confirmed."""
-        settings, off_course = self._settings, self.reacquisition_score(clutter)
+        settings, off_course = self._settings, self.reacquisition_score
         if self.after_cut:  # A flash looks like a cut, but leaves the target as and where it was.
             on_course = max(self._usual - settings.return_margin, settings.middle_score)
         elif unbroken:

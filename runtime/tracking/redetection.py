@@ -18,29 +18,17 @@ class Redetection:
     """*Home* is the target's usual box, at the place that the motion filter predicts."""
 
     def __init__(self, home: Box, frame: Frame, settings: Settings) -> None:
-        self._settings, self._home, self._began, self._time = settings, home, frame.time, frame.time
+        self._settings, self._home, self._time = settings, home, frame.time
         self._lay_tiles(frame)
         self._home_turns = cycle((False, None, True, None))
         """Whether to look at home with the first template alone, or None to go on with the tiles."""
         self._waiting: deque[Search] = deque(maxlen=settings.max_waiting)
         self._rejected: deque[tuple[float, complex]] = deque()
-        self._scores: deque[tuple[float, float]] = deque()
-        self._clutter = 0.0
-
-    @property
-    def clutter_score(self) -> float:
-        """The best score of anything rejected, or 1 until the neighbourhood has been surveyed."""
-        return self._clutter if self._time - self._began >= self._settings.survey_seconds else 1.0
 
     def predict(self, home: Box, frame: Frame) -> None:
-        survey, motion = self._settings.survey_seconds, frame.camera_motion
+        oldest, motion = frame.time - self._settings.rejected_seconds, frame.camera_motion
         self._home, self._time = home, frame.time
-        if not frame.pictures:  # An outage says nothing of the scene.
-            self._began += frame.interval
-        # Later scores count only once they are old, since each may be the target coming back.
-        while self._scores and self._scores[0][0] <= max(frame.time - survey, self._began + survey):
-            self._clutter = max(self._clutter, self._scores.popleft()[1])
-        self._rejected = deque((time, motion(place)) for time, place in self._rejected if time > frame.time - survey)
+        self._rejected = deque((time, motion(place)) for time, place in self._rejected if time > oldest)
         for index, search in enumerate(self._waiting):
             self._waiting[index] = search._replace(
                 around=box_at(motion(centre_point(search.around)), *search.around[2:])
@@ -74,18 +62,16 @@ class Redetection:
                 ):
                     self._waiting.append(Search("verify", self.plausible(one.box), search.first_only))
                     break
-        elif free and free[0].score >= settings.low_score and search.purpose != "retry":
-            # A tile gives only a rough box, and the other templates may know the target better.
-            self._scores.append((self._time, free[0].score))
+        elif not free or free[0].score < settings.low_score:
+            self.reject(search.around)
+        elif search.purpose == "retry":
+            self.reject(free[0].box)
+        else:  # A tile gives only a rough box, and the other templates may know the target better.
             self._waiting.appendleft(Search("retry", self.plausible(free[0].box), not search.first_only))
-        elif free and free[0].score >= settings.low_score:
-            self.reject(free[0].box, free[0].score)
-        else:
-            self.reject(search.around, free[0].score if free else 0)
 
-    def reject(self, box: Box, score: float) -> None:
+    def reject(self, box: Box) -> None:
+        """Searching it again at once would keep the next best from its turn."""
         self._rejected.append((self._time, centre_point(box)))
-        self._scores.append((self._time, score))
 
     def plausible(self, box: Box) -> Box:
         """The target may have come nearer or receded, but clutter has any size."""

@@ -76,8 +76,6 @@ class Settings:
     """Added for a candidate off course, where there are look-alikes."""
     patience: float = 0.09
     """Forgiven for each second unseen, because the target's look goes on changing."""
-    clutter_margin: float = 0.05
-    """Above all else in the scene, at which a changed target is taken back sooner."""
     cut_margin: float = 0.1
     """Above the usual score, in another scene."""
     hint_score: float = 0.1
@@ -103,8 +101,8 @@ class Settings:
     # Re-detection.
     home_spread: float = 1.5
     """In sizes: while the prediction is this good, every other search is at it."""
-    survey_seconds: float = 0.33
-    """About one pass over the neighbourhood, and how long a rejected place is left alone."""
+    rejected_seconds: float = 0.33
+    """How long a rejected place is left alone."""
     same_place: float = 0.7
     """In sizes."""
     max_waiting: int = 3

@@ -171,11 +171,11 @@ class Track:
         support = self._predictor(candidate).support(candidate.box)
         is_turned = candidate.search.other_view != self._appearance.view.is_turned
         score = candidate.score - settings.roll_margin * is_turned
-        needed = self._identity.required_score(support, self._clutter, unbroken=unbroken)
+        needed = self._identity.required_score(support, unbroken=unbroken)
         affinity = score - needed + settings.support_weight * support
         if tentative and tentative.continues_as(candidate.box):
             needed = settings.middle_score
-            held = max(score, tentative.score) - self._identity.reacquisition_score(self._clutter)
+            held = max(score, tentative.score) - self._identity.reacquisition_score
             affinity = max(affinity, held + tentative.advantage, 0)
         elif tentative:
             needed = max(needed, tentative.score + tentative.advantage - settings.support_weight * support)
@@ -202,7 +202,7 @@ class Track:
             box, vouching = self._redetection.plausible(found.box), identity.vouching(match.support)
             self._tentative = Tentative(box, found.score, vouching, identity.crowding, settings)
             return Event.MATCHED
-        self._tentative.weigh(found.score, identity.reacquisition_score(self._clutter), frame.interval)
+        self._tentative.weigh(found.score, identity.reacquisition_score, frame.interval)
         if self._tentative.is_rejected and identity.unseen_seconds > settings.coast_seconds:
             return Event.GAVE_UP
         return Event.RECOGNISED if self._tentative.is_confirmed else Event.MATCHED
@@ -253,7 +253,7 @@ class Track:
     def _lose(self, frame: Frame) -> None:
         self._redetection = self._redetection or Redetection(self._home(frame), frame, self._settings)
         if self._tentative:
-            self._redetection.reject(self.box, self._tentative.score)
+            self._redetection.reject(self.box)
         self._tentative, self._steering = None, 0j
 
     # What to report.
@@ -299,10 +299,6 @@ class Track:
     def _candidates(self) -> list[Candidate]:
         """Of this frame, that could be the target's box."""
         return [one for search, own in self._found.items() if search.purpose not in ("tile", "scan") for one in own]
-
-    @property
-    def _clutter(self) -> float:
-        return self._redetection.clutter_score if self._redetection else 1.0
 
     def _home(self, frame: Frame) -> Box:
         return box_at(nearest_inside(self._motion.centre, frame.size), self._usual_sides.real, self._usual_sides.imag)

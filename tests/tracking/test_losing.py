@@ -90,13 +90,6 @@ def test_a_target_that_has_changed_is_taken_back_in_the_end():
     assert world.run(120, faint(0.55))[-1].state == "tracking"
 
 
-@pytest.mark.parametrize(("clutter", "found"), [(0.2, True), (0.53, False)])
-def test_a_changed_target_is_taken_back_soon_only_if_it_stands_out_from_the_clutter(clutter, found):
-    world, decoy = World(), faint(clutter, 400, name="decoy", likeness=1)
-    world.lose(30, decoy)
-    assert (world.run(20, faint(0.55, 200), decoy)[-1].state == "tracking") == found
-
-
 @pytest.mark.parametrize("speed", [13, 19, 30])
 def test_a_target_that_bolts_is_kept(speed):
     world = World(size=(2400, 480))
@@ -108,10 +101,10 @@ def test_a_target_that_bolts_is_kept(speed):
     assert result.state == "tracking"
 
 
-def test_an_outage_is_not_taken_for_an_empty_scene():
-    world = World()
+def test_after_an_outage_the_search_begins_near_home():
+    world = World(size=(1920, 1080))
     world.lose(25, available=())
-    assert {result.state for result in world.run(15, faint(0.55, 400, name="decoy", likeness=1))} == {"lost"}
+    assert world.run(8, at(400))[-1].box == pytest.approx((400, 200, 20, 20))
 
 
 def test_a_target_is_found_though_every_other_frame_is_dropped():
