@@ -1,5 +1,6 @@
 """Checks what a tracker is given, and joins the stream, the tracks and the back end."""
 
+import ctypes
 import logging
 import os
 import threading
@@ -191,6 +192,9 @@ def _close_in_turn(lock: threading.Lock, backend: Backend, process: int) -> None
     if os.getpid() == process:
         with lock:
             backend.close()
+    else:
+        # A forked child must never free it, because ONNX Runtime would join threads that only the parent has.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(backend))
 
 
 def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
