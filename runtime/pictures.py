@@ -1,8 +1,7 @@
 """Checks the arrays that users hand in, and describes their memory to the extension."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +28,7 @@ class DeviceArray(Protocol):
 Array = NDArray[Any] | DeviceArray | YuvPicture
 
 
-@dataclass(frozen=True)
-class PictureView:
+class PictureView(NamedTuple):
     native: _native.Picture
     address: int
     owner: Array
@@ -39,6 +37,8 @@ class PictureView:
     """The CUDA stream that may still be writing a picture on the device."""
     gain_about: Callable[[Box], Gain | None] | None = None
     """Set for a deep picture whose gain follows the place that is looked at."""
+    keep: Callable[[Box], "Retake | None"] | None = None
+    """Copies the surroundings of a box, where the picture may have an overlay that is not known yet."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -65,6 +65,10 @@ class PictureView:
     def transformed(self, matrix: Sequence[Sequence[float]]) -> "PictureView":
         """The same pixels, read through a 2x3 affine map from the new view's coordinates to this one's."""
         return PictureView(self.native.transformed(matrix), self.address, self.owner, self.producer_stream)
+
+
+Retake = Callable[[], PictureView | None]
+"""Gives a kept part of a picture each time that more of the overlay can be removed from it."""
 
 
 def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "bgr") -> PictureView:

@@ -11,6 +11,7 @@ from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Absence, Box, Modality
 from moetrack.runtime.stream.camera import Camera
 from moetrack.runtime.stream.frame import CameraMotion, Frame
+from moetrack.runtime.stream.overlay import Overlay
 from moetrack.runtime.stream.polarity import PolarityCamera
 from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.stream.thermal import ThermalReader
@@ -33,6 +34,7 @@ class Stream:
         self._thermal = ThermalReader(validator, plain=plain)
         self._thermal_camera = PolarityCamera(validator.device, size)
         self._cameras: dict[Modality, Camera] = {"rgb": Camera(validator.device, size), "tir": self._thermal_camera}
+        self._overlays: dict[Modality, Overlay] = {}
         self._time: float | None = None
         self._interval = DEFAULT_INTERVAL
         self._last_given: float | None = None
@@ -57,6 +59,12 @@ class Stream:
             thermal = fresh[1].motion(targets).motion
             if thermal and abs(math.log(thermal.zoom / motion.zoom)) > ZOOMING:
                 thermal_motion = thermal
+        pictures = dict(pictures)
+        for modality, picture in pictures.items():
+            if overlay := self._overlay_of(modality, picture):
+                if modality not in repeating:
+                    overlay.advance(picture, motion if continuity == "continuous" else None, targets)
+                pictures[modality] = overlay.hide(picture)
         fault = partial(self._fault, pictures)
         return Frame(
             pictures, self.size, now, self._interval, motion, continuity, second_guess, thermal_motion, repeating, fault
@@ -66,11 +74,23 @@ class Stream:
         """For a target that is added between two frames. Its camera motion leads to the stream's latest frame."""
         if thermal := pictures.get("tir"):
             pictures = {**pictures, "tir": self._thermal.revisit(thermal)}
+        pictures = {
+            modality: overlay.hide(picture) if (overlay := self._overlay_of(modality, picture)) else picture
+            for modality, picture in pictures.items()
+        }
         motions = (self._cameras[modality].motion_from(picture) for modality, picture in pictures.items())
         motion = next(filter(None, motions), IDENTITY)
         return Frame(
             pictures, self.size, self._time or 0.0, self._interval, motion, fault=partial(self._fault, pictures)
         )
+
+    def _overlay_of(self, modality: Modality, picture: PictureView) -> Overlay | None:
+        """Cameras draw on their 8-bit video, and not on raw counts."""
+        if self._plain or picture.is_deep:
+            return None
+        if modality not in self._overlays:
+            self._overlays[modality] = Overlay(self._validator.device, picture.size)
+        return self._overlays[modality]
 
     def _tick(self, time: float | None) -> float:
         """The stream's own clock starts at 0, so that frames with and without a time can follow one another."""

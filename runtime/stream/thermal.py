@@ -1,7 +1,6 @@
 """Tells the crop how to read each thermal picture: its palette, gain, polarity and alignment. No pixel is changed."""
 
 from copy import copy
-from dataclasses import replace
 from functools import partial
 
 from moetrack.runtime.pictures import PictureView
@@ -41,7 +40,7 @@ class ThermalReader:
             seen = survey.whole_range() if self._plain else survey.scene_range()
             picture.native.black, picture.native.gain = gain.update(seen)
             if not self._plain:
-                picture = replace(picture, gain_about=partial(survey.gain_about, picture))
+                picture = picture._replace(gain_about=partial(survey.gain_about, picture))
         if self._is_inverted:
             picture.native.invert()
         if self._alignment:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from moetrack.runtime.backends.search import Response, SearchInput, SearchRequest, Template
 from moetrack.runtime.geometry import Peak
-from moetrack.runtime.pictures import PictureView
+from moetrack.runtime.pictures import PictureView, Retake
 from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Modality
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.cameras import CameraSelection
@@ -34,6 +34,8 @@ class Appearance:
         self._projections: dict[Modality, Projection] = {}
         """Of the latest request."""
         self._updates: dict[Update, TemplateRequest] = {}
+        self._retakes: dict[Modality, tuple[Retake, Projection]] = {}
+        """A first template may show an overlay that is found only later."""
         seeing = [one for one in frame.pictures if not frame.fault(one, box, 0)]
         first = seeing if experts_to_run(seeing, pinned, settings.fused_only) else frame.pictures
         self._schedule([Update(one, replaces_first=True) for one in first], box, frame)
@@ -77,6 +79,9 @@ class Appearance:
         self._schedule(self.templates.due(match, fit), box, frame)
 
     def wanted_templates(self) -> list[TemplateRequest]:
+        for one, (retake, shown) in self._retakes.items():
+            if clean := retake():
+                self._updates[Update(one, replaces_first=True)] = one, shown.picture(clean), shown.box
         return list(self._updates.values())
 
     def store_templates(self, templates: Sequence[Template]) -> None:
@@ -87,8 +92,12 @@ class Appearance:
     def _schedule(self, updates: Sequence[Update], box: Box, frame: Frame) -> None:
         for update in updates:
             around = self.cameras.in_camera(update.modality, box)
-            shown, picture = self.view.about(around), frame.pictures[update.modality].exposed_for(around)
-            self._updates[update] = update.modality, shown.picture(picture), shown.box
+            shown, picture = self.view.about(around), frame.pictures[update.modality]
+            self._updates[update] = update.modality, shown.picture(picture.exposed_for(around)), shown.box
+            if update.replaces_first:
+                self._retakes.pop(update.modality, None)
+                if retake := picture.keep and picture.keep(around):
+                    self._retakes[update.modality] = retake, shown
 
     def _box_of(self, expert: Expert, peak: Peak) -> Box:
         box = self._projections[MODALITIES_OF[expert][0]].box_of(peak)

@@ -1,0 +1,164 @@
+"""Learns one camera's reticles and burnt-in text, a little at a time and only where the targets are."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import cv2
+import numpy as np
+
+from moetrack.runtime.backends.interface import Device
+from moetrack.runtime.geometry import Size, centre_of, centre_point
+from moetrack.runtime.pictures import PictureView, view_picture
+from moetrack.runtime.result import Box
+from moetrack.runtime.stream.overlay_mask import Area, OverlayMask
+from moetrack.runtime.stream.overlay_strokes import (
+    MIN_STROKE,
+    Mask,
+    Patch,
+    find_reticle,
+    find_still_strokes,
+    may_be_target,
+    with_fringe,
+)
+from moetrack.runtime.stream.similarity import Similarity
+
+RADIUS = 64
+"""Of the patches that are examined, in cells."""
+CYCLE_FRAMES = 28
+"""The middle of the picture and one target's surroundings are each examined once in so many frames."""
+DOUBT_FRAMES = 4
+"""The same for a reticle that may be a target. It must be settled before the target leaves it."""
+LOOKS, MIN_MOVE = 3, 4
+"""A stroke must be the same in so many patches, between which the scene has moved by so many cells."""
+BOX_MARGIN = 0.15
+"""On each side of a box, as a share of its size, for the parts of a target that stick out."""
+MAX_KEPT_RADIUS = 256
+"""In cells. Strokes are a small part of a larger template."""
+
+
+@dataclass
+class _Watch:
+    """One area, looked at each time that the scene has moved."""
+
+    area: Area
+    point: complex
+    """In the pixels of boxes."""
+    patches: list[Patch]
+    moved: complex = 0
+
+
+class Overlay:
+    def __init__(self, device: Device, size: Size) -> None:
+        self._mask, self._size = OverlayMask(device, size), size
+        self._frames = self._turn = 0
+        self._watch: _Watch | None = None
+        self._doubted: Patch | None = None
+        """The middle of the picture when it first showed a reticle that may be a target."""
+
+    def advance(self, picture: PictureView, motion: Similarity | None, targets: Sequence[Box]) -> None:
+        """Take a new picture, and the scene's motion since the last unless that was a jump or a cut."""
+        phase, self._frames = self._frames % CYCLE_FRAMES, self._frames + 1
+        if self._watch and motion:
+            self._follow(self._watch, picture, motion, targets)
+        else:
+            self._watch = None
+        if phase == 0 or (self._doubted is not None and phase % DOUBT_FRAMES == 0):
+            self._seek_reticle(picture, targets)
+        elif phase == 1 and targets:
+            self._begin_watch(picture, targets)
+
+    def _seek_reticle(self, picture: PictureView, targets: Sequence[Box]) -> None:
+        mask, (width, height) = self._mask, self._size
+        radius = min(RADIUS, mask.columns // 2, mask.rows // 2)
+        boxes = [_in_picture(picture, box) for box in targets]
+        is_near = any(
+            math.dist(centre_of(box), (width / 2, height / 2)) < radius * mask.cell + 3 * max(box[2:]) for box in boxes
+        )
+        if not is_near:
+            self._doubted = None
+        elif area := mask.area_about(width / 2, height / 2, radius):
+            patch = mask.read(picture, area)
+            reticle = find_reticle(patch)
+            if reticle is not None and may_be_target(reticle, self._covered(area, boxes, 0), patch, self._doubted):
+                reticle, self._doubted = None, patch if self._doubted is None else self._doubted
+            else:
+                self._doubted = None
+            mask.update(area, patch, reticle)
+
+    def hide(self, picture: PictureView) -> PictureView:
+        self._mask.apply(picture)
+        return picture._replace(keep=partial(_keep, self._mask, picture))
+
+    def _begin_watch(self, picture: PictureView, targets: Sequence[Box]) -> None:
+        self._turn += 1
+        box = targets[self._turn % len(targets)]
+        if not (area := self._mask.area_about(*centre_of(_in_picture(picture, box)), RADIUS)):
+            return
+        patch = self._mask.read(picture, area)
+        self._mask.update(area, patch, None)
+        # A slow scene needs more than one cycle.
+        if not (self._watch and len(self._watch.patches) > 1):
+            self._watch = _Watch(area, centre_point(box), [patch])
+
+    def _follow(self, watch: _Watch, picture: PictureView, motion: Similarity, targets: Sequence[Box]) -> None:
+        watch.moved += motion(watch.point) - watch.point
+        (xx, xy, _), (yx, yy, _) = picture.native.warp
+        x, y = watch.moved.real / self._mask.cell, watch.moved.imag / self._mask.cell
+        shift = round(xx * x + xy * y), round(yx * x + yy * y)
+        if math.hypot(*shift) < MIN_MOVE:
+            return
+        watch.patches.append(self._mask.read(picture, watch.area))
+        watch.moved = 0
+        if len(watch.patches) == LOOKS:
+            covered = self._covered(watch.area, [_in_picture(picture, box) for box in targets], BOX_MARGIN)
+            self._mask.update(watch.area, watch.patches[-1], find_still_strokes(watch.patches, shift, covered))
+            self._watch = None
+
+    def _covered(self, area: Area, boxes: Sequence[Box], margin: float) -> Mask:
+        covered = np.zeros((area.bottom - area.top, area.right - area.left), np.uint8)
+        for box in boxes:
+            x, y, w, h = (length / self._mask.cell for length in box)
+            x, y, across, down = x - area.left, y - area.top, margin * w + 1, margin * h + 1
+            corners = (round(x - across), round(y - down)), (round(x + w + across), round(y + h + down))
+            cv2.rectangle(covered, *corners, (255,), cv2.FILLED)
+        return covered
+
+
+class KeptPatch:
+    """A copy of what a first template showed, from which to make it again once more of the overlay is known."""
+
+    def __init__(self, mask: OverlayMask, picture: PictureView, area: Area) -> None:
+        self._mask, self._area, self._patch = mask, area, mask.read(picture, area)
+        self._settings = picture.native.copy()
+        """Its pixels are never read again."""
+        self._revision, self._hidden = mask.revision, cv2.countNonZero(mask.painted(area, self._patch))
+
+    def __call__(self) -> PictureView | None:
+        """The patch without its strokes, in the whole picture's coordinates. None unless more of them are known."""
+        if self._revision == self._mask.revision:
+            return None
+        self._revision, strokes = self._mask.revision, self._mask.painted(self._area, self._patch)
+        if cv2.countNonZero(strokes) < self._hidden + MIN_STROKE:
+            return None
+        self._hidden, cell = cv2.countNonZero(strokes), self._mask.cell
+        clean = cv2.inpaint(self._patch, with_fringe(self._patch, strokes), 2, cv2.INPAINT_TELEA)
+        view = view_picture(cv2.resize(clean, None, fx=cell, fy=cell), "rgb")
+        view.native.stand_in_for(self._settings, self._area.left * cell, self._area.top * cell)
+        return view
+
+
+def _keep(mask: OverlayMask, picture: PictureView, box: Box) -> KeptPatch | None:
+    box = _in_picture(picture, box)
+    radius = math.ceil(1.5 * max(box[2:]) / mask.cell) + 2  # Enough for a template at any roll.
+    area = mask.area_about(*centre_of(box), radius)
+    return KeptPatch(mask, picture, area) if area and radius <= MAX_KEPT_RADIUS else None
+
+
+def _in_picture(picture: PictureView, box: Box) -> Box:
+    """The upright box around that one, in the pixels of a picture that may have an alignment."""
+    (xx, xy, right), (yx, yy, down) = picture.native.warp
+    x, y = centre_of(box)
+    w, h = abs(xx) * box[2] + abs(xy) * box[3], abs(yx) * box[2] + abs(yy) * box[3]
+    return xx * x + xy * y + right - w / 2, yx * x + yy * y + down - h / 2, w, h

@@ -1,0 +1,136 @@
+"""Finds what is drawn over a patch of a picture: thin strokes that are symmetric, or stay put while the scene moves.
+
+Patches are B, G, R. A mask is 255 where it is set, as OpenCV's are.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Patch = Mask = NDArray[np.uint8]
+
+TOO_THICK = np.ones((7, 7), np.uint8)
+"""No stroke holds a square of this size."""
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+SAME_COLOUR, CONTRAST = 16, 32
+"""In levels of any channel: the most that compression changes paint, and the least by which a stroke stands out."""
+DARK, BRIGHT = 16, 192
+"""Text is drawn to be seen. Strokes whose strongest channel lies between these are taken for the scene."""
+FRINGE = 6
+"""In levels, between the mean colours of the two rings of pixels around the strokes."""
+EXACT_SHARE = 0.8
+MIN_STROKE, MIN_RETICLE = 8, 24
+"""In pixels."""
+MAX_SHARE = 0.15
+"""Of a patch. More than that is a pattern in the scene."""
+MIN_OUTSIDE = 0.2
+"""The share of a shape that must lie clear of the targets. With less, it may be a target that is held still."""
+MIN_CHANGED = 0.15
+"""The share of a shape's surroundings whose change shows that the target moves under it."""
+MIN_CONTRADICTING = 0.3
+"""The share of a stroke that the scene's motion must fail to explain. A line along the motion stays put anyway."""
+
+
+def matches(patch: Patch, other: Patch, tolerance: int = SAME_COLOUR) -> Mask:
+    return _within(cast(Patch, cv2.absdiff(patch, other)), tolerance)
+
+
+def find_reticle(patch: Patch) -> Mask | None:
+    """Strokes of one colour that are mirrored both ways about the middle of a patch with even sides."""
+    strokes = _strokes(patch)
+    # The middle is either between four pixels, or the pixel after that.
+    seeds, part = max(
+        ((_mirrored(patch[part], strokes[part]), part) for part in (np.s_[:, :], np.s_[1:, 1:])),
+        key=lambda found: cv2.countNonZero(found[0]),
+    )
+    if cv2.countNonZero(seeds) < MIN_RETICLE:
+        return None
+    painted = _coloured_like(patch[part], seeds)
+    painted &= ~cv2.morphologyEx(painted, cv2.MORPH_OPEN, TOO_THICK)
+    near = cv2.dilate(painted, NEIGHBOURS)  # Curves are not drawn quite symmetrically.
+    painted &= near[::-1] & near[:, ::-1] & near[::-1, ::-1]
+    reticle = np.zeros_like(strokes)
+    reticle[part] = _shapes(painted, [(seeds, 0.25)])
+    return reticle if MIN_RETICLE <= cv2.countNonZero(reticle) <= MAX_SHARE * reticle.size else None
+
+
+def may_be_target(shape: Mask, targets: Mask, patch: Patch, earlier: Patch | None) -> bool:
+    """Whether a shape could be a target that is held still in the middle, or a marking on one."""
+    if _share(shape, ~targets) >= MIN_OUTSIDE:
+        return False
+    fills_box = np.prod(cv2.boundingRect(shape)[2:]) > cv2.countNonZero(targets) / 2
+    if fills_box or earlier is None:
+        return True
+    around = cv2.dilate(shape, NEIGHBOURS, iterations=2) & ~shape
+    return _share(around, ~matches(patch, earlier)) < MIN_CHANGED
+
+
+def find_still_strokes(patches: Sequence[Patch], shift: tuple[int, int], targets: Mask) -> Mask | None:
+    """Strokes that are the same in all patches, although the scene moved by `shift` between the last two."""
+    *earlier, latest = patches
+    still = np.bitwise_and.reduce([matches(one, latest) for one in earlier])
+    strokes = still & ~(_within(latest, BRIGHT) & ~_within(latest, DARK)) & _strokes(latest)
+    if cv2.countNonZero(strokes) < MIN_STROKE:
+        return None
+    expected = np.roll(earlier[-1], shift[::-1], (0, 1))
+    # Something else must have changed close by, or it may be a distant part of the scene that moves less.
+    contradicting = ~matches(expected, latest, 2 * CONTRAST) & cv2.dilate(~still, NEIGHBOURS, iterations=2)
+    found = _shapes(strokes, [(contradicting, MIN_CONTRADICTING), (~targets, MIN_OUTSIDE)])
+    if not 0 < cv2.countNonZero(found) <= MAX_SHARE * found.size:
+        return None
+    # A target that is held still may touch a stroke, and has not its colour.
+    return found & (~targets | _coloured_like(latest, found & ~targets))
+
+
+def with_fringe(patch: Patch, mask: Mask) -> Mask:
+    """Adds the pixels around the strokes if they differ from those beyond: an outline, or the blur of compression."""
+    wider = cast(Mask, cv2.dilate(mask, NEIGHBOURS))
+    fringe, beyond = wider & ~mask, cv2.dilate(wider, NEIGHBOURS) & ~wider
+    difference = np.subtract(cv2.mean(patch, fringe), cv2.mean(patch, beyond))
+    return wider if np.abs(difference).max() > FRINGE else mask
+
+
+def _share(mask: Mask, other: Mask) -> float:
+    return cv2.countNonZero(mask & other) / cv2.countNonZero(mask)
+
+
+def _within(differences: Patch, most: int) -> Mask:
+    return cast(Mask, cv2.inRange(differences, np.zeros(3), np.full(3, most, float)))
+
+
+def _strokes(patch: Patch) -> Mask:
+    bright, dark = (cv2.morphologyEx(patch, kind, TOO_THICK) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    return ~_within(cast(Patch, cv2.max(bright, dark)), CONTRAST)
+
+
+def _mirrored(patch: Patch, strokes: Mask) -> Mask:
+    across = matches(patch, cast(Patch, cv2.flip(patch, 1)))
+    return strokes & across & across[::-1] & matches(patch, cast(Patch, cv2.flip(patch, 0)))
+
+
+def _coloured_like(patch: Patch, samples: Mask) -> Mask:
+    """The pixels of a colour that is common among the samples and rare elsewhere, unlike the gaps between strokes."""
+    among, everywhere = (cv2.calcHist([patch], [0, 1, 2], mask, [8] * 3, [0, 256] * 3) for mask in (samples, None))
+    colours = patch[samples > 0]
+    common = colours[(colours >> 5) @ np.array([64, 8, 1]) == np.argmax(among**2 / np.sqrt(everywhere + 1))]
+    colour = np.sort(common, axis=0)[len(common) // 2].astype(float)
+    # Paint that was not compressed is exact, which tells it from a scene of nearly its colour.
+    tolerance = 0 if (common == colour).mean() > EXACT_SHARE else CONTRAST
+    return cast(Mask, cv2.inRange(patch, colour - tolerance, colour + tolerance))
+
+
+def _shapes(mask: Mask, conditions: Sequence[tuple[Mask, float]]) -> Mask:
+    """The connected parts that are large enough, and have at least the given share in each of the other masks."""
+    count, labels = cv2.connectedComponents(mask)
+    pixels = np.flatnonzero(mask > 0)
+    owners = labels.ravel()[pixels].astype(np.intp)
+    areas = np.bincount(owners, minlength=count)
+    accepted = areas >= MIN_STROKE
+    for other, share in conditions:
+        accepted &= np.bincount(owners, other.ravel()[pixels] > 0, count) >= share * areas
+    found = np.zeros(mask.shape, np.uint8)
+    found.ravel()[pixels[accepted[owners]]] = 255
+    return found
