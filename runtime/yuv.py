@@ -83,7 +83,7 @@ class YuvPicture:
         view._layouts = [_layout(plane) for plane in (view.y, view.u, view.v)]
         return view
 
-    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a YUV picture cannot become an array without a copy")
         return self.to_bgr().astype(dtype or np.uint8, copy=False)
@@ -144,7 +144,7 @@ def _layout(plane: Any, dimensions: tuple[int, ...] = (2,)) -> NDArray[np.uint8]
         plane = np.asarray(SimpleNamespace(__array_interface__={**fields, "version": 3}))
     if plane.dtype != np.uint8 or plane.ndim not in dimensions or not plane.size:
         raise InputError(f"a YUV plane is {plane.dtype} of shape {plane.shape}; pass uint8 of shape (rows, columns)")
-    return plane
+    return np.asarray(plane)
 
 
 def _part(plane: Any, key: Any, dimensions: tuple[int, ...] = (2,)) -> Any:

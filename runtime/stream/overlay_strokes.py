@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Patch = Mask = NDArray[np.uint8]
+Patch = NDArray[np.uint8]
+Mask = NDArray[np.uint8]
 
 TOO_THICK = np.ones((7, 7), np.uint8)
 """No stroke holds a square of this size."""
@@ -22,6 +23,7 @@ DARK, BRIGHT = 16, 192
 FRINGE = 6
 """In levels, between the mean colours of the two rings of pixels around the strokes."""
 EXACT_SHARE = 0.8
+"""Paint counts as uncompressed if this share of its samples have one value."""
 MIN_STROKE, MIN_RETICLE = 8, 24
 """In pixels."""
 MAX_SHARE = 0.15
@@ -49,8 +51,8 @@ def find_reticle(patch: Patch) -> Mask | None:
     if cv2.countNonZero(seeds) < MIN_RETICLE:
         return None
     painted = _coloured_like(patch[part], seeds)
-    painted &= ~cv2.morphologyEx(painted, cv2.MORPH_OPEN, TOO_THICK)
-    near = cv2.dilate(painted, NEIGHBOURS)  # Curves are not drawn quite symmetrically.
+    painted &= ~cast(Mask, cv2.morphologyEx(painted, cv2.MORPH_OPEN, TOO_THICK))
+    near = _grown(painted)  # Curves are not drawn quite symmetrically.
     painted &= near[::-1] & near[:, ::-1] & near[::-1, ::-1]
     reticle = np.zeros_like(strokes)
     reticle[part] = _shapes(painted, [(seeds, 0.25)])
@@ -64,7 +66,7 @@ def may_be_target(shape: Mask, targets: Mask, patch: Patch, earlier: Patch | Non
     fills_box = np.prod(cv2.boundingRect(shape)[2:]) > cv2.countNonZero(targets) / 2
     if fills_box or earlier is None:
         return True
-    around = cv2.dilate(shape, NEIGHBOURS, iterations=2) & ~shape
+    around = _grown(shape, 2) & ~shape
     return _share(around, ~matches(patch, earlier)) < MIN_CHANGED
 
 
@@ -77,7 +79,7 @@ def find_still_strokes(patches: Sequence[Patch], shift: tuple[int, int], targets
         return None
     expected = np.roll(earlier[-1], shift[::-1], (0, 1))
     # Something else must have changed close by, or it may be a distant part of the scene that moves less.
-    contradicting = ~matches(expected, latest, 2 * CONTRAST) & cv2.dilate(~still, NEIGHBOURS, iterations=2)
+    contradicting = ~matches(expected, latest, 2 * CONTRAST) & _grown(~still, 2)
     found = _shapes(strokes, [(contradicting, MIN_CONTRADICTING), (~targets, MIN_OUTSIDE)])
     if not 0 < cv2.countNonZero(found) <= MAX_SHARE * found.size:
         return None
@@ -87,10 +89,14 @@ def find_still_strokes(patches: Sequence[Patch], shift: tuple[int, int], targets
 
 def with_fringe(patch: Patch, mask: Mask) -> Mask:
     """Adds the pixels around the strokes if they differ from those beyond: an outline, or the blur of compression."""
-    wider = cast(Mask, cv2.dilate(mask, NEIGHBOURS))
-    fringe, beyond = wider & ~mask, cv2.dilate(wider, NEIGHBOURS) & ~wider
+    wider = _grown(mask)
+    fringe, beyond = wider & ~mask, _grown(wider) & ~wider
     difference = np.subtract(cv2.mean(patch, fringe), cv2.mean(patch, beyond))
     return wider if np.abs(difference).max() > FRINGE else mask
+
+
+def _grown(mask: Mask, pixels: int = 1) -> Mask:
+    return cast(Mask, cv2.dilate(mask, NEIGHBOURS, iterations=pixels))
 
 
 def _share(mask: Mask, other: Mask) -> float:

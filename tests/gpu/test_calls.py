@@ -51,10 +51,11 @@ def test_so_is_a_frame_from_unaligned_cameras_and_it_gives_the_cpus_box(engines,
     results = []
     for model, device in [(BUILTIN_FOLDER, "cpu"), (engines, "cuda")]:
         with Tracker(model, device=device, alignment=halved, black_hot=True) as tracker:
-            pairs = [(frame.rgb, 60000 - 9 * frame.tir[::2, ::2].astype(np.uint16)) for frame in clip[:2]]
+            pairs = [(frame.rgb, 60000 - 9 * frame.tir[::2, ::2].astype(np.uint16)) for frame in clip[:3]]
             tracker.init(*pairs[0], clip[0].box)
+            tracker.update(*pairs[1])  # It also scans for distractors.
             driver.calls.clear()
-            results.append(tracker.update(*pairs[1]))
+            results.append(tracker.update(*pairs[2]))
             calls = dict(driver.calls)
     assert calls == {"upload": 1, "graph launch": 1, "synchronise": 1}
     assert results[1].scores == pytest.approx(results[0].scores, abs=1e-4)
