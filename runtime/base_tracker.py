@@ -18,7 +18,8 @@ from moetrack.runtime.geometry import angles_to, centre_of, checked_box, named_s
 from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert, Policy, Result
-from moetrack.runtime.stream.stream import Pictures, Stream, check_time
+from moetrack.runtime.stream.clock import check_time
+from moetrack.runtime.stream.stream import Pictures, Stream
 from moetrack.runtime.stream.validation import Validator
 from moetrack.runtime.tracking.experts import required_experts
 from moetrack.runtime.tracking.paper import PaperTrack
@@ -154,6 +155,9 @@ class BaseTracker:
                 return {}
             if pictures or self._policy == "paper":
                 self._check_size(pictures, stream)
+            for track in tracks:  # Before anything has moved on, so that a refusal changes nothing.
+                if isinstance(track, PaperTrack):
+                    track.experts_for(pictures)
             frame = stream.advance(self._needed(pictures), time, [track.box for track in tracks])
             results = step(tracks, frame, self._backend, self._settings)
             if self._field_of_view:

@@ -17,15 +17,16 @@ from moetrack.runtime.stream.shot_change import find_jump, has_same_tones, is_sa
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 
 THUMBNAIL_PIXELS = 128 * 80
-MIN_THUMBNAIL_SIDE = 16
+MIN_THUMBNAIL_SIDE, MAX_THUMBNAIL_SIDE = 16, 256
 
 
 class Camera:
     def __init__(self, device: Device, size: Size) -> None:
         self._device = device
         self._step = min(math.sqrt(size[0] * size[1] / THUMBNAIL_PIXELS), min(size) / MIN_THUMBNAIL_SIDE)
+        self._step = max(self._step, max(size) / MAX_THUMBNAIL_SIDE)
         """Pixels of the picture for each of the thumbnail."""
-        self._columns, self._rows = (min(int(side / self._step), 256) for side in size)
+        self._columns, self._rows = (max(int(side / self._step + 1e-6), 1) for side in size)
         self._samples = b""
         self._before: Thumbnail | None = None
         self._latest: Thumbnail | None = None
@@ -48,7 +49,7 @@ class Camera:
     def motion(self, targets: Iterable[Box]) -> CameraMotion:
         """Since the frame before."""
         before, latest, step = self._before, self._latest, self._step
-        if before is None or latest is None:
+        if before is None or latest is None or min(latest.shape) < MIN_THUMBNAIL_SIDE:
             return CameraMotion()
         motion = estimate_motion(before, latest, [(x / step, y / step, w / step, h / step) for x, y, w, h in targets])
         was_related, self._is_related = self._is_related, True
@@ -67,7 +68,7 @@ class Camera:
     def motion_from(self, earlier: PictureView) -> Similarity | None:
         """From a picture that it may never have seen, to its latest."""
         thumbnail = self._levels(earlier, self._sample(earlier))
-        if self._latest is None or np.array_equal(thumbnail, self._latest):
+        if self._latest is None or min(thumbnail.shape) < MIN_THUMBNAIL_SIDE or np.array_equal(thumbnail, self._latest):
             return None
         return self._in_pixels(estimate_motion(thumbnail, self._latest) or find_jump(thumbnail, self._latest))
 

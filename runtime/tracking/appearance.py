@@ -36,8 +36,9 @@ class Appearance:
         self._updates: dict[Update, TemplateRequest] = {}
         self._retakes: dict[Modality, tuple[Retake, Projection]] = {}
         """A first template may show an overlay that is found only later."""
-        seeing = [one for one in frame.pictures if not frame.fault(one, box, 0)]
-        first = seeing if experts_to_run(seeing, pinned, settings.fused_only) else frame.pictures
+        needed = [one for one in frame.pictures if one in MODALITIES_OF[pinned or "fused"]]
+        seeing = [one for one in needed if not frame.fault(one, box, 0)]
+        first = seeing if experts_to_run(seeing, pinned, settings.fused_only) else needed
         self._schedule([Update(one, replaces_first=True) for one in first], box, frame)
 
     def request(self, search: Search, frame: Frame) -> SearchRequest | None:
@@ -74,7 +75,9 @@ class Appearance:
 
     def learn(self, match: Candidate, box: Box, frame: Frame) -> None:
         """A template is kept for long, so it must show the target where it is now, and a first one show it whole."""
-        fresh = [one for one in frame.pictures if one not in frame.repeating]
+        fresh = [
+            one for one in MODALITIES_OF[self._pinned or "fused"] if one in frame.pictures.keys() - frame.repeating
+        ]
         fit = [one for one in fresh if one in self.templates.modalities or not frame.fault(one, box, -max(box[2:]) / 2)]
         self._schedule(self.templates.due(match, fit), box, frame)
 

@@ -2,7 +2,7 @@
 
 import math
 
-from moetrack.runtime.geometry import box_at, centre_point
+from moetrack.runtime.geometry import Size, box_at, centre_point, nearest_inside
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.similarity import Similarity
 from moetrack.runtime.tracking.settings import Settings
@@ -48,6 +48,11 @@ class MotionFilter:
         self._covariance += seconds * (self._velocity_variance + noise / 2)
         self._velocity_variance += noise
 
+    def confine(self, size: Size) -> None:
+        """Keep a long prediction within one picture of the picture, however the camera goes on moving."""
+        picture = complex(*size)
+        self.centre = nearest_inside(self.centre + picture, (3 * size[0], 3 * size[1])) - picture
+
     def widen(self, spread: float) -> None:
         self._position_variance += spread**2
 
@@ -70,9 +75,10 @@ class MotionFilter:
         noise = self._process_noise * math.exp(settings.noise_adaptation * (min(surprise, settings.manoeuvre) - 1))
         self._process_noise = min(max(noise, settings.min_process_noise), settings.max_process_noise)
         if surprise > settings.manoeuvre and self._seconds:  # Half of the jump is put down to a new velocity.
+            seconds = max(self._seconds, settings.manoeuvre_seconds)
             self._position_variance += squared
-            self._covariance += squared / self._seconds / 2
-            self._velocity_variance += squared / self._seconds**2
+            self._covariance += squared / seconds / 2
+            self._velocity_variance += squared / seconds**2
         self._seconds = 0.0
 
         variance = self._position_variance + settings.measurement_noise**2

@@ -1,6 +1,6 @@
 """The published algorithm: follow the most confident expert's peak under the Hann window, however weak."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from moetrack.runtime.backends.search import Response, SearchInput, SearchRequest, Template
 from moetrack.runtime.config import ModelConfig
@@ -27,11 +27,14 @@ class PaperTrack:
     def distractors(self, other_targets: Sequence[Box]) -> tuple[()]:
         return ()
 
+    def experts_for(self, available: Collection[Modality]) -> tuple[Expert, ...]:
+        ready = [modality for modality in available if modality in self._templates]
+        return required_experts(ready, self._pinned, self._config.fused_only)
+
     def predict(self, frame: Frame) -> None:
-        ready = [modality for modality in frame.pictures if modality in self._templates]
-        experts = required_experts(ready, self._pinned, self._config.fused_only)
+        experts = self.experts_for(frame.pictures)
         self._window = window_around(self.box, self._config.search_factor)
-        needed = (one for one in ready if any(one in MODALITIES_OF[expert] for expert in experts))
+        needed = MODALITIES_OF[experts[-1]]
         inputs = {one: SearchInput(frame.pictures[one], self._window, self._templates[one]) for one in needed}
         self._request = SearchRequest(inputs, experts)
 

@@ -47,7 +47,8 @@ class Registration:
         in_thermal = self._to_thermal(centre)
         if frame.thermal_motion:
             in_thermal = frame.thermal_motion(self._to_thermal(frame.camera_motion.inverse(centre)))
-            self._scale *= frame.thermal_motion.zoom / frame.camera_motion.zoom
+            scale, most = self._scale * frame.thermal_motion.zoom / frame.camera_motion.zoom, self._settings.max_zoom
+            self._scale = min(max(scale, 1 / most), most)
         elif frame.continuity == "continuous":
             # Slower than the delay, or else a box that was extrapolated with this velocity would feed it.
             rate = min(frame.interval / (self._settings.typical_delay + abs(self._delay)), 1)

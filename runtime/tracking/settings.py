@@ -37,6 +37,10 @@ class Settings:
     """How far one innovation moves the logarithm of the process noise."""
     manoeuvre: float = 10.0
     """The normalised innovation squared from which the target is taken to have changed its course."""
+    manoeuvre_seconds: float = 1 / 30
+    """The least time that such a change is spread over, since frames in a burst carry almost one time."""
+    max_zoom: float = 8.0
+    """The most that the camera's zoom changes a size that nothing has measured."""
     damping_seconds: float = 1.0
     """The time constant at which an unseen target's velocity dies away."""
     jump_spread: float = 0.5
@@ -68,9 +72,9 @@ class Settings:
     # The score that a candidate needs.
     usual_seconds: float = 0.3
     """The time constant of the target's usual score and size."""
-    max_drop: float = 0.3
+    max_drop: float = 0.25
     """Below the usual score, for a candidate on course."""
-    resume_drop: float = 0.2
+    resume_drop: float = 0.15
     """The same after a miss."""
     stranger_margin: float = 0.08
     """Added for a candidate off course, where there are look-alikes."""
@@ -83,6 +87,8 @@ class Settings:
 
     # Coasting, and tentative tracks.
     coast_seconds: float = 0.4
+    gap_frames: float = 4.0
+    """A wait longer than both that and so many of the last intervals counts as a miss."""
     tentative_miss_seconds: float = 0.1
     confirm_margin: float = 0.05
     """A frame is evidence for a tentative track from this far below the re-acquisition threshold."""

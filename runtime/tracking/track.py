@@ -1,5 +1,6 @@
 """One target under the default policy: what it searches, what it would accept, and what a match or a miss means."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import copy
 
@@ -7,6 +8,7 @@ from moetrack.runtime.backends.search import Response, SearchRequest, Template
 from moetrack.runtime.geometry import box_at, centre_point, clip_box, iou, nearest_inside, overlaps_any, touches_edge
 from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Reason, Result
 from moetrack.runtime.stream.frame import Frame
+from moetrack.runtime.stream.similarity import Similarity
 from moetrack.runtime.tracking.appearance import Appearance, TemplateRequest
 from moetrack.runtime.tracking.association import Claim
 from moetrack.runtime.tracking.candidates import Candidate, Search
@@ -40,7 +42,9 @@ class Track:
         """While lost or tentative."""
         self._steering = 0j
         """From the prediction to where faint candidates have led a coasting box."""
-        self._unmatched_seconds = 0.0
+        self._unmatched_seconds, self._interval = 0.0, math.inf
+        self._zoom_unseen = 1.0
+        """The camera's, since the target was last confirmed."""
         self._first_only = False
         """How the last match was found, which is how an unconfirmed track looks first."""
         self._expert = required_experts(frame.pictures, pinned, settings.fused_only)[0]
@@ -53,7 +57,12 @@ class Track:
         return self._distractors.tracks
 
     def predict(self, frame: Frame) -> None:
-        motion, seconds = frame.camera_motion, frame.interval
+        motion, seconds, settings = self._limited(frame.camera_motion), frame.interval, self._settings
+        if self.phase is Phase.CONFIRMED and seconds > max(
+            settings.coast_seconds, settings.gap_frames * self._interval
+        ):
+            self.phase = TRANSITIONS[self.phase, Event.MISSED]
+        self._interval = seconds
         self._searches, self._found = [], {}
         self._unmatched_seconds += seconds
         self._identity.unseen_seconds += seconds
@@ -65,6 +74,7 @@ class Track:
             self._second_guess.predict(seconds, frame.second_guess)
             self._second_guess.widen(self._settings.jump_spread)
         self._motion.predict(seconds, motion, unseen=self.phase is not Phase.CONFIRMED)
+        self._motion.confine(frame.size)
         if frame.continuity == "jump":
             self._motion.widen(self._settings.jump_spread)
         if self._tentative:
@@ -120,6 +130,15 @@ class Track:
 
     def store_templates(self, templates: Sequence[Template]) -> None:
         self._appearance.store_templates(templates)
+
+    def _limited(self, motion: Similarity) -> Similarity:
+        """A camera that flies forward zooms for ever. Past a lens's range, that says nothing of an unseen target."""
+        zoom = self._zoom_unseen * motion.zoom
+        if 1 / self._settings.max_zoom <= zoom <= self._settings.max_zoom:
+            self._zoom_unseen = zoom
+            return motion
+        linear = motion.linear / motion.zoom
+        return Similarity(linear, motion(self._motion.centre) - linear * self._motion.centre)
 
     # Where to look.
 
@@ -228,7 +247,7 @@ class Track:
         followed.w, followed.h = self.box[2:]
         if self.phase is not Phase.CONFIRMED:
             return
-        self._motion, self._tentative, self._redetection = followed, None, None
+        self._motion, self._tentative, self._redetection, self._zoom_unseen = followed, None, None, 1.0
         self._identity.confirm(found.score, frame.interval)
         appearance.templates.count_frame(frame.interval, was_check=self._searches[0].first_only)
         if found.score >= settings.high_score and not touches_edge(self.box, frame.size):

@@ -107,3 +107,21 @@ def test_a_picture_is_blank_only_where_it_is_even():
     cv2.rectangle(picture, (600, 300, 12, 12), (255, 0, 0), cv2.FILLED)
     (frame,) = frames((picture, None))
     assert [frame.fault("rgb", (x, 300, 12, 12), 0) for x in (100, 600)] == ["blank", None]
+
+
+@pytest.mark.parametrize("visible_on", [{0, 1, 8, 9}, {0, 3, 6, 9}])
+def test_a_camera_that_skips_frames_does_not_tell_the_motion_again(visible_on):
+    pictures = [moved(GROUND, shift=(6 * index, 0))[0] for index in range(10)]
+    pairs = [(picture if index in visible_on else None, picture) for index, picture in enumerate(pictures)]
+    assert sum(frame.camera_motion(630 + 330j) - (630 + 330j) for frame in frames(*pairs)) == pytest.approx(54, abs=4)
+
+
+def test_a_slower_thermal_camera_that_zooms_alike_does_not_seem_to_zoom_alone():
+    pictures = [moved(GROUND, zoom=1.02**index)[0] for index in range(10)]
+    pairs = [(picture, pictures[index // 3 * 3]) for index, picture in enumerate(pictures)]
+    assert not any(frame.thermal_motion for frame in frames(*pairs))
+
+
+def test_neither_a_burst_nor_a_gap_sets_the_rate():
+    last = frames(*[(GROUND, None)] * 5, times=[0, np.float32(0.125), 0.125, 3600, None])[-1]
+    assert last.interval == 0.125 and type(last.time) is float

@@ -177,3 +177,24 @@ def test_a_search_of_over_a_million_tiles_begins_near_home():
     order = TileOrder((8000, 8000), 12, 1, (16384, 16384))
     assert len(order.wide) > 1e6
     assert all(math.dist(tile.centre, (8000, 8000)) < 100 for tile in islice(order, 100))
+
+
+@pytest.mark.parametrize("zoom", [1.2, 1 / 1.2])
+def test_a_camera_that_zooms_for_ever_leaves_a_lost_targets_searches_of_a_useful_size(zoom):
+    world = World()
+    world.lose(300, camera_motion=Similarity(zoom))
+    assert all(10 <= request.inputs["rgb"].window.side <= 1500 for (request,) in world.rounds)
+
+
+def test_two_frames_with_one_time_give_no_wild_velocity():
+    world = World()
+    world.run(10, TARGET)
+    world.frame(at(310), interval=1e-3)
+    assert world.frame(at(310)).state == "tracking"
+
+
+@pytest.mark.parametrize(("rate", "gap", "state"), [(30, 3600, "coasting"), (1, 1, "tracking")])
+def test_what_is_there_after_a_gap_must_prove_itself_unless_the_camera_is_always_that_slow(rate, gap, state):
+    world = World(rate=rate)
+    world.run(5, TARGET)
+    assert world.frame(TARGET, interval=gap).state == state
