@@ -52,6 +52,13 @@ class Template:
     serial: int = field(default_factory=count().__next__)
 
 
+class Picture:
+    keep = None
+
+    def exposed_for(self, box):
+        return self
+
+
 class World:
     """As the real network does, an expert reports only the likeliest thing in its window."""
 
@@ -98,7 +105,7 @@ class World:
         return [Template(self._name_at(modality, box)) for modality, _, box in wanted]
 
     def _frame(self, available=BOTH, **changes):
-        return replace(Frame(dict.fromkeys(available, "a picture"), self.size, self.time, self.interval), **changes)
+        return replace(Frame(dict.fromkeys(available, Picture()), self.size, self.time, self.interval), **changes)
 
     def _name_at(self, modality, box):
         nearest = max(self.things, key=lambda thing: iou(thing.seen_by(modality), box))
