@@ -74,6 +74,18 @@ def test_device_pictures_that_are_still_being_written_track_as_host_ones(gpu, mo
         assert follow(tracker, clip[:4], lambda picture: upload(deepen(picture), finished=False)) == expected
 
 
+def test_a_palette_and_a_reticle_are_undone_on_the_device_as_on_the_cpu(gpu, engines, clip):
+    def painted(picture):
+        picture = cv2.applyColorMap(picture, cv2.COLORMAP_JET) if picture.ndim == 2 else picture.copy()
+        return cv2.drawMarker(picture, (320, 240), (255, 255, 255), cv2.MARKER_CROSS, 120, 2)
+
+    with Tracker(engines, device="cuda") as tracker, uploader(gpu) as upload, Tracker(device="cpu") as reference:
+        results = follow(tracker, clip[:4], lambda picture: upload(painted(picture)))
+        assert results == follow(tracker, clip[:4], painted)
+        expected = follow(reference, clip[:4], painted)
+    assert results[0].scores == pytest.approx(expected[0].scores, abs=0.02)
+
+
 @EACH_BACK_END
 def test_trackers_open_run_and_close_on_any_threads_at_once(model, clip):
     def open_tracker(_):
