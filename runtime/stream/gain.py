@@ -24,6 +24,7 @@ BOX_REACH = 6
 """What lies further from a box's own levels than so many times its contrast does not set its gain."""
 SCENE_REACH = 20
 """The same for the whole scene, in units of its spread."""
+LARGEST = float(np.finfo(np.float32).max)
 
 Range = tuple[float, float]
 
@@ -57,23 +58,26 @@ class Survey:
         return near and _gain_for((min(low, near[0]), max(high, near[1])))
 
     def _range_near(self, low: float, high: float, reach: float) -> Range | None:
-        first = self._ordered.searchsorted(np.float32(low - reach))
-        last = self._ordered.searchsorted(np.float32(high + reach), "right")
+        first = self._ordered.searchsorted(np.float32(max(low - reach, -LARGEST)))
+        last = self._ordered.searchsorted(np.float32(min(high + reach, LARGEST)), "right")
         return _range_of(self._ordered[first:last]) or self.whole_range()
 
 
 class ThermalGain:
     """Percentile gain for one stream, smoothed over time so that brightness does not jump between frames."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_shrink: float = math.inf) -> None:
+        self._max_shrink = max_shrink
+        """A range that narrows by more than this factor, as after a corrupt frame, is followed at once."""
         self._range: Range | None = None
 
     def update(self, seen: Range | None) -> Gain:
         if seen:
             (low, high), (old_low, old_high) = seen, self._range or seen
             # After a shutter calibration the levels can leave the old range altogether; creeping there would be blind.
-            rate = 1.0 if low > old_high or high < old_low else RATE
-            self._range = old_low + rate * (low - old_low), old_high + rate * (high - old_high)
+            has_jumped = low > old_high or high < old_low or old_high - old_low > self._max_shrink * (high - low)
+            followed = old_low + RATE * (low - old_low), old_high + RATE * (high - old_high)
+            self._range = seen if has_jumped else followed
         return _gain_for(self._range or (0.0, 1.0))
 
     def to_8_bit(self, picture: NDArray[Any]) -> NDArray[np.uint8]:

@@ -8,13 +8,16 @@ from moetrack.runtime.stream.gain import Survey, ThermalGain
 from moetrack.runtime.stream.palette import Palette
 from moetrack.runtime.stream.validation import Validator
 
+MAX_SHRINK = 16
+"""With a range that is much wider than this, the scene would count as blank."""
+
 
 class ThermalReader:
     """`plain` applies only what the user declared, and one gain for the whole picture."""
 
     def __init__(self, validator: Validator, *, plain: bool) -> None:
         self._device, self._alignment, self._plain = validator.device, validator.alignment, plain
-        self._gain, self._palette = ThermalGain(), Palette(validator.device)
+        self._gain, self._palette = ThermalGain() if plain else ThermalGain(MAX_SHRINK), Palette(validator.device)
         self._is_inverted = validator.black_hot
 
     def advance(self, picture: PictureView) -> PictureView:

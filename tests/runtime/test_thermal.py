@@ -54,6 +54,16 @@ def test_a_fire_telemetry_or_a_cold_sky_leaves_the_target_its_contrast(clip, gre
     assert crops([disturbed], clip[0].box, plain=True).std() < before.std() / 4
 
 
+@pytest.mark.parametrize("ends", [(1e30, 2e30), (-3.4e38, 3.4e38)])
+def test_a_corrupt_float_frame_does_not_affect_the_next(clip, greys, ends):
+    corrupt = np.random.default_rng(0).uniform(*ends, greys[0].shape).astype(np.float32)
+    picture, box = greys[0].astype(np.float32), clip[0].box
+    *_, (frame, levels) = play([picture, corrupt, picture], box)
+    assert np.array_equal(levels, crops([picture], box)[0])
+    assert frame.fault("tir", box, 0) is None
+    assert crops([corrupt, picture], box, plain=True).shape[0] == 2
+
+
 def test_an_ordinary_deep_picture_has_the_gain_of_the_whole(clip, greys):
     pictures = [centikelvin(greys[0])]
     assert crops(pictures, clip[0].box).std() == pytest.approx(crops(pictures, clip[0].box, plain=True).std(), rel=0.3)
