@@ -21,7 +21,7 @@ ALLOCATION_GRANULE = 2 << 20
 def oracle(**settings):
     """PyTorch on the CPU; without it, the built-in graphs, which were checked against it when they were exported."""
     model = import_module("moetrack.model.backend").TorchModel.load() if find_spec("torch") else None
-    return Tracker(model, device="cpu", **settings)
+    return Tracker(model, device="cpu", threads=1, **settings)
 
 
 @EACH_BACK_END
@@ -43,8 +43,16 @@ def test_the_track_is_the_oracles_in_closed_loop(gpu, model, product, clip, expe
 def test_a_target_is_lost_and_found_elsewhere_as_by_the_oracle(model, clip):
     def track(tracker):
         follow(tracker, clip[:7])
-        gone = [tracker.update(np.flipud(clip[0].rgb) // 8, None) for _ in range(15)]
-        return gone + [tracker.update(np.roll(clip[6].rgb, 150, 1), None) for _ in range(20)]
+        gone = [tracker.update(moved(clip[6 + index % 2], None), None) for index in range(15)]
+        return gone + [tracker.update(moved(clip[6 + index % 2], 150), None) for index in range(20)]
+
+    def moved(frame, pixels):
+        x, y, w, h = np.add(frame.box, (-4, -4, 8, 8)).astype(int)
+        picture = frame.rgb.copy()
+        picture[y : y + h, x : x + w] = 96
+        if pixels:
+            picture[y : y + h, x + pixels : x + pixels + w] = frame.rgb[y : y + h, x : x + w]
+        return picture
 
     with Tracker(model, device="cuda") as tracker, oracle() as reference:
         results, expected = track(tracker), track(reference)
@@ -79,7 +87,11 @@ def test_a_palette_and_a_reticle_are_undone_on_the_device_as_on_the_cpu(gpu, eng
         picture = cv2.applyColorMap(picture, cv2.COLORMAP_JET) if picture.ndim == 2 else picture.copy()
         return cv2.drawMarker(picture, (320, 240), (255, 255, 255), cv2.MARKER_CROSS, 120, 2)
 
-    with Tracker(engines, device="cuda") as tracker, uploader(gpu) as upload, Tracker(device="cpu") as reference:
+    with (
+        Tracker(engines, device="cuda") as tracker,
+        uploader(gpu) as upload,
+        Tracker(device="cpu", threads=1) as reference,
+    ):
         results = follow(tracker, clip[:4], lambda picture: upload(painted(picture)))
         assert results == follow(tracker, clip[:4], painted)
         expected = follow(reference, clip[:4], painted)
