@@ -29,7 +29,7 @@ def run_session(
 ) -> Summary:
     """Track to the end of the feed, or until a signal, which takes effect between two frames."""
     print(tracker.description, file=sys.stderr)
-    stream, tally = StreamInfo(feed.modalities, feed.fps, feed.length, feed.is_live), Tally()
+    stream, tally = StreamInfo(feed.modalities, feed.fps, feed.length, feed.is_live, feed.goes_on_after), Tally()
     with progress_bar("Tracking", feed.length, shown=show_progress and not feed.is_live) as advance:
         session = Session(tracker, stream, [*sinks, tally, lambda view: advance()], boxes, handle, locate)
         with on_stop_signal(lambda number: session.stop()) as caught, closing(feed.captures):

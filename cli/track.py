@@ -26,6 +26,7 @@ from moetrack.cli.trackers import (
     threads_beside_video,
 )
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.outputs.formats import BoxFormat, format_of
 
 _PREVIEW_ADDRESS = "127.0.0.1:8765"
 
@@ -42,7 +43,10 @@ def track(
         list[str] | None,
         typer.Option(metavar="x,y,w,h", help="A target in the first frame. Repeat it for more."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Write x,y,w,h rows, or MOTChallenge's for several targets.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the boxes. .csv, .xml and .mot.txt choose a format.")] = None,
+    box_format: Annotated[
+        BoxFormat | None, typer.Option("--format", help="Of the boxes.", show_default="by the name")
+    ] = None,
     log: Annotated[Path | None, typer.Option(help="Write one JSON object for each frame.")] = None,
     video: Annotated[Path | None, typer.Option(help="Write a side-by-side MP4.")] = None,
     overwrite: OverwriteOption = False,
@@ -107,7 +111,12 @@ def track(
 
         feed = stack.enter_context(cameras.open_feed())
         geo.check_feed(feed.is_live)
+        form = box_format or format_of(out)
+        if feed.is_live and form == "cvat":
+            raise InputError("CVAT's XML is written at the end, so a power cut would lose it; record cameras as .csv")
         has_output = out or log or video or geo.geojson or geo.kml or as_json or (has_station and feed.is_live)
+        if box_format and has_output and not out:
+            raise InputError("--format is that of the boxes; give --out too, or `--out -` to print them")
         names = Destinations(out if has_output else STANDARD_OUTPUT, log, video, geo.geojson, geo.kml)
         recordings = [] if feed.is_live else [*map(Path, cameras.sources.values())]
         names.check([*recordings, *extras.inputs, *filter(None, [alignment])], model)
@@ -127,7 +136,8 @@ def track(
             field_of_view=field_of_view,
         )
         stack.enter_context(tracker)
-        recorder = stack.enter_context(closing(Recorder(names, claim, may_add=bool(preview or preview_at))))
+        recorder = Recorder(names, claim, box_format=form, may_add=bool(preview or preview_at))
+        stack.callback(recorder.close)
         show_progress = STANDARD_OUTPUT not in names.paths
         stack.callback(extras.stop)
         summary = run_session(

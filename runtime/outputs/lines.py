@@ -19,7 +19,7 @@ class LineFile:
 
     def write(self, lines: str) -> None:
         """On a full disk, none of `lines` stays."""
-        data, written = lines.encode("ascii"), 0
+        data, written = lines.encode(), 0
         with writing(self.name):
             try:
                 while written < len(data):

@@ -8,12 +8,13 @@ from pathlib import Path
 from moetrack.runtime.claims import CHECKPOINT_SECONDS, Claim, is_stream
 from moetrack.runtime.errors import writing
 from moetrack.runtime.outputs.background import BackgroundWriter
-from moetrack.runtime.outputs.boxes import BoxWriter
 from moetrack.runtime.outputs.destinations import Destinations
+from moetrack.runtime.outputs.formats import BoxFormat
 from moetrack.runtime.outputs.lines import LineFile
 from moetrack.runtime.outputs.log import log_line
 from moetrack.runtime.outputs.maps import GEOJSON, KML, MapWriter
 from moetrack.runtime.outputs.step import Step
+from moetrack.runtime.outputs.tracks import track_writer
 from moetrack.runtime.outputs.view import View
 
 _STEP_BACKLOG = 4096
@@ -28,10 +29,16 @@ class Recorder:
     """
 
     def __init__(
-        self, destinations: Destinations, claim: Claim, *, captions: Sequence[str] = (), may_add: bool = False
+        self,
+        destinations: Destinations,
+        claim: Claim,
+        *,
+        box_format: BoxFormat = "boxes",
+        captions: Sequence[str] = (),
+        may_add: bool = False,
     ) -> None:
         self._destinations, self._claim, self._captions, self._may_add = destinations, claim, captions, may_add
-        self._is_open = False
+        self._box_format, self._is_open = box_format, False
         self._texts: list[Callable[[Step], None]] = []
         self._video: BackgroundWriter[View] | None = None
         self._stack = ExitStack()
@@ -59,7 +66,7 @@ class Recorder:
         enter(_checkpointing(self._claim))
         if names.boxes:
             file = enter(closing(LineFile(names.boxes)))
-            self._add_text(file.name, enter(closing(BoxWriter(file, first.step, self._may_add))).write, first)
+            self._add_text(file.name, enter(track_writer(file, self._box_format, first, may_add=self._may_add)), first)
         if names.log:
             log = enter(closing(LineFile(names.log)))
             self._add_text(log.name, lambda step: log.write(log_line(step)), first)

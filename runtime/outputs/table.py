@@ -3,10 +3,10 @@
 import csv
 import io
 from collections.abc import Callable, Mapping
-from time import monotonic, time
 
 from moetrack.runtime.outputs.boxes import confidence_of, decimal
 from moetrack.runtime.outputs.formats import DEFAULT_LABEL
+from moetrack.runtime.outputs.log import unix_time
 from moetrack.runtime.outputs.step import Step
 
 COLUMNS = ["frame", "time", "id", "x", "y", "w", "h", "confidence", "state", "label"]
@@ -20,7 +20,7 @@ class TableWriter:
         write(mark + ",".join(COLUMNS) + "\n")
 
     def write(self, step: Step) -> None:
-        seconds = step.video_time if step.time is None else time() - monotonic() + step.time
+        seconds = step.video_time if step.time is None else unix_time(step.time)
         moment = step.index, "" if seconds is None else decimal(seconds)
         text = io.StringIO()
         rows = csv.writer(text, lineterminator="\n")

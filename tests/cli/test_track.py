@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import time
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
@@ -226,3 +227,9 @@ def test_the_demo_keeps_its_target_while_each_camera_is_blind(tmp_path):
         assert blind not in {entry["expert"] for entry in entries}
     assert len(read_with_opencv(out / "video.mp4")) == 120
     assert cv2.imread(str(out / "experts.png")).std() > 10
+
+
+def test_cvat_tracks_end_where_tracking_does(options, tmp_path):
+    succeed("moetrack", *words(options | {"--out": "t.xml", "--start": 0.04, "--end": 0.16, "--threads": 1}))
+    boxes = ElementTree.parse(tmp_path / "t.xml").iter("box")
+    assert [box.get("frame") + box.get("outside") for box in boxes] == ["10", "20", "30", "41"]
