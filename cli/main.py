@@ -16,6 +16,7 @@ from moetrack.cli.export import export
 from moetrack.cli.import_ import import_checkpoint
 from moetrack.cli.label import label
 from moetrack.cli.passwords import refuse_misplaced_addresses
+from moetrack.cli.review import review
 from moetrack.cli.score import score
 from moetrack.cli.signals import on_stop_signal
 from moetrack.cli.track import track
@@ -64,6 +65,7 @@ def _before_any_command(
 
 app.command()(demo)
 app.command()(track)
+app.command()(review)
 app.command("import")(import_checkpoint)
 app.command()(export)
 app.command()(score)

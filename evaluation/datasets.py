@@ -14,6 +14,7 @@ from moetrack.evaluation.picture_paths import find_pictures
 from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import MODALITIES
+from moetrack.runtime.review.provenance import PROVENANCE
 
 __all__ = ["Dataset", "LabelledSequence", "open_dataset", "open_datasets"]
 
@@ -54,6 +55,8 @@ class Dataset:
             yield f"this covers {count} of {name}'s sequences, not {sizes}, so it does not compare with papers"
         if by_model := sum((one.folder / "model-labelled.json").is_file() for one in self.sequences):
             yield f"{by_model} of {count} sequences are model-labelled, so they measure agreement with that model"
+        if reviewed := sum((one.folder / PROVENANCE).is_file() for one in self.sequences):
+            yield f"{reviewed} of {count} sequences are tracker output that was reviewed, so they favour that tracker"
 
     def missing_cameras(self) -> Iterator[str]:
         """One camera is allowed, so a second one under a name that is not looked for would otherwise go unnoticed."""

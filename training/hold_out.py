@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from moetrack.evaluation.datasets import LabelledSequence
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.review.provenance import read_provenance
 from moetrack.training.labelling.track_folder import read_record
 
 MIN_CLIPS = 3
@@ -31,5 +32,7 @@ def held_out_of(sequences: Sequence[LabelledSequence], names: Sequence[str], sha
 
 
 def _clip_of(sequence: LabelledSequence) -> str:
+    if reviewed := read_provenance(sequence.folder):
+        return reviewed.recording
     record = read_record(sequence.folder)
     return record.clip if record else str(sequence.picture_path("rgb") or sequence.picture_path("tir"))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 BoxFormat = Literal["boxes", "mot", "csv", "cvat"]
+ExportFormat = Literal[BoxFormat, "video", "dataset"]
 
 DEFAULT_LABEL = "object"
 _BY_ENDING: dict[str, BoxFormat] = {".mot": "mot", ".mot.txt": "mot", ".csv": "csv", ".xml": "cvat"}
@@ -12,3 +13,7 @@ _BY_ENDING: dict[str, BoxFormat] = {".mot": "mot", ".mot.txt": "mot", ".csv": "c
 def format_of(path: Path | None) -> BoxFormat:
     name = path.name.lower() if path else ""
     return next((form for ending, form in _BY_ENDING.items() if name.endswith(ending)), "boxes")
+
+
+def export_format_of(path: Path) -> ExportFormat:
+    return "video" if path.suffix.lower() == ".mp4" else format_of(path) if path.suffix else "dataset"

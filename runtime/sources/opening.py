@@ -33,20 +33,9 @@ def open_feed(
 
     `tir_offset` is added to the thermal camera's times to put them on the visible one's clock. All three are seconds.
     """
-    if not sources:
-        raise InputError("there is nothing to track in; give --rgb, --tir or both")
-    if stray := regions.keys() - sources.keys():
-        raise InputError("--{0}-region has no source; give --{0} too, even if it is the same one".format(*stray))
-    if not math.isfinite(tir_offset) or (tir_offset and len(sources) < len(MODALITIES)):
-        raise InputError("--tir-offset is a number of seconds between two cameras; give it with --rgb and --tir")
-    if not 0 <= start < end:
-        raise InputError("--start and --end are seconds from the recording's beginning; give an end after the start")
-    are_live = {_is_live(source, modality) for modality, source in sources.items()}
-    if len(are_live) > 1:
-        raise InputError("one source is a recording and the other a camera; give two of a kind")
-
+    is_live = are_cameras(sources, regions, tir_offset, start, end)
     decoder = hardware_decoder() if use_hardware else None
-    if are_live == {False}:
+    if not is_live:
         recording = Recording({name: Path(source) for name, source in sources.items()}, regions, tir_offset, decoder)
         length = round(min(end, recording.duration) * recording.fps) - round(start * recording.fps)
         if start and length < 1:
@@ -62,6 +51,24 @@ def open_feed(
     readers = {source: _reader(source, name, decoder) for source, name in names.items()}
     with closing(FrameSynchroniser({one: readers[sources[one]] for one in modalities}, tir_offset)) as cameras:
         yield Feed((replace(one, pair=split(one.pair, regions)) for one in cameras.captures()), modalities)
+
+
+def are_cameras(
+    sources: Mapping[Modality, str], regions: Mapping[Modality, Region], tir_offset: float, start: float, end: float
+) -> bool:
+    """False for recordings. Raises InputError for options that do not go together, and opens nothing."""
+    if not sources:
+        raise InputError("there is nothing to track in; give --rgb, --tir or both")
+    if stray := regions.keys() - sources.keys():
+        raise InputError("--{0}-region has no source; give --{0} too, even if it is the same one".format(*stray))
+    if not math.isfinite(tir_offset) or (tir_offset and len(sources) < len(MODALITIES)):
+        raise InputError("--tir-offset is a number of seconds between two cameras; give it with --rgb and --tir")
+    if not 0 <= start < end:
+        raise InputError("--start and --end are seconds from the recording's beginning; give an end after the start")
+    are_live = {_is_live(source, modality) for modality, source in sources.items()}
+    if len(are_live) > 1:
+        raise InputError("one source is a recording and the other a camera; give two of a kind")
+    return are_live.pop()
 
 
 def _is_live(source: str, modality: Modality) -> bool:

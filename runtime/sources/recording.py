@@ -20,7 +20,7 @@ logger = logging.getLogger("moetrack")
 
 _RAGGED_END = 1.0
 """Seconds. Two cameras stop at slightly different moments, and so small a difference is no news."""
-_NEAR = 30
+NEAR_FRAMES = 30
 """Frames that are quicker to decode than to seek over."""
 
 
@@ -98,7 +98,7 @@ class Recording:
             with closing(self.captures(time)) as captures:
                 found = next(captures, None)
                 ahead = -math.inf if found is None else index - (found.index or 0)
-                if 0 <= ahead <= _NEAR or high - low < 1e-3:
+                if 0 <= ahead <= NEAR_FRAMES or high - low < 1e-3:
                     yield from (one for one in chain([found], captures) if one and (one.index or 0) >= index)
                     return
             # At an uneven rate the guess misses, so the search narrows from both sides.

@@ -18,8 +18,8 @@ class Region:
     """A half by name, or x,y,w,h in pixels."""
 
     def __init__(self, text: str) -> None:
-        self._text = text.replace(" ", "")
-        if self._text not in _HALVES and not re.fullmatch(r"\d+,\d+,[1-9]\d*,[1-9]\d*", self._text):
+        self.text = text.replace(" ", "")
+        if self.text not in _HALVES and not re.fullmatch(r"\d+,\d+,[1-9]\d*,[1-9]\d*", self.text):
             raise InputError(f"{text!r} is not a region; give {', '.join(_HALVES)}, or x,y,w,h in whole pixels")
 
     def of(self, picture: Decoded) -> Decoded:
@@ -29,7 +29,7 @@ class Region:
 
     def _slices(self, picture: Decoded) -> tuple[slice, slice]:
         height, width = picture.shape[:2]
-        match self._text:
+        match self.text:
             case "left":
                 return np.s_[:, : width // 2]
             case "right":
@@ -38,16 +38,16 @@ class Region:
                 return np.s_[: height // 2, :]
             case "bottom":
                 return np.s_[height - height // 2 :, :]
-        x, y, w, h = map(int, self._text.split(","))
+        x, y, w, h = map(int, self.text.split(","))
         if x + w > width or y + h > height:
-            raise InputError(f"the region {self._text} reaches outside the {width}x{height} picture; make it fit")
+            raise InputError(f"the region {self.text} reaches outside the {width}x{height} picture; make it fit")
         return np.s_[y : y + h, x : x + w]
 
     def origin(self, width: int, height: int) -> tuple[int, int]:
         """The top-left corner in the whole picture, to within a pixel, given the region's own size."""
-        if self._text in _HALVES:
-            return width * (self._text == "right"), height * (self._text == "bottom")
-        x, y, _, _ = map(int, self._text.split(","))
+        if self.text in _HALVES:
+            return width * (self.text == "right"), height * (self.text == "bottom")
+        x, y, _, _ = map(int, self.text.split(","))
         return x, y
 
 

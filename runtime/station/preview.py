@@ -1,95 +1,120 @@
-"""Serves the preview page, and talks to each open copy of it over a WebSocket, on a thread for each."""
+"""The live preview, and the conversation with each open copy of its page.
 
-import hmac
-import logging
-import re
-import socket
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http import HTTPStatus
-from importlib.resources import files
-from typing import Any
-from urllib.parse import parse_qs, urlsplit
-from weakref import WeakSet
+A page asks for each frame once it has shown the last, so nothing queues up behind a slow viewer. Scaling and
+compression happen on the viewer's own thread.
+"""
 
-from websockets.http11 import Request, Response
-from websockets.sync.server import ServerConnection, serve
+import json
+from concurrent.futures import TimeoutError as NoAnswer
+from contextlib import AbstractContextManager
+from time import monotonic, sleep
+from typing import Literal
 
-from moetrack.runtime.commands import SessionHandle
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from websockets.sync.server import ServerConnection
+
+from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.station.viewer import Viewer
+from moetrack.runtime.outputs.legend import box_colour, css
+from moetrack.runtime.outputs.log import log_entry
+from moetrack.runtime.outputs.view import View
+from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.station.panels import LEGEND, boxes_on, jpeg
+from moetrack.runtime.station.server import serve_page
+from moetrack.runtime.stream.gain import ThermalGain
 
-_LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3})(:\d+)?")
-_LEAST_TOKEN = 16
-_HEADERS = {
-    "Content-Type": "text/html; charset=utf-8",
-    # No other site may frame the page and steer the user's drags, and the page itself loads nothing from elsewhere.
-    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'",
-}
+_FRAME_SECONDS = 1 / 15
+_MAX_SIDE = 960
+_ANSWER_SECONDS = 10
 
 
-@contextmanager
-def serve_preview(handle: SessionHandle, address: str, token: str | None) -> Iterator[str]:
-    """Listens on `address`, which is [HOST:]PORT, and yields the page's URL. Port 0 takes any that is free."""
-    found = re.fullmatch(r"(?:([\w.-]+):)?(\d{1,5})", address)
-    if not found or int(found[2]) >= 1 << 16:
-        raise InputError(f"the preview cannot listen on {address!r}; give PORT or HOST:PORT, as in 0.0.0.0:8765")
-    host = found[1] or "127.0.0.1"
-    if (token or not _LOOPBACK.fullmatch(host)) and len(token or "") < _LEAST_TOKEN:
-        raise InputError(
-            f"a preview on {host} needs a token of at least {_LEAST_TOKEN} characters; set MOETRACK_PREVIEW_TOKEN, "
-            "for example to the output of `openssl rand -hex 16`"
-        )
-    silent = logging.Logger("preview", logging.CRITICAL)  # It would report every stray connection, with a traceback.
-    sockets: WeakSet[socket.socket] = WeakSet()
-    lock = threading.Lock()
+class _Drag(BaseModel):
+    do: Literal["add", "replace"]
+    frame: int
+    """The id of the frame that it was drawn on."""
+    camera: Modality
+    box: Box
+    """Normalised."""
 
-    class Connection(ServerConnection):
-        def handshake(self, *arguments: Any, **options: Any) -> None:
-            with lock:
-                sockets.add(self.socket)
-            super().handshake(*arguments, **options)
 
-    try:
-        server = serve(
-            lambda connection: Viewer(handle).attend(connection),
-            host,
-            int(found[2]),
-            process_request=lambda connection, request: _admit(connection, request, token),
-            create_connection=Connection,
-            compression=None,
-            max_size=1024,
-            close_timeout=1,
-            logger=silent,
-        )
-    except OSError as error:
-        raise InputError(f"the preview cannot listen on {address} ({error.strerror}); change --preview-at") from None
-    with server:
-        threading.Thread(target=server.serve_forever, name="preview", daemon=True).start()
+class _Choice(BaseModel):
+    do: Literal["select", "remove"]
+    id: int
+
+
+class _Pause(BaseModel):
+    do: Literal["pause"]
+    paused: bool
+
+
+class _Stop(BaseModel):
+    do: Literal["stop"]
+
+
+_MESSAGE: TypeAdapter[_Drag | _Choice | _Pause | _Stop] = TypeAdapter(_Drag | _Choice | _Pause | _Stop)
+
+
+def serve_preview(handle: SessionHandle, address: str, token: str | None) -> AbstractContextManager[str]:
+    return serve_page("preview", lambda connection: Viewer(handle).attend(connection), address, token, "--preview-at")
+
+
+class Viewer:
+    """Answers "next" with a frame, and a command with a notice, which is empty if the command was carried out."""
+
+    def __init__(self, handle: SessionHandle) -> None:
+        self._handle = handle
+        self._sent: dict[int, View] = {}
+        """The last two, by id: one may have been on its way when a drag began on the one before."""
+        self._due = 0.0
+        self._gain = ThermalGain()
+
+    def attend(self, connection: ServerConnection) -> None:
+        for message in connection:
+            connection.send(json.dumps(self._frame() if message == "next" else {"notice": self._submit(message)}))
+
+    def _frame(self) -> dict[str, object]:
+        sleep(max(self._due - monotonic(), 0))
+        self._due = monotonic() + _FRAME_SECONDS
+        view, last = self._handle.view, max(self._sent, default=0)
+        if view is None:
+            return {}
+        self._sent.pop(last - 1, None)
+        self._sent[last + 1] = view
+        return {
+            "id": last + 1,
+            "step": log_entry(view.step),
+            "paused": None if view.stream.is_live else view.is_paused,
+            "panels": {name: self._panel(view, name) for name in view.stream.modalities},
+            "colours": {number: css(box_colour(view.step, number)) for number in view.step.targets},
+            "legend": LEGEND,
+        }
+
+    def _panel(self, view: View, modality: Modality) -> dict[str, object]:
+        picture = view.pictures.get(modality)
+        shown = None if picture is None else jpeg(picture, _MAX_SIDE, self._gain)
+        return {"picture": shown, "boxes": boxes_on(view, modality)}
+
+    def _submit(self, message: str | bytes) -> str:
         try:
-            yield f"http://{host}:{server.socket.getsockname()[1]}/"
-        finally:  # Closing politely would wait for ever on a viewer that has stopped reading.
-            with lock:
-                for viewer in sockets:
-                    with suppress(OSError):
-                        viewer.shutdown(socket.SHUT_RDWR)
+            self._handle.submit(self._command(message)).result(_ANSWER_SECONDS)
+        except ValidationError:
+            return "that is not a command; reload the page"
+        except InputError as error:
+            return str(error)
+        except NoAnswer:
+            return "the tracker has not answered yet"
+        return ""
 
-
-def _admit(connection: ServerConnection, request: Request, token: str | None) -> Response | None:
-    """The page holds no secret and is given to anyone. None lets a WebSocket through."""
-    url, host = urlsplit(request.path), request.headers.get("Host", "")
-    if url.path == "/":
-        response = connection.respond(HTTPStatus.OK, files(__package__).joinpath("preview.html").read_text("utf-8"))
-        del response.headers["Content-Type"]
-        response.headers.update(_HEADERS)
-        return response
-    if url.path != "/socket":
-        return connection.respond(HTTPStatus.NOT_FOUND, "There is only /.\n")
-    if token:
-        is_allowed = hmac.compare_digest(parse_qs(url.query).get("token", [""])[0].encode(), token.encode())
-    else:  # Another site can point its own name at loopback, and then passes for our origin.
-        is_allowed = bool(_LOOPBACK.fullmatch(host))
-    if is_allowed and request.headers.get("Origin") in (f"http://{host}", f"https://{host}"):
-        return None
-    return connection.respond(HTTPStatus.FORBIDDEN, "Wrong token or origin.\n")
+    def _command(self, text: str | bytes) -> Command:
+        match message := _MESSAGE.validate_json(text):
+            case _Drag():
+                view = self._sent.get(message.frame)
+                if not view or message.camera not in view.pictures:
+                    raise InputError("that picture is gone; draw the box again")
+                return Add(view, view.box_of(message.box, message.camera), replaces_selected=message.do == "replace")
+            case _Choice():
+                return Select(message.id) if message.do == "select" else Remove(message.id)
+            case _Pause():
+                return Pause(message.paused)
+            case _Stop():
+                return RemoveAll()

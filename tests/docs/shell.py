@@ -56,6 +56,7 @@ class Call:
             "is not a whole command, or needs a launcher": not self.as_written,
             "names an address, a camera or a place elsewhere": not all(map(PLAIN_WORD.fullmatch, self.arguments)),
             "waits for an operator": any(given.get(name) for name in ("preview", "preview_at", "mavlink")),
+            "needs an operator's tracks": self.name == "review",
             "needs a GPU": given.get("device", "auto") not in ("auto", "cpu"),
             "is a whole benchmark, or a server": self.name.startswith("moetrack."),
             "needs a ViT-B checkpoint": any(word.endswith(".pth.tar") for word in self.arguments),

@@ -47,18 +47,17 @@ class RtspCamera:
             self.process.kill()
 
 
-class Tracking:
+class Command:
+    """A `moetrack` command that runs on while the test goes on."""
+
     def __init__(self, folder, *arguments, **options):
-        self.log, self._printed = folder / "log.jsonl", folder / "printed.txt"
-        command = [command_path("moetrack"), "track", "--device=cpu", f"--log={self.log}", *arguments]
+        self._printed = folder / "printed.txt"
+        command = [command_path("moetrack"), *arguments]
         with self._printed.open("w") as printed:
             self.process = subprocess.Popen(command, cwd=folder, stdout=printed, stderr=printed, **options)
 
     def printed(self):
         return self._printed.read_text()
-
-    def entries(self):
-        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]] if self.log.exists() else []
 
     def until(self, condition):
         def holds():
@@ -72,11 +71,6 @@ class Tracking:
     def until_printed(self, pattern):
         return self.until(lambda: re.search(pattern, self.printed()))
 
-    def next_entry(self, condition=lambda entry: True):
-        """The first from now on that meets the condition."""
-        seen = len(self.entries())
-        return self.until(lambda: next(filter(condition, self.entries()[seen:]), None))
-
     def terminate(self):
         self.process.terminate()
         return self.process.wait(PATIENCE)
@@ -84,3 +78,17 @@ class Tracking:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+class Tracking(Command):
+    def __init__(self, folder, *arguments, **options):
+        self.log = folder / "log.jsonl"
+        super().__init__(folder, "track", "--device=cpu", f"--log={self.log}", *arguments, **options)
+
+    def entries(self):
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]] if self.log.exists() else []
+
+    def next_entry(self, condition=lambda entry: True):
+        """The first from now on that meets the condition."""
+        seen = len(self.entries())
+        return self.until(lambda: next(filter(condition, self.entries()[seen:]), None))

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from fractions import Fraction
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-import av
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, ValidationError
 
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.outputs.footage import FootageWriter
 from moetrack.runtime.record import Record, first_fault, require_known_format
 from moetrack.runtime.result import Modality
 from moetrack.runtime.sources.folder import read_picture
@@ -100,11 +100,6 @@ def read_stored(file: Path, kind: type[Stored]) -> Stored:
 
 
 def _write_video(path: Path, pictures: Sequence[Picture], fps: float) -> None:
-    with av.open(str(path.absolute()), "w") as container:
-        # The macroblock tree would take bits from whatever moves, which is the target.
-        options = {"preset": "veryfast", "crf": "14", "mbtree": "0", "threads": "1"}
-        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
-        stream.height, stream.width = pictures[0].shape[:2]
+    with closing(FootageWriter(path, fps)) as video:
         for picture in pictures:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
-        container.mux(stream.encode(None))
+            video.write(picture)

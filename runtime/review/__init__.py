@@ -1,0 +1,1 @@
+"""Reviewing a recording: tracks that an operator starts, corrects and exports, in any order of frames."""

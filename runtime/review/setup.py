@@ -1,0 +1,60 @@
+"""The recording that a review belongs to, and how its cameras are paired."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.result import Modality
+from moetrack.runtime.sources.decoders import Decoder
+from moetrack.runtime.sources.files import open_frames
+from moetrack.runtime.sources.folder import PICTURE_SUFFIXES
+from moetrack.runtime.sources.recording import Recording
+from moetrack.runtime.sources.regions import Region
+
+
+@dataclass(frozen=True)
+class Setup:
+    paths: Mapping[Modality, Path]
+    regions: Mapping[Modality, str] = field(default_factory=dict)
+    tir_offset: float = 0
+    alignment: Alignment | None = None
+    black_hot: bool = False
+
+    def open_recording(self, decoder: Decoder | None = None) -> Recording:
+        regions = {modality: Region(text) for modality, text in self.regions.items()}
+        return Recording(self.paths, regions, self.tir_offset, decoder)
+
+    def sizes(self) -> dict[Modality, int]:
+        """Bytes, which tell one recording from another wherever it is moved. Decoders differ too much for pixels to."""
+        return {modality: _size(path) for modality, path in self.paths.items()}
+
+    def option_differing_from(self, other: "Setup") -> str | None:
+        differences = {
+            "--rgb-region or --tir-region": self.regions != other.regions,
+            "--tir-offset": self.tir_offset != other.tir_offset,
+            "--alignment": self.alignment != other.alignment,
+            "--black-hot": self.black_hot != other.black_hot,
+        }
+        return next((option for option, differs in differences.items() if differs), None)
+
+    def to_json(self, folder: Path) -> str:
+        """The paths are relative to `folder`, so that a review can move together with its recording."""
+        paths = {modality: os.path.relpath(path.resolve(), folder.resolve()) for modality, path in self.paths.items()}
+        return json.dumps(vars(self) | {"paths": paths, "alignment": self.alignment and self.alignment.model_dump()})
+
+    @classmethod
+    def from_json(cls, text: str, folder: Path) -> "Setup":
+        stored = json.loads(text)
+        paths = {modality: (folder / path).resolve() for modality, path in stored["paths"].items()}
+        alignment = stored["alignment"] and Alignment.model_validate(stored["alignment"])
+        return cls(**stored | {"paths": paths, "alignment": alignment})
+
+
+def _size(path: Path) -> int:
+    if not path.is_dir():
+        open_frames(path)  # It says what is wrong with a path that holds no recording.
+        return path.stat().st_size
+    return sum(file.stat().st_size for file in path.glob("[!.]*") if file.suffix.lower() in PICTURE_SUFFIXES)

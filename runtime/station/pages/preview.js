@@ -1,0 +1,110 @@
+import {$, add, connect, joined, keepInStep, showBoxes, showExperts, targetAt, watchDrags} from "./page.js";
+
+const SILENCE_MS = 3000;
+
+let watchdog;
+let isDragging = false;  // The pictures then stand still.
+let isWaiting = false;   // For a frame: there is never more than one on its way.
+let shown = null;        // The frame on the screen.
+
+const send = connect({
+  onopen() {
+    isWaiting = false;
+    askForFrame();
+  },
+  onmessage(message) {
+    if ("notice" in message) {
+      $("#notice").textContent = message.notice;
+      return;
+    }
+    isWaiting = false;
+    clearTimeout(watchdog);
+    if (isDragging) return;
+    show(message);
+    requestAnimationFrame(askForFrame);  // A hidden tab asks for nothing.
+  },
+  onclose: showOffline,
+});
+
+function askForFrame() {
+  if (isWaiting || isDragging || !send("next")) return;
+  isWaiting = true;
+  watchdog = setTimeout(showOffline, SILENCE_MS);
+}
+
+// A still picture must never pass for a live one.
+function showOffline() {
+  clearTimeout(watchdog);
+  $("#state").textContent = "offline";
+  document.querySelectorAll("figure").forEach(figure => figure.classList.add("away"));
+}
+
+function show(frame) {
+  const {step, panels, colours, legend, paused} = frame;
+  $("#state").textContent = step?.state ?? "starting";
+  if (!step) return;
+  shown = frame;
+  const hasSeveral = step.targets.length > 1;
+  const leftOut = Object.entries(step.left_out).map(([camera, why]) => `${legend[camera].name} camera left out: ${why}`);
+  $("#reason").textContent = joined([step.reason, ...leftOut]);
+  Object.assign($("#pause"), {hidden: paused === null || !step.targets.length, textContent: paused ? "Play" : "Pause"});
+  $("#figures").textContent = joined([
+    hasSeveral && step.id && `target ${step.id}`,
+    `frame ${step.frame}`,
+    step.video_time != null && `${step.video_time.toFixed(2)} s`,
+    step.expert && `tracker ${step.tracker_ms.toFixed(1)} ms`,
+    step.latency_ms != null && `latency ${step.latency_ms.toFixed(0)} ms`,
+    step.angles && `${degrees(step.angles[0], "right", "left")}, ${degrees(step.angles[1], "up", "down")}`,
+  ]);
+
+  for (const [camera, {picture, boxes}] of Object.entries(panels)) {
+    const figure = $(`#${camera}`) ?? addPanel(camera), reception = step.cameras?.[camera];
+    figure.classList.toggle("away", !picture);
+    if (picture) $("img", figure).src = picture;
+    showBoxes($(".picture", figure), step.targets, boxes, id =>
+      ({colour: colours[id], tag: hasSeveral ? id : "", isSelected: hasSeveral && id === step.id}));
+    $("figcaption", figure).textContent = joined([
+      legend[camera].name,
+      picture ? reception && `${reception.age_ms.toFixed(0)} ms old` : "no picture",
+      reception && `${reception.dropped} dropped · ${reception.reconnections} reconnections`,
+    ]);
+  }
+  const listed = hasSeveral || step.id === null ? step.targets : [];
+  keepInStep($("#targets"), "#target", listed, (row, {id, state, reason}) => {
+    row.style.setProperty("--colour", colours[id]);
+    const [select, remove] = row.children;
+    Object.assign(select, {title: reason ?? "", ariaPressed: id === step.id, onclick: () => send({do: "select", id})});
+    Object.assign(remove, {ariaLabel: `Remove target ${id}`, onclick: () => send({do: "remove", id})});
+    select.textContent = `${id} ${state}`;
+  });
+  showExperts(step, legend);
+}
+
+const degrees = (angle, positive, negative) => `${Math.abs(angle).toFixed(1)}° ${angle < 0 ? negative : positive}`;
+
+function addPanel(camera) {
+  const figure = Object.assign(add("#panel", $("main")), {id: camera});
+  $("img", figure).onload = ({target}) => figure.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight);
+  watchDrags($(".picture", figure), {
+    onstart: () => isDragging = true,
+    onbox: (box, isAdding) => start({camera, box}, isAdding),
+    onclick(point) {
+      const id = targetAt(point, shown.panels[camera].boxes);
+      if (id) send({do: "select", id});
+    },
+    onend() {
+      isDragging = false;
+      askForFrame();
+    },
+  });
+  return figure;
+}
+
+function start(where, isAdding) {
+  // A recording that is waiting goes on waiting, so that more boxes can be drawn on the same frame.
+  if (shown.paused && !shown.step.targets.length) send({do: "pause", paused: isAdding});
+  send({do: isAdding ? "add" : "replace", frame: shown.id, ...where});
+}
+
+$("#stop").onclick = () => send({do: "stop"});
+$("#pause").onclick = () => send({do: "pause", paused: !shown.paused});

@@ -1,0 +1,335 @@
+// The review page. The server holds the tracks; this holds only where the operator is looking.
+import {$, clamp, connect, joined, keepInStep, showBoxes, showExperts, targetAt, watchDrags} from "./page.js";
+import {Panel} from "./panel.js";
+import {STATE_COLOURS, Timeline, timecode} from "./timeline.js";
+
+const POLL_MS = 250;
+const MAX_SPEED = 8;
+
+let recording, timeline;
+const panels = {};
+let status = {tracks: []};
+let shown = null;       // The frame on the screen. Edits apply to it, whatever is on its way.
+let wanted = 0;         // The playhead.
+let stale = null;       // What of the shown frame is out of date: "boxes", "pictures" or nothing.
+let selected = null;
+let playback = null;    // {speed}, in multiples of real time and negative backward.
+let isDragging = false;
+
+const awaited = [];
+const send = connect({
+  onopen: open,
+  onmessage: answer => awaited.shift()(answer),
+  onclose() {
+    awaited.splice(0).forEach(resolve => resolve(null));
+    playback = null;
+    document.body.classList.add("offline");
+  },
+});
+
+// Null if it was refused, or if moetrack is out of reach.
+async function ask(message) {
+  const answer = send(message) ? await new Promise(resolve => awaited.push(resolve)) : null;
+  if (answer?.refusal || answer?.news) say(answer.refusal ?? answer.news, !answer.refusal);
+  return answer?.refusal ? null : answer;
+}
+
+function say(text, isNews) {
+  $("#notice").textContent = text;
+  $("#notice").classList.toggle("news", isNews);
+}
+
+// Calls made while `work` is running lead to one more run, so that nothing queues up behind a slow seek.
+function latestOnly(work) {
+  let running = null, isDue = false;
+  return () => {
+    isDue = true;
+    return running ??= (async () => {
+      while (isDue) {
+        isDue = false;
+        await work();
+      }
+      running = null;
+    })();
+  };
+}
+
+async function open() {
+  const opened = await ask({do: "open"});
+  if (!opened) return;
+  // Another review may have been started at this address.
+  if (recording && JSON.stringify(opened) !== JSON.stringify(recording)) return location.reload();
+  document.body.classList.remove("offline");
+  if (!recording) build(opened);
+  await fetchStatus();
+  selected ??= status.tracks[0]?.id ?? null;
+  refresh("pictures");
+}
+
+function build(opened) {
+  recording = opened;
+  wanted = recording.part[0];
+  document.title = $("#name").textContent = recording.name;
+  timeline = new Timeline(recording, {onseek: pauseAt, onzoom() { drawTimeline(); fetchStatus(); }});
+  const shared = {zoom: 1, centre: [0.5, 0.5]};
+  for (const camera of recording.cameras) {
+    panels[camera] = new Panel(camera, recording.coincide ? shared : {...shared}, () => refresh("pictures"));
+    watchDrags(panels[camera].stage, {
+      onstart() {
+        isDragging = true;
+        pauseAt(shown.step.frame);
+      },
+      onbox: (box, isAdding) => draw({camera, box}, isAdding),
+      onclick(point) {
+        select(targetAt(point, shown.panels[camera].boxes) ?? selected);
+      },
+      onend() {
+        isDragging = false;
+        fetchFrame();
+      },
+    });
+  }
+  const entries = [...Object.values(recording.legend), ...Object.entries(STATE_COLOURS).map(([name, colour]) => ({name, colour}))];
+  for (const {name, colour} of entries) {
+    $("#legend").appendChild(Object.assign(document.createElement("span"), {textContent: name})).style.setProperty("--colour", colour);
+  }
+  new ResizeObserver(() => refresh("pictures")).observe($("main"));
+  poll();
+}
+
+async function poll() {
+  const began = performance.now();
+  await fetchStatus();
+  setTimeout(() => requestAnimationFrame(poll), Math.max(POLL_MS, 3 * (performance.now() - began)));
+}
+
+const fetchStatus = latestOnly(async () => {
+  const covers = {start: timeline.start, stop: timeline.stop};
+  const answer = await ask({do: "status", ...covers, width: clamp($("#ruler").clientWidth >> 1, 1, 4096)});
+  if (!answer) return;
+  const versionOf = ({tracks}) => String(tracks.map(({id, revision}) => [id, revision]));
+  const hasChanged = versionOf(answer) !== versionOf(status);
+  status = {...answer, covers};
+  if (!trackOf(selected)) selected = null;
+  if (hasChanged) refresh("boxes");
+  else render();
+});
+
+const fetchFrame = latestOnly(async () => {
+  const frame = wanted, isAnother = frame !== shown?.step.frame;
+  if (isDragging || !(isAnother || stale)) return;
+  const message = {do: "show", frame};
+  if (isAnother || stale === "pictures") {
+    const zoomed = Object.entries(panels).filter(([, panel]) => panel.sight.zoom > 1);
+    message.windows = Object.fromEntries(zoomed.map(([camera, panel]) => [camera, panel.window]));
+    message.side = clamp(Math.ceil(Math.max(...Object.values(panels)[0].room) * devicePixelRatio), 1, playback ? 1280 : 4096);
+  }
+  stale = null;
+  const answer = await ask(message);
+  if (!answer) {
+    playback = null;
+    wanted = shown?.step.frame ?? wanted;
+    return;
+  }
+  await Promise.all(Object.values(answer.panels).map(Panel.decode));
+  if (isDragging) {
+    stale = "pictures";
+    return;
+  }
+  shown = answer;
+  for (const [camera, panel] of Object.entries(panels)) panel.show(shown.panels[camera]);
+  if (isAnother) keepTargetInView();
+  render();
+});
+
+function refresh(what) {
+  if (stale !== "pictures") stale = what;
+  render();
+  fetchFrame();
+}
+
+function keepTargetInView(margin) {
+  for (const [camera, panel] of Object.entries(panels)) {
+    const box = shown.panels[camera].boxes[selected];
+    if (box && panel.sight.zoom > 1 && panel.bringIntoView(box, margin)) refresh("pictures");
+  }
+}
+
+const trackOf = id => status.tracks.find(track => track.id === id);
+const selectedTarget = () => shown?.step.targets.find(({id}) => id === selected);
+
+function select(id) {
+  selected = id;
+  render();
+}
+
+function seek(frame) {
+  wanted = clamp(Math.round(frame), 0, recording.length - 1);
+  timeline.reveal(wanted);
+  render();
+  return fetchFrame();
+}
+
+function pauseAt(frame) {
+  playback = null;
+  seek(frame);
+}
+
+// In real time. Where frames come too slowly for that, it leaves a few out, and then slows down.
+async function play(speed) {
+  const own = playback = {speed};
+  let position = wanted, before = performance.now();
+  while (playback === own) {
+    const now = await new Promise(requestAnimationFrame), most = 4 * Math.abs(speed);
+    if (playback !== own) break;
+    position += clamp(speed * (now - before) / 1000 * recording.fps, -most, most);
+    before = now;
+    // It does not overtake the tracker, whose work is what the operator wants to see.
+    for (const [next] of trackOf(selected)?.remaining ?? []) {
+      if ((wanted - next) * speed < 0 && (Math.round(position) - next) * speed >= 0) position = next - Math.sign(speed);
+    }
+    if (position < 0 || position > recording.length - 1) playback = null;
+    if (Math.round(position) !== wanted) await seek(position);
+  }
+  render();
+}
+
+const shuttle = direction => play(playback?.speed * direction > 0 ? clamp(2 * playback.speed, -MAX_SPEED, MAX_SPEED) : direction);
+
+async function edit(message) {
+  say("");
+  const answer = await ask(message);
+  await fetchStatus();
+  if (trackOf(answer?.track)) select(answer.track);
+  if (answer?.frame != null) pauseAt(answer.frame);
+}
+
+function draw(where, isAdding) {
+  $("#add").ariaPressed = false;
+  edit({do: "draw", frame: shown.step.frame, track: isAdding ? null : selected, ...where});
+}
+
+function zoomOnTarget(factor) {
+  for (const sight of new Set(Object.values(panels).map(panel => panel.sight))) {
+    Object.values(panels).find(panel => panel.sight === sight).zoomBy(factor, sight.centre);
+  }
+  keepTargetInView(0);
+  refresh("pictures");
+}
+
+const here = (action, direction, track) => edit({do: action, frame: wanted, direction, track});
+const actions = {
+  play: () => playback ? pauseAt(shown.step.frame) : play(1),
+  rewind: () => shuttle(-1),
+  wind: () => shuttle(1),
+  back: ({shiftKey}) => pauseAt(wanted - (shiftKey ? Math.round(recording.fps) : 1)),
+  on: ({shiftKey}) => pauseAt(wanted + (shiftKey ? Math.round(recording.fps) : 1)),
+  first: () => pauseAt(0),
+  last: () => pauseAt(recording.length - 1),
+  previousDoubt: () => here("doubt", -1, null),
+  nextDoubt: () => here("doubt", 1, null),
+  forward: ({shiftKey}) => here("follow", 1, shiftKey ? null : selected),
+  backward: ({shiftKey}) => here("follow", -1, shiftKey ? null : selected),
+  startHere: () => selected && here("trim", -1, selected),
+  endHere: () => selected && here("trim", 1, selected),
+  remove: () => selected && edit({do: "remove", track: selected}),
+  add: () => $("#add").click(),
+  stop: () => edit({do: "stop"}),
+  undo: () => edit({do: "undo"}),
+  redo: () => edit({do: "redo"}),
+  zoomIn: () => zoomOnTarget(2),
+  zoomOut: () => zoomOnTarget(1 / 2),
+  showAll() {
+    zoomOnTarget(0);
+    timeline.frame(0, recording.length);
+  },
+  help: () => $("#keys").togglePopover(),
+};
+const KEYS = {
+  " ": "play", k: "play", j: "rewind", l: "wind", arrowleft: "back", ",": "back", arrowright: "on", ".": "on",
+  home: "first", end: "last", arrowup: "previousDoubt", arrowdown: "nextDoubt", f: "forward", b: "backward",
+  i: "startHere", o: "endHere", delete: "remove", backspace: "remove", n: "add", escape: "stop",
+  "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "showAll", "?": "help",
+};
+
+window.onkeydown = event => {
+  const key = event.key.toLowerCase(), isCommand = event.ctrlKey || event.metaKey;
+  const action = isCommand ? {z: event.shiftKey ? "redo" : "undo", y: "redo"}[key] : KEYS[key];
+  const isTaken = event.target.matches("input") || (key === "escape" && $(":popover-open"));
+  if (!action || !shown || isTaken || isDragging || event.altKey) return;
+  event.preventDefault();
+  actions[action](event);
+};
+for (const button of document.querySelectorAll("[data-do]")) button.onclick = event => shown && actions[button.dataset.do](event);
+for (const button of document.querySelectorAll("[data-format]")) {
+  button.onclick = () => {
+    $("#exports").hidePopover();
+    edit({do: "export", format: button.dataset.format});
+  };
+}
+
+function render() {
+  renderControls();
+  keepInStep($("#tracks"), "#track", status.tracks, renderTrack);
+  drawTimeline();
+  if (!shown) return;
+  const {step} = shown, target = selectedTarget();
+  for (const [camera, panel] of Object.entries(panels)) {
+    const {boxes, is_away} = shown.panels[camera], {zoom} = panel.sight;
+    panel.layOut();
+    showBoxes(panel.stage, step.targets.filter(({id}) => trackOf(id)), boxes, id =>
+      ({colour: trackOf(id).colour, tag: id, isSelected: id === selected}));
+    $("figcaption", panel.figure).textContent =
+      joined([recording.legend[camera].name, is_away && "no picture", zoom > 1 && `${zoom.toFixed(1)}×`]);
+  }
+  $("#time").textContent = timecode(step.video_time, 2);
+  $("#figures").textContent = `frame ${step.frame}`;
+  const state = !target ? "not tracked here" : target.box && !target.expert ? "drawn here" : target.state;
+  $("#state").textContent = selected ? joined([`${selected} ${trackOf(selected).label}: ${state}`, target?.reason]) : "";
+  $("#state").classList.toggle("doubtful", Boolean(target) && target.state !== "tracking");
+  showExperts(target, recording.legend);
+}
+
+function renderControls() {
+  const button = action => $(`[data-do=${action}]`), runs = status.tracks.flatMap(({remaining}) => remaining);
+  const toGo = runs.reduce((sum, [next, last]) => sum + Math.abs(last - next) + 1, 0);
+  $("#activity").textContent = status.exported != null ? `exporting, ${Math.floor(100 * status.exported)}%`
+    : toGo ? `tracking, ${toGo} frames to go` : status.undo ? "saved" : "";
+  button("stop").hidden = !toGo && status.exported == null;
+  button("play").textContent = !playback ? "Play" : playback.speed === 1 ? "Pause" : `Pause ${playback.speed}×`;
+  for (const action of ["undo", "redo"]) Object.assign(button(action), {disabled: !status[action], title: status[action] ?? ""});
+  for (const action of ["startHere", "endHere"]) button(action).disabled = !selected;
+  for (const one of [$("#export"), ...["forward", "backward", "previousDoubt", "nextDoubt"].map(button)]) {
+    one.disabled = !status.tracks.length;
+  }
+  $("#hint").textContent = selected ? `Drag a box to correct target ${selected} from this frame on. Hold Shift to add another.`
+    : "Go to a frame that shows a target, and drag a box around it.";
+}
+
+function renderTrack(lane, {id, label, colour}) {
+  const [choose, input, remove] = $(".head", lane).children;
+  lane.style.setProperty("--colour", colour);
+  lane.classList.toggle("selected", id === selected);
+  if (input !== document.activeElement) input.value = label;
+  if (choose.textContent) return;
+  timeline.watch($("canvas", lane));
+  lane.onpointerdown = () => select(id);
+  Object.assign(choose, {textContent: id, ariaLabel: `Select target ${id}`, onclick: () => select(id)});
+  Object.assign(remove, {ariaLabel: `Remove target ${id}`, onclick: () => edit({do: "remove", track: id})});
+  Object.assign(input, {
+    ariaLabel: `Label of target ${id}`,
+    maxLength: recording.max_label,
+    onchange: () => edit({do: "name", track: id, label: input.value}),
+    onkeydown({key}) {
+      if (key === "Escape") input.value = trackOf(id).label;
+      if (key === "Enter" || key === "Escape") input.blur();
+    },
+  });
+}
+
+function drawTimeline() {
+  timeline.drawRuler(wanted);
+  for (const track of status.tracks) {
+    timeline.drawStrip($(`#tracks [data-target="${track.id}"] canvas`), track, status.covers, wanted);
+  }
+}

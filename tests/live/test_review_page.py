@@ -1,0 +1,103 @@
+"""`moetrack review` in Chromium, with the built-in model."""
+
+import csv
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from moetrack import Tracker
+from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.synthetic.scene import aerial_scene
+from support.commands import refusal
+from support.live import Command
+from support.videos import write_folder
+
+LABEL = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def reviewing(tmp_path):
+    runs = []
+
+    def start(*arguments):
+        runs.append(Command(tmp_path, "review", "--device=cpu", "--threads=1", "--at=0", *arguments))
+        return runs[-1], runs[-1].until_printed(r"http://127\.0\.0\.1:\d+/")[0]
+
+    yield start
+    for run in runs:
+        run.kill()
+
+
+def drag(page, camera, box, size):
+    stage = page.locator(f"#{camera} .stage").bounding_box()
+    origin, zoom = np.array([stage["x"], stage["y"]]), stage["width"] / size[0]
+    page.mouse.move(*(origin + zoom * np.array(box[:2])))
+    page.mouse.down()
+    page.mouse.move(*(origin + zoom * np.add(box[:2], box[2:])), steps=2)
+    page.mouse.up()
+
+
+def press(page, *keys, frame=None, state=None):
+    for key in keys:
+        page.keyboard.press(key)
+    if frame is not None:
+        expect(page.locator("#figures")).to_have_text(f"frame {frame}")
+    if state:
+        expect(page.locator("#state")).to_contain_text(state)
+
+
+def test_a_target_is_drawn_tracked_both_ways_corrected_and_exported_after_a_kill(reviewing, page, tmp_path):
+    scene = list(aerial_scene(12, (320, 240), blinding=False))
+    pairs = [(frame.rgb, np.kron(frame.tir[20:220, 40:280], np.ones((2, 2), np.uint8))) for frame in scene]
+    pairs[9] = tuple(map(np.zeros_like, pairs[9]))
+    for camera, pictures in zip(("rgb", "tir"), zip(*pairs, strict=True), strict=True):
+        write_folder(tmp_path / camera, pictures)
+    alignment = Alignment(rgb_size=(320, 240), tir_size=(480, 400), matrix=((2, 0, -80), (0, 2, -40)))
+    alignment.save(tmp_path / "alignment.json")
+    run, url = reviewing("--rgb=rgb", "--tir=tir", "--alignment=alignment.json", "--start=0.1")
+    page.goto(url)
+    press(page, frame=3)
+    press(page, "ArrowRight", frame=4)
+    drag(page, "tir", alignment.to_thermal(scene[4].box), (480, 400))
+    press(page, state="drawn here")
+    press(page, "b", "Home", frame=0, state="tracking")
+    press(page, "Space", frame=11)
+    expect(page.locator("#activity")).to_have_text("saved")
+    press(page, "Home", "ArrowDown", frame=9, state="no picture")
+
+    press(page, "ArrowLeft", "ArrowLeft", frame=7)
+    press(page, "+")
+    expect(page.locator("#rgb figcaption")).to_have_text("Visible · 2.0×")  # noqa: RUF001
+    expect(page.locator("#rgb .detail")).to_be_visible()
+    drag(page, "rgb", scene[7].box, (320, 240))
+    press(page, state="drawn here")
+    expect(page.locator("#activity")).to_have_text("saved")
+    press(page, "Home", "Control+z", frame=7, state="tracking")
+    press(page, "Control+Shift+z", state="drawn here")
+    page.get_by_label("Label of target 1").fill(LABEL)
+    press(page, "Enter", state=LABEL)
+
+    run.kill()
+    expect(page.locator("#notice")).to_contain_text("has ended")
+    run, url = reviewing("rgb.review")
+    page.goto(url)
+    press(page, frame=0, state=LABEL)
+    page.click("#export")
+    page.click("[data-format=csv]")
+    expect(page.locator("#notice")).to_contain_text("rgb-tracks.csv")
+    assert run.terminate() == 0 and "Traceback" not in run.printed()
+
+    rows = list(csv.DictReader((tmp_path / "rgb-tracks.csv").read_text().splitlines()))
+    boxes = np.array([[float(row[key]) for key in "xywh"] for row in rows])
+    assert [row["frame"] for row in rows if row["confidence"] == "1"] == ["4", "7"]
+    np.testing.assert_allclose(boxes[[4, 7]], [scene[4].box, scene[7].box], atol=1)
+    with Tracker(device="cpu", threads=1, alignment=alignment) as tracker:
+        tracker.init(*pairs[4], boxes[4], time=0)
+        backward = [tracker.update(*pairs[4 - step], time=step / 30).box for step in range(1, 5)]
+    np.testing.assert_allclose(boxes[3::-1], backward, atol=0.05)
+
+
+def test_the_network_needs_a_token(scene, tmp_path):
+    write_folder(tmp_path / "rgb", [frame.rgb for frame in scene[:2]])
+    assert "needs a token" in refusal("moetrack", "review", "--rgb=rgb", "--at=0.0.0.0:0", cwd=tmp_path)
