@@ -1,4 +1,4 @@
-"""The options of `track` that put targets on the map."""
+"""The options of `track` that put targets on the map, and keep a gimbal on the selected one."""
 
 import math
 from collections.abc import Callable
@@ -21,10 +21,15 @@ if TYPE_CHECKING:
     from moetrack.runtime.telemetry.source import Telemetry
 
 _LIVE = "mavlink"
+_GIMBAL_RATE = 60
 
 
 def _position(text: str, metavar: str | None = None, **settings: Any) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Position", **settings)
+
+
+def _gimbal(text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Gimbal", **settings)
 
 
 @dataclass
@@ -60,9 +65,13 @@ class GeoOptions:
     )
     mount_pitch: Annotated[float | None, _position("Of a live camera that is fixed to the airframe.", "DEGREES")] = None
     max_zoom: Annotated[float | None, _position("A live camera's magnification at full zoom.", "TIMES", min=1)] = None
-    gimbal_id: Annotated[int | None, _position("Which gimbal, if there are several.", "ID", min=1, max=255)] = None
     geojson: Annotated[Path | None, _position("Write the flight and the tracks as GeoJSON.")] = None
     kml: Annotated[Path | None, _position("Write them as KML.")] = None
+    gimbal: Annotated[bool, _gimbal("Point the gimbal at the selected target, over --mavlink.", "--gimbal")] = False
+    gimbal_rate: Annotated[
+        float | None, _gimbal("The most degrees a second.", min=1, max=180, show_default=f"{_GIMBAL_RATE}")
+    ] = None
+    gimbal_id: Annotated[int | None, _gimbal("Which gimbal, if there are several.", min=1, max=255)] = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -77,7 +86,13 @@ class GeoOptions:
         if self.telemetry is None or is_live:
             self._refuse("camera_yaw camera_pitch coordinate_order", "--telemetry with a file")
         if not is_live:
-            self._refuse("mount_pitch max_zoom gimbal_id", "--telemetry mavlink")
+            self._refuse("mount_pitch", "--telemetry mavlink")
+        if not (is_live or self.gimbal):
+            self._refuse("max_zoom gimbal_id", "--telemetry mavlink or --gimbal")
+        if not self.gimbal:
+            self._refuse("gimbal_rate", "--gimbal")
+        elif self.mount_pitch is not None:
+            raise InputError("--mount-pitch is for a camera with no gimbal; leave out that or --gimbal")
 
     def open(
         self,
@@ -88,26 +103,36 @@ class GeoOptions:
         has_link: bool,
     ) -> GeoParts:
         """Nothing is sent until the MAVLink link is given the clients."""
-        parts = GeoParts()
-        if self.telemetry is None:
-            return parts
-        from moetrack.runtime.geo.geolocation import Geolocation
-
-        telemetry: Telemetry
-        if self.telemetry == _LIVE:
+        parts, telemetry = GeoParts(), None
+        if self.gimbal and policy == "paper":
+            raise InputError("the paper's policy never reports a loss, so it cannot steer a gimbal; use --policy field")
+        if self.gimbal or self.telemetry == _LIVE:
             if not has_link:
-                raise InputError("--telemetry mavlink needs a link; give --mavlink too")
+                raise InputError(f"{self._live_option} needs a link; give --mavlink too")
             parts.clients.append(telemetry := self._live(field_of_view))
-        else:
-            telemetry = self._recorded(Path(self.telemetry), cameras, field_of_view, parts.inputs)
-        parts.locate = Geolocation(telemetry, self._accuracy())
+        if self.gimbal and telemetry:
+            from moetrack.runtime.station.gimbal import GimbalClient
+
+            parts.clients.append(
+                gimbal := GimbalClient(handle, telemetry, self.gimbal_rate or _GIMBAL_RATE, self.gimbal_id)
+            )
+            parts.stop = gimbal.stop
+        if self.telemetry is not None:
+            from moetrack.runtime.geo.geolocation import Geolocation
+
+            source = telemetry or self._recorded(Path(self.telemetry), cameras, field_of_view, parts.inputs)
+            parts.locate = Geolocation(source, self._accuracy())
         return parts
 
     def check_feed(self, is_live: bool) -> None:
-        if self.telemetry == _LIVE and not is_live:
-            raise InputError("--telemetry mavlink cannot be matched to a recording; name its .srt or .csv file")
+        if (self.gimbal or self.telemetry == _LIVE) and not is_live:
+            raise InputError(f"{self._live_option} is for live cameras; leave it out with a recording")
         if self.telemetry not in (None, _LIVE) and is_live:
             raise InputError("a file's telemetry cannot be matched to live cameras; give --telemetry mavlink")
+
+    @property
+    def _live_option(self) -> str:
+        return "--gimbal" if self.gimbal else "--telemetry mavlink"
 
     def _live(self, field_of_view: float | None) -> "LiveTelemetry":
         from moetrack.runtime.telemetry.live import LiveSettings, LiveTelemetry

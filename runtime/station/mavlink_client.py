@@ -49,7 +49,7 @@ class Subscriptions:
             self._senders[number] = message.get_srcComponent()
 
     def renew(self, protocol: Any, component: int, now: float) -> None:
-        """`component` is asked for the messages that nobody has sent yet."""
+        """`component` is asked as well as a message's sender, since it may be passing the message on."""
         for message, arrivals in self._arrivals.items():
             if now < self._due.setdefault(message, now + _WINDOW):
                 continue
@@ -57,6 +57,7 @@ class Subscriptions:
                 self._requests[message] = 0
             else:
                 self._requests[message] += 1
-                sender, interval = self._senders.get(message, component), 1e6 / self._rates[message]
-                send_command(protocol, sender, mav.MAV_CMD_SET_MESSAGE_INTERVAL, message, interval)
+                interval = 1e6 / self._rates[message]
+                for asked in sorted({component, self._senders.get(message, component)}):
+                    send_command(protocol, asked, mav.MAV_CMD_SET_MESSAGE_INTERVAL, message, interval)
             self._due[message] = now + (_WINDOW if self._requests[message] < _EAGER_REQUESTS else _PATIENCE)

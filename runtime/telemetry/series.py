@@ -1,5 +1,6 @@
 """A quantity that was sampled now and then, read at any time."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Literal
@@ -29,6 +30,17 @@ class Series:
         """For live data, of which only the recent past is kept."""
         if not self._samples or time > self._samples[-1][0]:
             self._samples = [*self._samples[-255:], (time, value)]
+
+    @property
+    def end(self) -> float:
+        """The last sample's time."""
+        return self._samples[-1][0] if self._samples else -math.inf
+
+    @property
+    def interval(self) -> float:
+        """The mean seconds between the last few samples."""
+        recent = self._samples[-10:]
+        return (recent[-1][0] - recent[0][0]) / (len(recent) - 1) if recent[1:] else MAX_GAP
 
     def at(self, time: float) -> Vector | None:
         """A quaternion comes back with any length, and a longitude may be past 180."""

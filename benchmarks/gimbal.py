@@ -1,0 +1,117 @@
+"""Whether a simulated gimbal keeps targets centred in real video: python -m moetrack.benchmarks.gimbal --help."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+import typer
+from scipy.spatial.transform import Rotation
+
+from moetrack.benchmarks.gimbal_loop import GimbalLoop
+from moetrack.benchmarks.report import markdown_table
+from moetrack.benchmarks.simulated_gimbal import SimulatedGimbal
+from moetrack.evaluation.datasets import open_datasets
+from moetrack.evaluation.sequences import LabelledSequence
+from moetrack.runtime.geo.attitude import Vector
+from moetrack.runtime.outputs.step import Target
+from moetrack.runtime.result import Box
+from moetrack.runtime.tracker import Tracker
+
+FPS = 30
+DELAYS = ((0.05, 0.05), (0.2, 0.05), (0.05, 0.2))
+"""Seconds in the video, and on the way to the gimbal."""
+_PITCH = -40
+_MIDDLE = 0.1
+"""Of the view's width and height, each way from its centre."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    offsets: Vector
+    """[frames, 2]: of the true box from the view's centre, in fractions of the view. NaN where it is absent."""
+    travel: float
+    """The gimbal's path over the target's. Oscillation would take it well past 1."""
+
+    @property
+    def centred(self) -> Vector:
+        known = self.offsets[np.isfinite(self.offsets[:, 0])]
+        return np.asarray(np.abs(known).max(axis=1) <= _MIDDLE, float)
+
+
+def follow(
+    sequence: LabelledSequence, tracker: Tracker | None, delays: tuple[float, float], view: float, rate: float = 60
+) -> Outcome:
+    """The video stands for the world, and the gimbal pans a view over it. Without a tracker, it gets the true boxes."""
+    camera, present = sequence.cameras()[0], sequence.present
+    span = range(int(present.argmax()), len(present))
+    height, width = next(iter(camera.at(span[:1]))).shape[:2]
+    size, gimbal = (round(view * width), round(view * height)), SimulatedGimbal("ardupilot", delays[1])
+    loop = GimbalLoop(gimbal, size, delays[0], rate)
+    lens = loop.lens + np.outer([(width - size[0]) / 2, (height - size[1]) / 2, 0], [1, 0, 0])
+    to_world = Rotation.from_euler("Y", _PITCH, degrees=True).as_matrix() @ np.linalg.inv(lens)
+    centres = sequence.boxes[:, :2] + sequence.boxes[:, 2:] / 2
+    rays = np.column_stack([centres, np.ones(len(centres))]) @ to_world.T
+    bearings = np.degrees([np.arctan2(rays[:, 1], rays[:, 0]), np.arctan2(-rays[:, 2], np.hypot(*rays.T[:2]))]).T
+    gimbal.place(*bearings[span[0]])
+    loop.run(5)  # The link comes up before the operator chooses.
+
+    offsets, angles = [], []
+    pictures: Iterator[Vector | None] = iter(camera.at(span) if tracker else [None] * len(span))
+    for number, picture in zip(span, pictures, strict=True):
+        homography = loop.projection @ to_world
+        truth = _moved(sequence.boxes[number], homography) if present[number] else None
+        target = Target("tracking", truth) if truth else Target("lost", None)
+        if tracker and picture is not None:
+            seen = cv2.warpPerspective(picture, homography, size, borderValue=(110, 110, 110))
+            pair = (seen, None) if sequence.rgb else (None, seen)
+            if number == span[0] and truth:
+                tracker.init(*pair, truth, time=loop.now)
+            else:
+                target = Target.of(tracker.update(*pair, time=loop.now))
+        loop.show(target)
+        offsets.append((np.add(truth[:2], np.divide(truth[2:], 2)) / size - 0.5) if truth else (np.nan, np.nan))
+        angles.append(gimbal.angles)
+        loop.run(1 / FPS)
+    return Outcome(np.array(offsets), _length(np.array(angles)) / _length(bearings[present]))
+
+
+def _moved(box: Vector, homography: Vector) -> Box:
+    x, y, w, h = box
+    left, right, top, bottom = cv2.perspectiveTransform(
+        np.array([[(x, y + h / 2), (x + w, y + h / 2), (x + w / 2, y), (x + w / 2, y + h)]]), homography
+    )[0].tolist()
+    return left[0], top[1], right[0] - left[0], bottom[1] - top[1]
+
+
+def _length(path: Vector) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+
+
+def measure(
+    data: Annotated[list[Path], typer.Argument(help="Labelled sequences at 30 frames a second.")],
+    view: Annotated[float, typer.Option(min=0.1, max=1, help="The view's share of the video's width.")] = 0.75,
+    truth: Annotated[bool, typer.Option("--truth", help="Steer by the labels, to judge the controller alone.")] = False,
+    model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
+    threads: Annotated[int | None, typer.Option(min=1)] = None,
+) -> None:
+    """Print the percentage of frames with the target in the view's middle fifth, and the gimbal's travel."""
+    rows, centred = [], []
+    with nullcontext() if truth else Tracker(model, threads=threads) as tracker:
+        for sequence in open_datasets(data).sequences:
+            outcomes = [follow(sequence, tracker, delays, view) for delays in DELAYS]
+            outcomes.append(follow(sequence, None, (0, 0), view, rate=0))
+            centred.append([one.centred for one in outcomes])
+            rows.append([sequence.name, *(f"{100 * one.centred.mean():.1f}, {one.travel:.2f}" for one in outcomes)])
+    rows.append(
+        ["All frames", *(f"{100 * np.concatenate(column).mean():.1f}" for column in zip(*centred, strict=True))]
+    )
+    delays = (f"Video {1000 * video:.0f} ms, gimbal {1000 * gimbal:.0f} ms" for video, gimbal in DELAYS)
+    print(markdown_table(["Centred %, travel", *delays, "Held still"], rows))
+
+
+if __name__ == "__main__":
+    typer.run(measure)

@@ -1,0 +1,64 @@
+"""The gimbal's client in closed loop with a simulated gimbal, on a clock that waits for the tracker."""
+
+import math
+from collections import deque
+
+import numpy as np
+from pymavlink.dialects.v20 import common as mav
+from scipy.spatial.transform import Rotation
+
+from moetrack.benchmarks.simulated_gimbal import SimulatedGimbal
+from moetrack.runtime.commands import SessionHandle
+from moetrack.runtime.geo.attitude import Vector
+from moetrack.runtime.geometry import Size
+from moetrack.runtime.outputs.step import Step, Target
+from moetrack.runtime.outputs.view import StreamInfo, View
+from moetrack.runtime.station.gimbal import GimbalClient
+from moetrack.runtime.telemetry.live import LiveSettings, LiveTelemetry
+
+FIELD_OF_VIEW = 40.0
+_TICK = 0.01
+_JITTER = 0.02
+
+
+class GimbalLoop:
+    """A picture arrives `video_delay` seconds after it is taken, or up to 20 ms later. The client is not told."""
+
+    def __init__(self, gimbal: SimulatedGimbal, size: Size, video_delay: float, max_rate: float = 60) -> None:
+        self.gimbal, self.now, self._video_delay = gimbal, 0.0, video_delay
+        self._handle, self._random = SessionHandle(), np.random.default_rng(0)
+        self.telemetry = LiveTelemetry(LiveSettings(field_of_view=FIELD_OF_VIEW, max_zoom=1), needs_position=False)
+        self.client = GimbalClient(self._handle, self.telemetry, max_rate)
+        self.protocol, self._picture = mav.MAVLink(self, 1, 100), np.zeros(size[::-1], np.uint8)
+        self._on_the_way: deque[tuple[float, dict[int, Target], int | None]] = deque()
+        focal = size[0] / 2 / math.tan(math.radians(FIELD_OF_VIEW / 2))
+        self.lens = np.array([[size[0] / 2, focal, 0], [size[1] / 2, 0, focal], [1, 0, 0]])
+
+    def write(self, data: bytes) -> None:
+        self.gimbal.receive(data, self.now)
+
+    @property
+    def projection(self) -> Vector:
+        """From north, east and down to the picture, as the gimbal stands now."""
+        return np.asarray(self.lens @ Rotation.from_euler("ZY", self.gimbal.angles, degrees=True).as_matrix().T)
+
+    def show(self, target: Target | None, number: int = 1) -> None:
+        """The tracker's outcome for a picture taken now."""
+        targets = {number: target} if target else {}
+        self._on_the_way.append(
+            (self.now + self._video_delay + self._random.uniform(0, _JITTER), targets, number if target else None)
+        )
+
+    def run(self, seconds: float) -> None:
+        end = self.now + seconds
+        while self.now < end - 1e-9:
+            self.now = min(self.now + _TICK, end)
+            for message in self.protocol.parse_buffer(self.gimbal.advance(self.now)) or ():
+                self.telemetry.hear(message, self.now)
+                self.client.hear(message, self.now)
+            while self._on_the_way and self._on_the_way[0][0] <= self.now:
+                time, targets, selected = self._on_the_way.popleft()
+                step = Step(0, targets, selected, time=time)
+                self._handle.view = View((self._picture, None), step, StreamInfo(("rgb",), is_live=True), time=time)
+            self.telemetry.send_what_is_due(self.protocol, self.now)
+            self.client.send_what_is_due(self.protocol, self.now)
