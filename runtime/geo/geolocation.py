@@ -12,11 +12,15 @@ from moetrack.runtime.telemetry.source import Telemetry
 
 logger = logging.getLogger("moetrack")
 
+_LINK_PATIENCE = 5.0
+"""Seconds that an autopilot gets to start sending what it is asked for."""
+
 
 class Geolocation:
     def __init__(self, telemetry: Telemetry, accuracy: Accuracy) -> None:
         self._telemetry, self._accuracy = telemetry, accuracy
         self._locators: dict[int, Locator] = {}
+        self._missing_since: float | None = None
         self._reported: set[str] = set()
 
     def __call__(self, view: View) -> View:
@@ -25,9 +29,12 @@ class Geolocation:
         size, step = view.size("rgb"), view.step
         self._telemetry.check_picture(size)
         if not (pose := self._telemetry.pose_at(view.time)):
-            if step.targets:
+            if self._missing_since is None:
+                self._missing_since = view.time
+            if step.targets and (not view.stream.is_live or view.time - self._missing_since > _LINK_PATIENCE):
                 self._report(self._telemetry.what_is_missing(view.time), step.index)
             return view
+        self._missing_since = None
         self._locators = {
             number: self._locators.get(number) or Locator(self._telemetry, self._accuracy) for number in step.targets
         }
