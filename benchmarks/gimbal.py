@@ -67,11 +67,11 @@ def follow(
         target = Target("tracking", truth) if truth else Target("lost", None)
         if tracker and picture is not None:
             seen = cv2.warpPerspective(picture, homography, size, borderValue=(110, 110, 110))
-            pair = (seen, None) if sequence.rgb else (None, seen)
+            rgb, tir = (seen, None) if sequence.rgb else (None, seen)
             if number == span[0] and truth:
-                tracker.init(*pair, truth, time=loop.now)
+                tracker.init(rgb, tir, truth, time=loop.now)
             else:
-                target = Target.of(tracker.update(*pair, time=loop.now))
+                target = Target.of(tracker.update(rgb, tir, time=loop.now))
         loop.show(target)
         offsets.append((np.add(truth[:2], np.divide(truth[2:], 2)) / size - 0.5) if truth else (np.nan, np.nan))
         angles.append(gimbal.angles)
