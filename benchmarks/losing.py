@@ -20,6 +20,7 @@ from moetrack.runtime.geometry import centre_of, window_around
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
 from moetrack.runtime.tracker import Tracker
+from moetrack.runtime.tracking.settings import Settings
 from moetrack.runtime.tracking.step import ROUNDS
 from moetrack.runtime.tracking.tiles import TileOrder
 
@@ -87,8 +88,8 @@ class Tally:
         rgb, tir, first = next(frames)
         tracker.init(rgb, tir, first)
         factor = tracker.config.search_factor
-        side, zoom = window_around(first, factor).side, tracker.config.driving.sweep_zoom
-        self.sweeps.append(TileOrder(centre_of(first), side, zoom, _size(rgb, tir)))
+        side, settings = window_around(first, factor).side, Settings.for_model(tracker.config)
+        self.sweeps.append(TileOrder(centre_of(first), side, settings, _size(rgb, tir)))
         rows = [(first, first, "tracking")]
         for rgb, tir, box in frames:
             result = tracker.update(rgb, tir)

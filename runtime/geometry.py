@@ -101,8 +101,9 @@ def clip_box(box: Box, size: Size, floor: float) -> Box:
     """The part of `box` inside the picture, at least `floor` px each way."""
 
     def clip(start: float, length: float, limit: int) -> tuple[float, float]:
-        near, far = min(max(start, 0.0), limit - floor), min(max(start + length, floor), limit)
-        return near, max(far - near, floor)
+        least = min(floor, limit)
+        near, far = min(max(start, 0.0), limit - least), min(max(start + length, least), limit)
+        return near, max(far - near, least)
 
     (x, w), (y, h) = clip(box[0], box[2], size[0]), clip(box[1], box[3], size[1])
     return x, y, w, h

@@ -27,7 +27,7 @@ class Clock:
         given, last = None if time is None else float(time), self._last_given
         if given is not None and last is not None:
             if given < last:
-                raise InputError(f"the time went back from {last:g} to {given:g}; give seconds that increase")
+                raise InputError(f"the time went back from {last} to {given}; give seconds that increase")
             self.interval = max(given - last, MIN_INTERVAL)
             if MIN_INTERVAL < self.interval <= MAX_USUAL_INTERVAL:
                 self._usual_interval = self.interval

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from moetrack.runtime.geometry import centre_point, iou, size_of
-from moetrack.runtime.result import EXPERTS, MODALITIES, Absence, Box, Expert, Modality
+from moetrack.runtime.result import EXPERTS, MODALITIES, MODALITIES_OF, Absence, Box, Expert, Modality
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.candidates import Candidate, Detection, Search
 from moetrack.runtime.tracking.registration import Registration, distance
@@ -56,8 +56,7 @@ class CameraSelection:
             other = OTHER[one]
             if other in found and other not in frame.repeating and len(found) > 1:
                 score, box = found[other][0]
-                moved = abs(centre_point(box) - self._last_seen[one]) > settings.frozen_distance * size_of(box)
-                if moved and score >= settings.middle_score:
+                if self._has_moved(one, box) and score >= settings.middle_score:
                     self._frozen.add(one)
                     self.left_out[one] = "frozen"
                     return {other: found[other]}
@@ -76,6 +75,13 @@ class CameraSelection:
             self.left_out["tir"] = "disagrees"
             return {"rgb": found["rgb"]}
         return found
+
+    def is_stalled(self, frame: Frame, found: Candidate) -> bool:
+        """A small target can move between a thumbnail's samples, so the box must have stood still too."""
+        return all(
+            frame.repeating.get(one, 0) >= self._settings.frozen_seconds and not self._has_moved(one, found.box)
+            for one in MODALITIES_OF[found.expert]
+        )
 
     def is_enough(self, match: Candidate | None) -> bool:
         """Whether a resting camera can stay out of this frame."""
@@ -113,6 +119,9 @@ class CameraSelection:
     @property
     def _lead(self) -> Modality:
         return "tir" if self._means["tir"] > self._means["rgb"] + self._settings.lead_margin else "rgb"
+
+    def _has_moved(self, modality: Modality, box: Box) -> bool:
+        return abs(centre_point(box) - self._last_seen[modality]) > self._settings.frozen_distance * size_of(box)
 
     def _absence(self, modality: Modality, frame: Frame, ready: Collection[Modality], search: Search) -> Absence | None:
         if modality not in frame.pictures:

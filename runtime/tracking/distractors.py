@@ -87,8 +87,8 @@ class Distractors:
         self.tracks: list[Distractor] = []
         self._scanned_at, self._gap = time - settings.min_scan_seconds, settings.min_scan_seconds
 
-    def is_scan_due(self, frame: Frame, crowding: float) -> bool:
-        gap = min(self._gap, self._settings.crowded_scan_seconds) if crowding > 0.5 else self._gap
+    def is_scan_due(self, frame: Frame, is_crowded: bool) -> bool:
+        gap = min(self._gap, self._settings.crowded_scan_seconds) if is_crowded else self._gap
         return frame.time + frame.interval / 2 >= self._scanned_at + gap
 
     def scanned(self, candidates: Sequence[Candidate], frame: Frame, occupied: Sequence[Box]) -> float:
@@ -112,7 +112,7 @@ class Distractors:
     def prune(self, target: Box, velocity: complex, frame: Frame, *, confirmed: bool) -> None:
         """Drop those that no longer matter, and mark those that must be searched on every frame."""
         settings, centre = self._settings, centre_point(target)
-        reach = settings.distractor_reach * size_of(target) * (1 if confirmed else 2)
+        reach = size_of(target) * (settings.distractor_reach if confirmed else settings.unconfirmed_reach)
         self.tracks = [
             one
             for one in self.tracks

@@ -24,6 +24,14 @@ class Identity:
         low, high = self._settings.lookalike_score, self._settings.crowded_score
         return min(max((self._lookalike - low) / (high - low), 0), 1)
 
+    @property
+    def is_crowded(self) -> bool:
+        return 2 * self.crowding > 1
+
+    @property
+    def is_new(self) -> bool:
+        return not self._frames
+
     def confirm(self, score: float, seconds: float) -> None:
         self._frames += 1
         self._usual += min(max(seconds / self._settings.usual_seconds, 1 / self._frames), 1) * (score - self._usual)

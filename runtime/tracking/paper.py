@@ -18,6 +18,8 @@ MIN_SIDE = 10.0
 class PaperTrack:
     """It takes no part in association, so several of them are independent trackers."""
 
+    is_lost = False
+
     def __init__(self, box: Box, frame: Frame, config: ModelConfig, pinned: Expert | None) -> None:
         self.box, self._config, self._pinned, self._size = box, config, pinned, frame.size
         self._templates: dict[Modality, tuple[Template, ...]] = {}

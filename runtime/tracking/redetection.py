@@ -11,8 +11,6 @@ from moetrack.runtime.tracking.candidates import Candidate, Search
 from moetrack.runtime.tracking.settings import Settings
 from moetrack.runtime.tracking.tiles import TileOrder
 
-RETILING_ZOOM = 1.3
-
 
 class Redetection:
     """*Home* is the target's usual box, at the place that the motion filter predicts."""
@@ -34,7 +32,8 @@ class Redetection:
                 around=box_at(motion(centre_point(search.around)), *search.around[2:])
             )
         moved = abs(centre_point(home) - centre_point(self._tiled)) / size_of(home) > self._settings.search_factor
-        if moved or not 1 / RETILING_ZOOM < size_of(home) / size_of(self._tiled) < RETILING_ZOOM:
+        most = self._settings.retiling_zoom
+        if moved or not 1 / most < size_of(home) / size_of(self._tiled) < most:
             self._lay_tiles(frame)
 
     def next_search(self, spread: float) -> Search:
@@ -57,7 +56,7 @@ class Redetection:
             known = [place for _, place in self._rejected] + [centre_point(one.around) for one in self._waiting]
             reach = settings.same_place * size_of(self._home)
             for one in free:
-                if one.score >= settings.high_score / 2 and all(
+                if one.score >= settings.tile_share * settings.high_score and all(
                     abs(centre_point(one.box) - at) > reach for at in known
                 ):
                     self._waiting.append(Search("verify", self.plausible(one.box), search.first_only))
@@ -82,4 +81,4 @@ class Redetection:
     def _lay_tiles(self, frame: Frame) -> None:
         self._tiled, settings = self._home, self._settings
         side = settings.search_factor * size_of(self._home)
-        self._tiles = iter(TileOrder(centre_of(self._home), side, settings.tile_zoom, frame.size))
+        self._tiles = iter(TileOrder(centre_of(self._home), side, settings, frame.size))

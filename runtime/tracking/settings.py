@@ -84,6 +84,8 @@ class Settings:
     """Above the usual score, in another scene."""
     hint_score: float = 0.1
     """From here a candidate that is too weak to match still steers the coasting."""
+    hint_support: float = 0.2
+    """What such a candidate counts as having, wherever it is."""
 
     # Coasting, and tentative tracks.
     coast_seconds: float = 0.4
@@ -101,6 +103,12 @@ class Settings:
     """The least that a find off course stays tentative."""
     crowded_tentative_seconds: float = 1.0
     """Added among look-alikes."""
+    tentative_rate: float = 0.25
+    """For each frame. Scores flicker, so a rival is held against the mean of the last few."""
+    tentative_closeness: float = 0.1
+    """To a tentative track's prediction, from which a candidate continues it."""
+    max_look_seconds: float = 0.1
+    """One frame is one piece of evidence, however slow the camera."""
     rival_margin: float = 0.02
     """In score, to replace a tentative track."""
 
@@ -111,6 +119,18 @@ class Settings:
     """How long a rejected place is left alone."""
     same_place: float = 0.7
     """In sizes."""
+    tile_stride: float = 0.8
+    """As a share of a tile's side, so that a target cut by one tile's edge is whole in the next."""
+    narrow_tiles: float = 0.75
+    """Every other pass nearby has tiles this much smaller, whose seams lie elsewhere."""
+    near_widths: float = 3.3
+    """In search widths: the neighbourhood, which most of the first `early_rounds` rounds of eight tiles cover."""
+    early_rounds: int = 15
+    home_zooms: tuple[float, ...] = (1.0, 0.6, 1.0)
+    tile_share: float = 0.5
+    """Of the high score, for a maximum in a tile to earn a centred search."""
+    retiling_zoom: float = 1.3
+    size_turn_seconds: float = 2.0
     max_waiting: int = 3
     max_resizing: float = 2.0
     """Of a candidate's sides from the usual ones."""
@@ -131,7 +151,8 @@ class Settings:
     occluded_seconds: float = 1.5
     """How long one is kept while it is behind another track."""
     distractor_reach: float = 2.5
-    """In sizes."""
+    """In sizes, as is the reach while the target is not confirmed."""
+    unconfirmed_reach: float = 5.0
     near: float = 1.3
     """In the box's widths and heights. A distractor that is about to be this near is searched on every frame."""
     look_ahead_seconds: float = 0.2

@@ -47,6 +47,9 @@ class Target(AnyTrack, Protocol):
     @property
     def box(self) -> Box: ...
 
+    @property
+    def is_lost(self) -> bool: ...
+
     def distractors(self, other_targets: Sequence[Box]) -> Sequence[AnyTrack]: ...
 
 
@@ -61,7 +64,12 @@ def step(targets: Sequence[Target], frame: Frame, searcher: Searcher, settings: 
             for track, responses in zip(asked, searcher.search(list(asked.values())), strict=True):
                 track.observe(frame, responses)
             matches = assign({track: track.claims() for track in tracks}, settings.same_object)
-    results = [track.conclude(frame, *_situation(track, matches)) for track in tracks]
+    # A target that has no match is often behind another, and takes up its place all the same.
+    hidden = {target: target.box for target in targets if target not in matches and not target.is_lost}
+    results = []
+    for track in tracks:
+        match, occupied = _situation(track, matches)
+        results.append(track.conclude(frame, match, occupied + [hidden[one] for one in hidden if one is not track]))
     update_templates(_with_distractors(targets), searcher)
     return [result for result in results if result]
 

@@ -4,11 +4,6 @@ from moetrack.runtime.result import Box
 from moetrack.runtime.tracking.motion_filter import MotionFilter
 from moetrack.runtime.tracking.settings import Settings
 
-SCORE_RATE = 0.25
-"""Scores flicker, so a rival is held against the mean of the last few."""
-MAX_LOOK_SECONDS = 0.1
-"""One frame is one piece of evidence, however slow the camera."""
-
 
 class Tentative:
     def __init__(self, box: Box, score: float, vouching: float, crowding: float, settings: Settings) -> None:
@@ -31,9 +26,9 @@ class Tentative:
         return self._evidence <= -self._settings.evidence_to_reject
 
     def continues_as(self, box: Box) -> bool:
-        return self.motion.closeness(box) > 5 * self._settings.off_course
+        return self.motion.closeness(box) > self._settings.tentative_closeness
 
     def weigh(self, score: float, threshold: float, seconds: float) -> None:
-        self.score += SCORE_RATE * (score - self.score)
+        self.score += self._settings.tentative_rate * (score - self.score)
         self._seconds_left -= seconds
-        self._evidence += (score - threshold + self._margin) * min(seconds, MAX_LOOK_SECONDS)
+        self._evidence += (score - threshold + self._margin) * min(seconds, self._settings.max_look_seconds)

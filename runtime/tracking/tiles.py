@@ -6,16 +6,10 @@ from itertools import chain, cycle, product, takewhile
 from typing import NamedTuple
 
 from moetrack.runtime.geometry import Point, Size
+from moetrack.runtime.tracking.settings import Settings
 
-STRIDE = 0.8
-"""Between tiles, as a share of their side, so that a target cut by one tile's edge is whole in the next."""
-NEAR_WIDTHS = 3.3
-NARROWER = 0.75
-"""Every other pass nearby has smaller tiles, whose seams lie elsewhere and which show a target that has receded."""
-HOME_ZOOMS = (1.0, 0.6, 1.0)
 EARLY = ("home", "near", "near", "near", "far", "near", "near", "near")
 LATE = ("home", "far", "near", "far", "far", "far", "near", "far")
-EARLY_ROUNDS = 15
 """Most targets come back soon, and near where they went. One that has not is as likely to be anywhere."""
 
 
@@ -29,17 +23,19 @@ class Tile(NamedTuple):
 class TileOrder:
     """An endless order of tiles that covers the picture, outward from `home`, with each set of templates in turn."""
 
-    def __init__(self, home: Point, search_side: float, zoom: float, size: Size) -> None:
-        self._home, self._reach = home, NEAR_WIDTHS * search_side
-        zoom = min(zoom, max(size) / search_side / 0.9)  # a tile wider than the picture would only lose detail
-        self.wide, self._narrow = (Grid(max(one, 1), search_side, size) for one in (zoom, NARROWER * zoom))
+    def __init__(self, home: Point, search_side: float, settings: Settings, size: Size) -> None:
+        self._home, self._settings, self._reach = home, settings, settings.near_widths * search_side
+        zoom = min(settings.tile_zoom, max(size) / search_side / 0.9)  # A wider tile would only lose detail.
+        self.wide, self._narrow = (
+            Grid(max(one, 1), settings.tile_stride * search_side, size) for one in (zoom, settings.narrow_tiles * zoom)
+        )
 
     def __iter__(self) -> Iterator[Tile]:
         passes = [(self.wide, False), (self._narrow, True), (self.wide, True), (self._narrow, False)]
         near = cycle(Tile(centre, grid.zoom, first) for grid, first in passes for centre in self._near(grid))
-        home = cycle(Tile(self._home, *choice) for choice in zip(HOME_ZOOMS * 2, cycle((False, True))))
+        home = cycle(Tile(self._home, *choice) for choice in zip(self._settings.home_zooms * 2, cycle((False, True))))
         orders = {"home": home, "near": near, "far": chain(self._far(), near)}
-        return (next(orders[turn]) for turn in chain(EARLY * EARLY_ROUNDS, cycle(LATE)))
+        return (next(orders[turn]) for turn in chain(EARLY * self._settings.early_rounds, cycle(LATE)))
 
     def _near(self, grid: "Grid") -> list[Point]:
         rings = takewhile(lambda ring: self._is_near(ring[0]), grid.rings_about(self._home))
@@ -60,9 +56,9 @@ class TileOrder:
 class Grid:
     """The centres of tiles of one size, spread evenly over the picture."""
 
-    def __init__(self, zoom: float, search_side: float, size: Size) -> None:
+    def __init__(self, zoom: float, stride: float, size: Size) -> None:
         self.zoom = zoom
-        self._counts = [max(math.ceil(length / (STRIDE * zoom * search_side) - 0.1), 1) for length in size]
+        self._counts = [max(math.ceil(length / (zoom * stride) - 0.1), 1) for length in size]
         self._steps = [length / count for length, count in zip(size, self._counts, strict=True)]
 
     def __len__(self) -> int:

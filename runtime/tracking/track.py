@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from copy import copy
 
 from moetrack.runtime.backends.search import Response, SearchRequest, Template
 from moetrack.runtime.geometry import box_at, centre_point, clip_box, iou, nearest_inside, overlaps_any, touches_edge
-from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Reason, Result
+from moetrack.runtime.result import Box, Expert, Reason, Result
 from moetrack.runtime.stream.frame import Frame
-from moetrack.runtime.stream.similarity import Similarity
 from moetrack.runtime.tracking.appearance import Appearance, TemplateRequest
 from moetrack.runtime.tracking.association import Claim
 from moetrack.runtime.tracking.candidates import Candidate, Search
@@ -16,6 +14,7 @@ from moetrack.runtime.tracking.distractors import Distractor, Distractors
 from moetrack.runtime.tracking.experts import required_experts
 from moetrack.runtime.tracking.identity import Identity
 from moetrack.runtime.tracking.motion_filter import MotionFilter
+from moetrack.runtime.tracking.prediction import Prediction
 from moetrack.runtime.tracking.redetection import Redetection
 from moetrack.runtime.tracking.registration import Registration
 from moetrack.runtime.tracking.settings import Settings
@@ -28,23 +27,15 @@ class Track:
         self._settings, self.phase = settings, Phase.CONFIRMED
         self._registration = Registration(box, settings)
         self._appearance = Appearance(box, frame, settings, pinned, resting, self._registration)
-        self._motion = MotionFilter(box, settings)
-        """Of the target as it was last confirmed. A tentative track has its own."""
-        self._motion.predict(0, frame.camera_motion)
-        self.box = self._motion.box
-        self._usual_sides = complex(*self.box[2:])
-        """Over many good frames. The last box is often a sliver of a target that was leaving."""
+        self._prediction = Prediction(box, frame, settings)
+        self.box = self._prediction.motion.box
         self._identity, self._distractors = Identity(settings), Distractors(frame.time, self._registration, settings)
-        self._second_guess: MotionFilter | None = None
-        """On a frame whose camera motion is in doubt."""
         self._tentative: Tentative | None = None
         self._redetection: Redetection | None = None
         """While lost or tentative."""
         self._steering = 0j
         """From the prediction to where faint candidates have led a coasting box."""
         self._unmatched_seconds, self._interval = 0.0, math.inf
-        self._zoom_unseen = 1.0
-        """The camera's, since the target was last confirmed."""
         self._first_only = False
         """How the last match was found, which is how an unconfirmed track looks first."""
         self._expert = required_experts(frame.pictures, pinned, settings.fused_only)[0]
@@ -56,27 +47,19 @@ class Track:
         self._distractors.give_way(other_targets)
         return self._distractors.tracks
 
+    @property
+    def is_lost(self) -> bool:
+        return self.phase is Phase.LOST
+
     def predict(self, frame: Frame) -> None:
-        motion, seconds, settings = self._limited(frame.camera_motion), frame.interval, self._settings
-        if self.phase is Phase.CONFIRMED and seconds > max(
-            settings.coast_seconds, settings.gap_frames * self._interval
-        ):
-            self.phase = TRANSITIONS[self.phase, Event.MISSED]
-        self._interval = seconds
-        self._searches, self._found = [], {}
+        motion, seconds, settings = frame.camera_motion, frame.interval, self._settings
+        if seconds > max(settings.coast_seconds, settings.gap_frames * self._interval):
+            self.phase = TRANSITIONS.get((self.phase, Event.MISSED), self.phase)
+        self._searches, self._found, self._interval = [], {}, seconds
         self._unmatched_seconds += seconds
         self._identity.unseen_seconds += seconds
         self._identity.after_cut |= frame.continuity == "cut"
-        self._usual_sides *= motion.zoom
-        self._second_guess = None
-        if frame.second_guess and not self._redetection:
-            self._second_guess = copy(self._motion)
-            self._second_guess.predict(seconds, frame.second_guess)
-            self._second_guess.widen(self._settings.jump_spread)
-        self._motion.predict(seconds, motion, unseen=self.phase is not Phase.CONFIRMED)
-        self._motion.confine(frame.size)
-        if frame.continuity == "jump":
-            self._motion.widen(self._settings.jump_spread)
+        self._prediction.advance(frame, unseen=self.phase is not Phase.CONFIRMED)
         if self._tentative:
             self._tentative.motion.predict(seconds, motion)
         followed = self._followed
@@ -107,12 +90,12 @@ class Track:
 
     def conclude(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Result:
         self._pass_on_rejects(match, occupied)
-        if match and (predictor := self._predictor(match.candidate)) is not self._motion:
-            self._usual_sides, self._motion = self._usual_sides * predictor.size / self._motion.size, predictor
+        if match and match.candidate.search.purpose == "guess":
+            self._prediction.take_second_guess()
         event = self._weigh(match, frame) if match else self._miss()
         self.phase = TRANSITIONS.get((self.phase, event), self.phase)
         found = match.candidate if match else None
-        if self.phase is Phase.LOST:
+        if self.is_lost:
             self._lose(frame)
         elif found:
             self._follow(found, frame, occupied)
@@ -122,7 +105,7 @@ class Track:
         self._appearance.cameras.update(frame, found if confirmed else None)
         if (last := self._searches[-1]).purpose == "scan" and last in self._found:
             self._identity.note_lookalike(self._distractors.scanned(self._found[last], frame, occupied))
-        self._distractors.prune(self.box, self._motion.velocity, frame, confirmed=confirmed)
+        self._distractors.prune(self.box, self._prediction.motion.velocity, frame, confirmed=confirmed)
         return self._result(frame, found, occupied)
 
     def wanted_templates(self) -> list[TemplateRequest]:
@@ -131,19 +114,10 @@ class Track:
     def store_templates(self, templates: Sequence[Template]) -> None:
         self._appearance.store_templates(templates)
 
-    def _limited(self, motion: Similarity) -> Similarity:
-        """A camera that flies forward zooms for ever. Past a lens's range, that says nothing of an unseen target."""
-        zoom = self._zoom_unseen * motion.zoom
-        if 1 / self._settings.max_zoom <= zoom <= self._settings.max_zoom:
-            self._zoom_unseen = zoom
-            return motion
-        linear = motion.linear / motion.zoom
-        return Similarity(linear, motion(self._motion.centre) - linear * self._motion.centre)
-
     # Where to look.
 
     def _first_search(self, frame: Frame) -> Search:
-        if self.phase is Phase.LOST and frame.pictures:  # An outage must not use up the nearest tiles.
+        if self.is_lost and frame.pictures:  # An outage must not use up the nearest tiles.
             return self._redetect()
         if self.phase is not Phase.CONFIRMED:
             return Search("follow", self.box, self._first_only)
@@ -151,30 +125,32 @@ class Track:
 
     def _second_search(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Search | None:
         settings, first, found = self._settings, self._searches[0], match.candidate if match else None
-        if self.phase is Phase.LOST:
+        if self.is_lost:
             return None if match or not frame.pictures else self._redetect()
-        if self._second_guess and not (found and found.score >= settings.high_score):
-            return Search("guess", self._second_guess.box)
+        guess = self._prediction.second_guess
+        if guess and not self._tentative and not (found and found.score >= settings.high_score):
+            return Search("guess", guess.box)
         if not self._appearance.cameras.is_enough(found if match and match.support >= settings.on_course else None):
             return Search("follow", self.box)
         if not (match and found):
             best = self._found[first][0].box if first in self._found else self.box
             if taken := next((box for box in occupied if iou(box, best) > settings.same_object), None):
+                self._identity.note_lookalike(self._found[first][0].score if first in self._found else 0)
                 return Search("follow", self._followed.box, self._first_only, masked=taken)
             return Search("follow", self.box, not first.first_only) if settings.has_recent_template else None
         if self._tentative:
             return self._redetect()._replace(masked=found.box)
         if self._is_stranger(match):
-            return Search("follow", self._motion.box, self._first_only, masked=found.box)
+            return Search("follow", self._prediction.motion.box, self._first_only, masked=found.box)
         if first.first_only and self._appearance.view.is_in_doubt:
             return first._replace(other_view=True)
-        if self.phase is Phase.CONFIRMED and self._distractors.is_scan_due(frame, self._identity.crowding):
+        if self.phase is Phase.CONFIRMED and self._distractors.is_scan_due(frame, self._identity.is_crowded):
             return Search("scan", found.box, first_only=True, masked=found.box)
         return None
 
     def _redetect(self) -> Search:
         assert self._redetection
-        return self._redetection.next_search(self._motion.spread)
+        return self._redetection.next_search(self._prediction.motion.spread)
 
     def _pass_on_rejects(self, match: Claim | None, occupied: Sequence[Box]) -> None:
         """What re-detection's latest search found, unless that was matched."""
@@ -187,7 +163,8 @@ class Track:
 
     def _claim(self, candidate: Candidate) -> Claim | None:
         settings, tentative, unbroken = self._settings, self._tentative, self.phase is Phase.CONFIRMED
-        support = self._predictor(candidate).support(candidate.box)
+        guess = self._prediction.second_guess if candidate.search.purpose == "guess" else None
+        support = (guess or self._prediction.motion).support(candidate.box)
         is_turned = candidate.search.other_view != self._appearance.view.is_turned
         score = candidate.score - settings.roll_margin * is_turned
         needed = self._identity.required_score(support, unbroken=unbroken)
@@ -198,15 +175,14 @@ class Track:
             affinity = max(affinity, held + tentative.advantage, 0)
         elif tentative:
             needed = max(needed, tentative.score + tentative.advantage - settings.support_weight * support)
+        if self._identity.is_new:  # Its threshold is still low, and that must not win it an older track's object.
+            affinity = min(affinity, settings.support_weight * support)
         bonus = settings.target_bonus + settings.confirmed_bonus * unbroken
         return Claim(affinity + bonus, support, candidate) if score >= needed else None
 
-    def _predictor(self, candidate: Candidate) -> MotionFilter:
-        return self._second_guess if self._second_guess and candidate.search.purpose == "guess" else self._motion
-
     def _is_stranger(self, match: Claim) -> bool:
         """Among look-alikes, what turns up out of the target's reach is more often one of them."""
-        return match.support < self._settings.off_course and self._identity.crowding > 0.5
+        return match.support < self._settings.off_course and self._identity.is_crowded
 
     # What a match or a miss means.
 
@@ -227,14 +203,10 @@ class Track:
         return Event.RECOGNISED if self._tentative.is_confirmed else Event.MATCHED
 
     def _miss(self) -> Event:
-        settings = self._settings
-        # A millisecond to spare, so that rounding does not decide.
-        has_coasted = self._identity.unseen_seconds > settings.coast_seconds + 1e-3
-        return (
-            Event.GAVE_UP
-            if has_coasted and self._unmatched_seconds > settings.tentative_miss_seconds + 1e-3
-            else Event.MISSED
-        )
+        settings, rounding = self._settings, 1e-3
+        has_coasted = self._identity.unseen_seconds > settings.coast_seconds + rounding
+        has_vanished = self._unmatched_seconds > settings.tentative_miss_seconds + rounding
+        return Event.GAVE_UP if has_coasted and has_vanished else Event.MISSED
 
     def _follow(self, found: Candidate, frame: Frame, occupied: Sequence[Box]) -> None:
         settings, appearance, followed = self._settings, self._appearance, self._followed
@@ -247,25 +219,24 @@ class Track:
         followed.w, followed.h = self.box[2:]
         if self.phase is not Phase.CONFIRMED:
             return
-        self._motion, self._tentative, self._redetection, self._zoom_unseen = followed, None, None, 1.0
+        self._tentative = self._redetection = None
+        self._prediction.confirm(followed, frame, is_good=found.score >= settings.high_score)
         self._identity.confirm(found.score, frame.interval)
         appearance.templates.count_frame(frame.interval, was_check=self._searches[0].first_only)
-        if found.score >= settings.high_score and not touches_edge(self.box, frame.size):
-            rate = min(frame.interval / settings.usual_seconds, 1)
-            self._usual_sides += rate * (complex(*self.box[2:]) - self._usual_sides)
         if not overlaps_any(self.box, occupied, settings.overlapping):
             appearance.learn(found, self.box, frame)
 
     def _coast(self, frame: Frame, occupied: Sequence[Box]) -> None:
         settings, self._first_only = self._settings, False
         if touches_edge(self.box, frame.size):  # What was last seen of it was only the part inside.
-            self._motion.w, self._motion.h = self._usual_sides.real, self._usual_sides.imag
+            self._prediction.restore_size()
         hints = [
             one
             for one in self._candidates
             if one.score >= settings.hint_score and not overlaps_any(one.box, occupied, settings.overlapping)
         ]
-        if hint := max(hints, key=lambda one: one.score * (0.2 + self._followed.support(one.box)), default=None):
+        support, least = self._followed.support, settings.hint_support
+        if hint := max(hints, key=lambda one: one.score * (least + support(one.box)), default=None):
             self._steering = centre_point(hint.box) - self._followed.centre
             self.box = box_at(nearest_inside(centre_point(hint.box), frame.size), *self.box[2:])
 
@@ -281,26 +252,22 @@ class Track:
         seen = (own[0] for search, own in self._found.items() if search.purpose != "scan")
         shown = found or max(seen, key=lambda one: one.score, default=None)
         self._expert = shown.expert if shown else self._expert
-        reason, is_lost, velocity = (
-            self._doubt(frame, shown, occupied),
-            self.phase is Phase.LOST,
-            self._followed.velocity,
-        )
+        reason, velocity = self._doubt(frame, shown, occupied), self._followed.velocity
         return Result(
-            box=None if is_lost else self._appearance.view.upright(self.box),
+            box=None if self.is_lost else self._appearance.view.upright(self.box),
             confidence=shown.score if shown else 0.0,
             expert=self._expert,
             scores=shown.scores if shown else {},
-            state="lost" if is_lost else "coasting" if reason else "tracking",
+            state="lost" if self.is_lost else "coasting" if reason else "tracking",
             reason=reason,
-            velocity=None if is_lost else (velocity.real, velocity.imag),
+            velocity=None if self.is_lost else (velocity.real, velocity.imag),
             cameras=dict(self._appearance.cameras.left_out),
         )
 
     def _doubt(self, frame: Frame, shown: Candidate | None, occupied: Sequence[Box]) -> Reason | None:
         if not shown:
             return "no picture"
-        if all(frame.repeating.get(one, 0) >= self._settings.frozen_seconds for one in MODALITIES_OF[shown.expert]):
+        if self._appearance.cameras.is_stalled(frame, shown):
             return "frozen picture"
         if self.phase is Phase.CONFIRMED:
             return None if shown.score >= self._settings.high_score else "low confidence"
@@ -312,7 +279,7 @@ class Track:
 
     @property
     def _followed(self) -> MotionFilter:
-        return self._tentative.motion if self._tentative else self._motion
+        return self._tentative.motion if self._tentative else self._prediction.motion
 
     @property
     def _candidates(self) -> list[Candidate]:
@@ -320,4 +287,4 @@ class Track:
         return [one for search, own in self._found.items() if search.purpose not in ("tile", "scan") for one in own]
 
     def _home(self, frame: Frame) -> Box:
-        return box_at(nearest_inside(self._motion.centre, frame.size), self._usual_sides.real, self._usual_sides.imag)
+        return self._prediction.home(frame, self._identity.unseen_seconds)

@@ -78,6 +78,13 @@ def test_two_targets_started_on_one_object_do_not_both_track_it(tracker):
     assert all([one.state for one in results.values()].count("tracking") == 1 for results in follow(tracker))
 
 
+def test_a_second_box_on_a_target_does_not_take_it_from_the_first(tracker):
+    car = tracker.add(FIRST.rgb, FIRST.tir, FIRST.box)
+    follow(tracker, CLIP[1:4])
+    tracker.add(CLIP[3].rgb, CLIP[3].tir, CLIP[3].box)
+    assert all(results[car].state == "tracking" for results in follow(tracker, CLIP[4:]))
+
+
 def test_what_is_refused_leaves_the_targets_alone(tracker):
     car = tracker.add(FIRST.rgb, FIRST.tir, FIRST.box, time=5)
     for call, message in [

@@ -190,3 +190,8 @@ def test_thermal_and_fused_outvote_a_visible_camera_that_follows_smoke():
     smoke = Thing(name="target", rgb=0.65, tir=0, fused=0)
     results = [world.frame(at(300 + 2 * frame, rgb=0), smoke) for frame in range(1, 20)]
     assert results[-1].box == pytest.approx((338, 200, 20, 20), abs=3) and results[-1].state == "tracking"
+
+
+def test_a_picture_in_which_the_target_moves_has_not_stalled():
+    world = World(available=("rgb",))
+    assert world.frame(at(305), available=("rgb",), repeating={"rgb": 0.3}).state == "tracking"

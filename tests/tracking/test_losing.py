@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.stream.similarity import Similarity
+from moetrack.runtime.tracking.settings import Settings
 from moetrack.runtime.tracking.tiles import TileOrder
-from support.world import BOTH, Thing, World
+from support.world import BOTH, Thing, World, driven
 
 TARGET = Thing()
 
@@ -165,7 +166,9 @@ def test_after_a_cut_only_what_scores_as_the_target_did_is_taken_for_it(shown, s
 
 @given(st.floats(0, 640), st.floats(0, 480), st.floats(80, 3000), st.floats(1, 4), st.floats(0, 640), st.floats(0, 480))
 def test_the_tiles_show_every_point_clear_of_their_edges_to_both_templates(home_x, home_y, side, zoom, x, y):
-    tiles = list(islice(TileOrder((home_x, home_y), side, zoom, (640, 480)), 500))
+    tiles = list(
+        islice(TileOrder((home_x, home_y), side, Settings.for_model(driven(sweep_zoom=zoom)), (640, 480)), 500)
+    )
     assert tiles[0].centre == (home_x, home_y)
     inside = [
         tile for tile in tiles if max(abs(x - tile.centre[0]), abs(y - tile.centre[1])) <= 0.441 * tile.zoom * side
@@ -174,7 +177,7 @@ def test_the_tiles_show_every_point_clear_of_their_edges_to_both_templates(home_
 
 
 def test_a_search_of_over_a_million_tiles_begins_near_home():
-    order = TileOrder((8000, 8000), 12, 1, (16384, 16384))
+    order = TileOrder((8000, 8000), 12, Settings.for_model(driven(sweep_zoom=1)), (16384, 16384))
     assert len(order.wide) > 1e6
     assert all(math.dist(tile.centre, (8000, 8000)) < 100 for tile in islice(order, 100))
 
@@ -198,3 +201,9 @@ def test_what_is_there_after_a_gap_must_prove_itself_unless_the_camera_is_always
     world = World(rate=rate)
     world.run(5, TARGET)
     assert world.frame(TARGET, interval=gap).state == state
+
+
+def test_a_target_that_kept_its_distance_from_a_camera_flying_forward_is_found_at_its_size():
+    world = World()
+    world.lose(450, camera_motion=Similarity(1.004, -0.004 * (310 + 210j)))
+    assert any(result.box == pytest.approx(TARGET.box, abs=0.1) for result in world.run(130, TARGET) if result.box)

@@ -87,3 +87,11 @@ def test_a_target_that_is_alone_is_seldom_scanned_for():
     world = World(available=("rgb",))
     world.run(60, TARGET, available=("rgb",))
     assert sum(world.frame(TARGET, available=("rgb",)) and world.rows for _ in range(90)) <= 95
+
+
+def test_nor_does_one_that_hides_another():
+    world = World(twin(300, name="in front"), twin(270, name="behind"))
+    for frame in range(1, 31):
+        in_front, behind = twin(300, name="in front"), twin(270 + frame, name="behind")
+        world.show(in_front, *[behind] * (frame < 19))
+        assert frame < 19 or not world.made
