@@ -98,7 +98,7 @@ def test_a_camera_has_stalled_only_if_its_picture_once_changed():
 def test_frames_without_a_time_follow_at_the_last_interval():
     intervals = [frame.interval for frame in frames(*[(GROUND, None)] * 5, times=[None, 7, 7.1, None, None])]
     assert intervals[1:] == pytest.approx([1 / 30, 0.1, 0.1, 0.1])
-    with pytest.raises(InputError, match="went back from 7.0 to 6.0"):
+    with pytest.raises(InputError, match=r"went back from 7\.0 to 6\.0"):
         frames(*[(GROUND, None)] * 2, times=[7, 6])
 
 
