@@ -120,6 +120,8 @@ def track(
         names = Destinations(out if has_output else STANDARD_OUTPUT, log, video, geo.geojson, geo.kml)
         recordings = [] if feed.is_live else [*map(Path, cameras.sources.values())]
         names.check([*recordings, *extras.inputs, *filter(None, [alignment])], model)
+        if as_json and STANDARD_OUTPUT in names.paths:
+            raise InputError("--json prints the summary on standard output; give the other output a file's name")
         if feed.is_live and names.files:  # A flight cannot be run again, and a service restarts by itself.
             names = names if overwrite else names.beside_earlier_runs()
             print("recording to", ", ".join(map(str, names.files)), file=sys.stderr)

@@ -229,6 +229,10 @@ def test_the_demo_keeps_its_target_while_each_camera_is_blind(tmp_path):
     assert cv2.imread(str(out / "experts.png")).std() > 10
 
 
+def test_the_summary_is_not_printed_among_the_rows(options):
+    assert "--json" in refusal("moetrack", *words(options | {"--log": "-"}), "--json")
+
+
 def test_cvat_tracks_end_where_tracking_does(options, tmp_path):
     succeed("moetrack", *words(options | {"--out": "t.xml", "--start": 0.04, "--end": 0.16, "--threads": 1}))
     boxes = ElementTree.parse(tmp_path / "t.xml").iter("box")
