@@ -52,7 +52,8 @@ def _time_requests(project: Project, frames: list[int]) -> None:
     ):
         for number, frame in enumerate(frames):
             requests = {
-                "seek": {"do": "show", "frame": frame, "side": 1280},
+                "seek in the timeline": {"do": "show", "frame": frames[number - 3], "slack": 6 * FPS, "side": 1280},
+                "seek to an exact frame": {"do": "show", "frame": frame, "side": 1280},
                 "first step back": {"do": "show", "frame": frame - 1, "side": 1280},
                 "next step back": {"do": "show", "frame": frame - 2, "side": 1280},
                 "timeline": {"do": "status", "start": number, "stop": project.length, "width": 600},

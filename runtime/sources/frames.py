@@ -72,6 +72,9 @@ class Timeline(Protocol):
     def number_exactly(self) -> None:
         """Makes the numbers that `read` gives after a seek those that it gives from the start."""
 
+    def key_time(self, seconds: float) -> float:
+        """The last time up to this one at which decoding can start."""
+
     def read(self, start: float) -> Generator[Frame, None, None]:
         """The frames from `start` seconds on."""
 

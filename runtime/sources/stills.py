@@ -57,6 +57,9 @@ class TimedStills:
     def number_exactly(self) -> None:
         """They always are."""
 
+    def key_time(self, seconds: float) -> float:
+        return seconds
+
     def read(self, start: float) -> Generator[Frame, None, None]:
         first, length = int(np.searchsorted(self.times, start)), len(self.stills)
         pictures = self.stills.at(range(first, length))

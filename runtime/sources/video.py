@@ -82,6 +82,12 @@ class VideoFile:
             # Without key frames to seek to, as in files that were joined end to end, decoding starts at the start.
             self._is_timed = self._numbers_by_time = bool(self._index.key_frames)
 
+    def key_time(self, seconds: float) -> float:
+        if not self._is_timed:
+            return 0
+        with open_stream(self.path) as stream:
+            return stream.key_time(seconds)
+
     def read(self, start: float) -> Generator[Frame, None, None]:
         convert, time = Converter(self._shown_size, self._orientation), None
         with open_stream(self.path, nvdec() if self._on_nvdec else None) as stream:

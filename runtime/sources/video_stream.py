@@ -86,6 +86,10 @@ class VideoStream:
         packets = self._packets(self._container.demux())
         return sorted((self._seconds(one.pts), one.is_keyframe) for one in packets if one.size and not one.is_discard)
 
+    def key_time(self, seconds: float) -> float:
+        """That of the last key frame up to this time."""
+        return self._seconds(self._seek(seconds)[0].pts)
+
     def frames(self, start: float = -inf, first_time: float | None = None) -> Generator[StreamFrame, None, None]:
         """From `start` seconds on. It seeks there if given `first_time`, the time of frame 0, to number them by."""
         if first_time is None or start <= first_time + self.interval:

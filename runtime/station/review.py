@@ -97,7 +97,8 @@ class Reviewer:
         }
 
     def _frame(self, message: asked.Show) -> Answer:
-        view = self._project.view(self._reader.at(message.frame))
+        quick = self._project.recording.quick_frame_before(message.frame) if message.slack else message.frame
+        view = self._project.view(self._reader.at(quick if message.frame - quick <= message.slack else message.frame))
         panels = {name: _panel(view, name, message.side, message.windows.get(name)) for name in view.stream.modalities}
         return {"step": log_entry(view.step), "panels": panels}
 

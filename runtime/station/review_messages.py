@@ -16,6 +16,8 @@ Direction = Literal[1, -1]
 class Show(Record):
     do: Literal["show"]
     frame: Frame
+    slack: Frame = 0
+    """So many frames earlier will do as well, if that is quicker."""
     side: Pixels | None = None
     """The longer side of a panel on the screen. None asks for the boxes without the pictures."""
     windows: dict[Modality, Box] = Field(default_factory=dict)

@@ -1,6 +1,7 @@
 """`moetrack review` in Chromium, with the built-in model."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -66,7 +67,9 @@ def test_a_target_is_drawn_tracked_both_ways_corrected_and_exported_after_a_kill
     expect(page.locator("#activity")).to_have_text("saved")
     press(page, "Home", "ArrowDown", frame=9, state="no picture")
 
-    press(page, "ArrowLeft", "ArrowLeft", frame=7)
+    page.click("#ruler")
+    expect(page.locator("#figures")).to_have_text(re.compile("frame [56]"))
+    press(page, "End", *["ArrowLeft"] * 4, frame=7)
     press(page, "+")
     expect(page.locator("#rgb figcaption")).to_have_text("Visible · 2.0×")  # noqa: RUF001
     expect(page.locator("#rgb .detail")).to_be_visible()

@@ -120,3 +120,8 @@ def test_a_frame_has_one_number_however_it_is_reached_even_after_dropped_frames(
             assert number_of(reader.at(frame).pair[0]) == frame
         with pytest.raises(InputError, match="frame 90"):
             reader.at(90)
+
+
+def test_a_rough_seek_lands_just_after_a_key_frame(tmp_path):
+    video = write_video(tmp_path / "flight.mp4", [*map(numbered_picture, range(30))], sc_threshold="0")
+    assert [*map(Recording({"rgb": video}).quick_frame_before, (0, 7, 17, 29))] == [0, 1, 11, 21]

@@ -11,6 +11,7 @@ const panels = {};
 let status = {tracks: []};
 let shown = null;       // The frame on the screen. Edits apply to it, whatever is on its way.
 let wanted = 0;         // The playhead.
+let slack = 0;          // How many frames earlier it may land.
 let stale = null;       // What of the shown frame is out of date: "boxes", "pictures" or nothing.
 let selected = null;
 let playback = null;    // {speed}, in multiples of real time and negative backward.
@@ -118,7 +119,7 @@ const fetchStatus = latestOnly(async () => {
 const fetchFrame = latestOnly(async () => {
   const frame = wanted, isAnother = frame !== shown?.step.frame;
   if (isDragging || !(isAnother || stale)) return;
-  const message = {do: "show", frame};
+  const message = {do: "show", frame, slack: isAnother ? slack : 0};
   if (isAnother || stale === "pictures") {
     const zoomed = Object.entries(panels).filter(([, panel]) => panel.sight.zoom > 1);
     message.windows = Object.fromEntries(zoomed.map(([camera, panel]) => [camera, panel.window]));
@@ -137,6 +138,7 @@ const fetchFrame = latestOnly(async () => {
     return;
   }
   shown = answer;
+  if (wanted === frame) wanted = shown.step.frame;
   for (const [camera, panel] of Object.entries(panels)) panel.show(shown.panels[camera]);
   if (isAnother) keepTargetInView();
   render();
@@ -163,16 +165,17 @@ function select(id) {
   render();
 }
 
-function seek(frame) {
+function seek(frame, leeway = 0) {
+  slack = leeway;
   wanted = clamp(Math.round(frame), 0, recording.length - 1);
   timeline.reveal(wanted);
   render();
   return fetchFrame();
 }
 
-function pauseAt(frame) {
+function pauseAt(frame, leeway) {
   playback = null;
-  seek(frame);
+  seek(frame, leeway);
 }
 
 // In real time. Where frames come too slowly for that, it leaves a few out, and then slows down.

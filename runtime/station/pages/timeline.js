@@ -3,6 +3,7 @@ import {$, clamp, pointIn} from "./page.js";
 
 const TICK_SECONDS = [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600];
 const LEAST_FRAMES = 20;
+const SLACK_PIXELS = 2;  // A pointer is no more exact than this, so a key frame within it will do.
 const INK = "#f5f5f5", MUTED = "#969ea8", TROUGH = "#1f252d";
 export const STATE_COLOURS = {coasting: INK, lost: "#ff5470"};
 
@@ -24,7 +25,10 @@ export class Timeline {
   }
 
   watch(canvas) {
-    const seek = event => this.onseek(Math.min(this.start + Math.floor(pointIn(canvas, event)[0] * this.count), this.stop - 1));
+    const seek = event => {
+      const frame = Math.min(this.start + Math.floor(pointIn(canvas, event)[0] * this.count), this.stop - 1);
+      this.onseek(frame, Math.floor(SLACK_PIXELS * this.count / canvas.clientWidth));
+    };
     canvas.onpointerdown = event => {
       canvas.setPointerCapture(event.pointerId);
       seek(event);
