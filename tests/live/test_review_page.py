@@ -67,6 +67,7 @@ def test_a_target_is_drawn_tracked_both_ways_corrected_and_exported_after_a_kill
     expect(page.locator("#activity")).to_have_text("saved")
     press(page, "Home", "ArrowDown", frame=9, state="no picture")
 
+    press(page, "0")
     page.click("#ruler")
     expect(page.locator("#figures")).to_have_text(re.compile("frame [56]"))
     press(page, "End", *["ArrowLeft"] * 4, frame=7)

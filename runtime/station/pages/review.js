@@ -183,8 +183,9 @@ async function play(speed) {
   const own = playback = {speed};
   let position = wanted, before = performance.now();
   while (playback === own) {
-    const now = await new Promise(requestAnimationFrame), most = 4 * Math.abs(speed);
+    await new Promise(requestAnimationFrame);
     if (playback !== own) break;
+    const now = performance.now(), most = 4 * Math.abs(speed);
     position += clamp(speed * (now - before) / 1000 * recording.fps, -most, most);
     before = now;
     // It does not overtake the tracker, whose work is what the operator wants to see.
