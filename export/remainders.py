@@ -35,7 +35,7 @@ def write_remainders(out: Path = REMAINDERS) -> None:
             ]
             for layer, raw, smoothing, weight_scales in _quantised(graph, layers):
                 source = source_of[layer.stored_weights.raw_data]
-                keys = f"{source}/smoothing", f"{source}/scales"
+                keys = f"{part}/{source}/smoothing", f"{part}/{source}/scales"
                 arrays |= dict(zip(keys, (smoothing, weight_scales), strict=True))
                 recipes[name].append(Recipe(_place_of(raw, content), source, keys))
             arrays[name] = np.frombuffer(xor_predictions(content, recipes[name], tensors, arrays), np.uint8)

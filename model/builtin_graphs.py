@@ -47,7 +47,7 @@ def exported_tensors() -> dict[str, NDArray[np.float32]]:
             norm = name.replace(".convs.", ".norms.").removesuffix(".weight")
             gain = stored[f"{norm}.weight"] / np.sqrt(stored[f"{norm}.running_var"] + BATCH_NORM_EPSILON)
             tensor = tensor * gain[:, None, None, None]
-        elif name.startswith("backbone.") and tensor.ndim in (2, 4):
+        elif name.startswith("backbone.") and name.endswith(".weight") and tensor.ndim > 1:
             tensor = tensor.reshape(len(tensor), -1).T
         tensors[name] = tensor
     return tensors

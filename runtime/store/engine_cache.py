@@ -10,9 +10,6 @@ import platformdirs
 from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.store.identity import digest_of, identity_of
 
-RELEASED_DIGESTS = {"e06ccfdaa01392bc": "0fc0afecc2cc3115"}
-"""The digest that the built-in model had in 0.3.0, by its identity, so that retuning it loses no one's engines."""
-
 
 def cache_root() -> Path:
     return Path(os.environ.get("MOETRACK_CACHE") or platformdirs.user_cache_path("moetrack"))
@@ -38,9 +35,8 @@ def timing_cache_path(product: str, version: str, gpu: Gpu | None) -> Path:
 
 def _model_folders(model: Path) -> Iterator[Path]:
     """Where the model's engines go, and then where releases up to 0.3.0 left them, under its digest."""
-    engines, identity = cache_root() / "engines", identity_of(model)
-    yield engines / identity
-    yield engines / (RELEASED_DIGESTS.get(identity) or digest_of(model))
+    for name_of in (identity_of, digest_of):
+        yield cache_root() / "engines" / name_of(model)
 
 
 def _folder_name(gpu: Gpu | None) -> str:

@@ -78,7 +78,7 @@ def built(monkeypatch, tmp_path):
     def run(model, precision):
         graphs.clear()
         build_engines(BuildRequest(model, precision, tmp_path / "engines", max_batch=2))
-        assert len(graphs) == 4
+        assert len(graphs) == len(ModelFolder.open(tmp_path / "engines").parts)
         return graphs
 
     monkeypatch.setattr(EngineBuilder, "build", note)

@@ -22,13 +22,14 @@ from moetrack.runtime.backends.tensorrt_library import load_library
 from moetrack.runtime.libraries import load_onnx_runtime
 from moetrack.runtime.store.engine_cache import cache_root, has_engines
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder
+from moetrack.runtime.store.identity import digest_of
 from moetrack.runtime.store.manifest import MANIFEST
 from support.archives import unpack_release
 from support.shared import shared
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
+def command(monkeypatch, capfd):
     """Runs in this process, where the stand-in is. Returns what was printed."""
 
     def run(entry_point, *arguments):
@@ -36,7 +37,7 @@ def command(monkeypatch, capsys):
         with pytest.raises(SystemExit) as ending:
             entry_point()
         assert ending.value.code == 0
-        return capsys.readouterr()
+        return capfd.readouterr()
 
     return run
 
@@ -161,9 +162,12 @@ def test_a_retuned_model_keeps_its_engines_and_its_own_tuned_values(command, tin
 
 
 @pytest.mark.stand_in_only
-def test_engines_that_0_3_0_cached_for_the_built_in_model_still_run(engines, clip):
+def test_engines_that_0_3_0_cached_still_run(tiny_folder, clip, tmp_path):
     """They have one profile, open from one row to two in the backbone, and their manifest names no batch sizes."""
-    old = shutil.copytree(engines, cache_root() / "engines/0fc0afecc2cc3115/any-gpu")
+    from moetrack.export.build import BuildRequest, build_engines  # A GPU machine need not have onnx.
+
+    engines = build_engines(BuildRequest(tiny_folder, "fp32", tmp_path / "engines")).path
+    old = shutil.copytree(engines, cache_root() / "engines" / digest_of(tiny_folder) / "any-gpu")
     for plan in old.glob("*.engine"):
         line, _, graph = plan.read_bytes().partition(b"\n")
         header = json.loads(line)
@@ -171,7 +175,7 @@ def test_engines_that_0_3_0_cached_for_the_built_in_model_still_run(engines, cli
         header["profiles"] = [{name: [one[name][0], *most[name][1:]] for name in one}]
         plan.write_bytes(json.dumps(header).encode() + b"\n" + graph)
     reseal(old, batch_sizes=None)
-    with Tracker(device="cuda") as tracker, Tracker(engines) as today:
+    with Tracker(tiny_folder, device="cuda", policy="paper") as tracker, Tracker(engines, policy="paper") as today:
         np.testing.assert_allclose(*([one.box for one in follow(each, clip)] for each in (tracker, today)), atol=0.01)
 
 

@@ -55,7 +55,7 @@ class Echo:
 def echoing(config, sizes, pads):
     device, network = CpuDevice(), Echo(sizes)
     device.pads = pads
-    return Backend(config, device, lambda _: network), network
+    return Backend(config.model_copy(update={"encoded_templates": False}), device, lambda _: network), network
 
 
 def test_a_response_does_not_depend_on_the_rest_of_the_batch(backend):

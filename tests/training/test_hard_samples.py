@@ -20,7 +20,6 @@ from support.videos import write_folder
 
 BOX = (180, 170, 40, 60)
 RED, BLUE = 2, 0
-CLICKABLE = BUILTIN.model_copy(update={"point_prompts": True})
 
 
 def write_block(folder, channel, frames=2):
@@ -40,7 +39,7 @@ def blocks(tmp_path_factory):
     return open_datasets([root / "reds", root / "blues"]).sequences
 
 
-def samples(sequences, count=20, config=CLICKABLE, **shares):
+def samples(sequences, count=20, config=BUILTIN, **shares):
     plain = {"augmented": 0, "invalid": 0, "absent": 0, "near_centre": 1, "weights": {"blues": 1e-9}}
     sampler, random = Sampler(config, Sampling(**plain | shares), sequences, []), np.random.default_rng(0)
     return [sampler.sample(random, ("rgb", "tir")) for _ in range(count)]
