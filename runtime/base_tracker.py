@@ -14,13 +14,14 @@ from typing import TypeVar, get_args
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import angles_to, centre_of, checked_box, named_size
+from moetrack.runtime.geometry import angles_to, box_about, centre_of, checked_box, checked_point, named_size
 from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder
-from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert, Policy, Result
+from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Box, Expert, Policy, Result
 from moetrack.runtime.stream.clock import check_time
 from moetrack.runtime.stream.stream import Pictures, Stream
 from moetrack.runtime.stream.validation import Validator
+from moetrack.runtime.tracking import click
 from moetrack.runtime.tracking.experts import required_experts
 from moetrack.runtime.tracking.paper import PaperTrack
 from moetrack.runtime.tracking.settings import FIELD_REVISION, Settings
@@ -105,6 +106,19 @@ class BaseTracker:
             pictures = self._validator.view(rgb, tir)
             self._validator.size_of(pictures)
 
+    def box_at(self, rgb: Array | None, tir: Array | None, point: Iterable[float]) -> Box:
+        """The box of the object under `point` (x, y). It needs a model that was trained for this."""
+        with self._turn():
+            pictures = self._validator.view(rgb, tir)
+            size = self._validator.size_of(pictures)
+            point = checked_point(point, size)
+            frame = Stream(self._validator, size, plain=self._policy == "paper").advance(pictures, None, [])
+            around = box_about(*point, min(size) / 8, min(size) / 8)
+            seeing = {one: picture for one, picture in frame.pictures.items() if not frame.fault(one, around, 0)}
+            if not seeing:
+                raise InputError(f"no camera shows anything at {point[0]:g},{point[1]:g}; click on the target")
+            return click.box_at(self._backend, seeing, size, point).box
+
     def close(self) -> None:
         self._release()
 
@@ -113,6 +127,15 @@ class BaseTracker:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _given_box(
+        self, rgb: Array | None, tir: Array | None, box: Iterable[float] | None, point: Iterable[float] | None
+    ) -> Iterable[float]:
+        if box is not None and point is None:
+            return box
+        if point is not None and box is None:
+            return self.box_at(rgb, tir, point)
+        raise InputError("give either a box of four numbers, x, y, w, h, or point=(x, y)")
 
     def _start(
         self, rgb: Array | None, tir: Array | None, box: Iterable[float], time: float | None, alone: bool

@@ -136,3 +136,13 @@ def checked_box(box: Iterable[float], size: Size) -> Box:
             f"{named} is over twice the size of the {named_size(size)} picture; give it in that one's pixels"
         )
     return x, y, w, h
+
+
+def checked_point(point: Iterable[float], size: Size) -> Point:
+    try:
+        x, y = (float(value) for value in (() if isinstance(point, str) else point))
+    except (TypeError, ValueError):
+        raise InputError("the point is not two numbers; give x, y in pixels") from None
+    if not (0 <= x <= size[0] and 0 <= y <= size[1]):
+        raise InputError(f"the point {x:g},{y:g} lies outside the {named_size(size)} picture; give x, y in its pixels")
+    return x, y

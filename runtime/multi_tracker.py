@@ -16,12 +16,20 @@ class MultiTracker(BaseTracker):
         """The ids, oldest first. A lost target stays, and is searched for, until it is removed."""
         return tuple(self._tracks)
 
-    def add(self, rgb: Array | None, tir: Array | None, box: Iterable[float], time: float | None = None) -> int:
-        """Start on the target in `box` (x, y, w, h) and give its id, counted from 1.
+    def add(
+        self,
+        rgb: Array | None,
+        tir: Array | None,
+        box: Iterable[float] | None = None,
+        time: float | None = None,
+        *,
+        point: Iterable[float] | None = None,
+    ) -> int:
+        """Start on the target in `box` (x, y, w, h) or under `point` (x, y) and give its id, counted from 1.
 
         The pictures are the latest frame's, whether or not `update` has seen them.
         """
-        return self._start(rgb, tir, box, time, alone=False)
+        return self._start(rgb, tir, self._given_box(rgb, tir, box, point), time, alone=False)
 
     def update(self, rgb: Array | None, tir: Array | None, time: float | None = None) -> dict[int, Result]:
         """Find every target in the next frame, taken at `time` seconds."""

@@ -11,9 +11,17 @@ from moetrack.runtime.result import Result
 class Tracker(BaseTracker):
     """Follows one target through visible and thermal pictures. `BaseTracker` describes the arguments."""
 
-    def init(self, rgb: Array | None, tir: Array | None, box: Iterable[float], time: float | None = None) -> None:
-        """Start, or start again, on the target in `box` (x, y, w, h). Either picture may be None."""
-        self._start(rgb, tir, box, time, alone=True)
+    def init(
+        self,
+        rgb: Array | None,
+        tir: Array | None,
+        box: Iterable[float] | None = None,
+        time: float | None = None,
+        *,
+        point: Iterable[float] | None = None,
+    ) -> None:
+        """Start, or restart, on the target in `box` (x, y, w, h) or under `point` (x, y). A picture may be None."""
+        self._start(rgb, tir, self._given_box(rgb, tir, box, point), time, alone=True)
 
     def update(self, rgb: Array | None, tir: Array | None, time: float | None = None) -> Result:
         """Find the target in the next frame, taken at `time` seconds. Without one, frames are evenly spaced.

@@ -7,7 +7,7 @@ import pytest
 
 from moetrack import InputError, MultiTracker, Tracker
 from moetrack.runtime.base_tracker import MAX_TARGETS
-from moetrack.runtime.geometry import iou
+from moetrack.runtime.geometry import centre_of, iou
 from moetrack.runtime.synthetic.scene import aerial_scene
 
 CLIP = list(aerial_scene(25, (320, 240), blinding=False))[:10]
@@ -109,3 +109,23 @@ def test_the_limit_on_targets_is_stated(tracker):
 def test_too_many_threads_are_refused():
     with pytest.raises(InputError, match="from 1 to 256"):
         MultiTracker(threads=5000)
+
+
+def test_a_point_starts_a_target(tracker):
+    car = tracker.add(FIRST.rgb, FIRST.tir, point=np.array(centre_of(FIRST.box)))
+    assert iou(follow(tracker)[-1][car].box, CLIP[-1].box) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("picture", "start", "message"),
+    [
+        (FIRST.rgb, {"point": (400, 10)}, "outside the 320x240"),
+        (FIRST.rgb, {"point": (1, math.nan)}, "outside"),
+        (FIRST.rgb, {"point": FIRST.box}, "two numbers"),
+        (FIRST.rgb, {"point": (9, 9), "box": FIRST.box}, "either"),
+        (FIRST.rgb * 0, {"point": (99, 99)}, "no camera shows anything"),
+    ],
+)
+def test_a_bad_point_is_refused(tracker, picture, start, message):
+    with pytest.raises(InputError, match=message):
+        tracker.add(picture, None, **start)
