@@ -11,7 +11,7 @@ from moetrack.calibration.clips import Clip
 from moetrack.calibration.watching import Harness, Parts, Tensor
 from moetrack.evaluation.measures import Floats
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Expert
+from moetrack.runtime.result import EXPERTS, MODALITIES, MODALITIES_OF, Expert
 from moetrack.runtime.store.probe import relative_errors
 
 MOST_SAMPLES = 96
@@ -22,7 +22,7 @@ Maps = Mapping[Expert, Tensor]
 
 @dataclass(frozen=True)
 class Sample:
-    """One run of the backbone."""
+    """A row of the backbone for one camera, or for each of two."""
 
     crops: Mapping[str, Tensor]
     """Templates too are crops here, so that a replay also runs the template encoder."""
@@ -45,40 +45,60 @@ class Sample:
         return {expert: parts[expert]({name: rows[name] for name in MODALITIES_OF[expert]})[0] for expert in self.maps}
 
 
-def track_and_sample(harness: Harness, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
-    """The clips' overlaps; and an equal share of samples from each clip, half its hardest frames and half random."""
-    seen: list[Sample] = []
-    crop_of: dict[int, Tensor] = {}
+class _Recorder:
+    """Runs the parts, and keeps a sample of each round: its first visible row and its first thermal one."""
 
-    def encoder(inputs: Mapping[str, Tensor]) -> Tensor:
-        encodings = parts["template"](inputs)
-        crop_of.update(zip((hash(one.tobytes()) for one in encodings), inputs["crop"].copy(), strict=True))
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        heads: Parts = {expert: partial(self._head, expert) for expert in EXPERTS}
+        self.parts: Parts = {"template": self._encode, "backbone": self._backbone, **heads}
+        self._samples: list[Sample] = []
+        self._crop_of: dict[int, Tensor] = {}
+        """By the hash of its encoding."""
+
+    def take(self) -> list[Sample]:
+        """Those since the last call, after which earlier templates may not be used."""
+        samples, self._samples, self._crop_of = self._samples, [], {}
+        return [sample for sample in samples if sample.maps]
+
+    def _encode(self, inputs: Mapping[str, Tensor]) -> Tensor:
+        encodings = self._parts["template"](inputs)
+        self._crop_of.update(zip((hash(one.tobytes()) for one in encodings), inputs["crop"].copy(), strict=True))
         return encodings
 
-    def backbone(inputs: Mapping[str, Tensor]) -> Tensor:
+    def _backbone(self, inputs: Mapping[str, Tensor]) -> Tensor:
         templates = inputs["templates"]
-        crops = [[crop_of[hash(one.tobytes())] for one in row] for row in templates] if crop_of else templates
-        seen.append(Sample({"templates": np.array(crops), "search": inputs["search"].copy()}))
-        return parts["backbone"](inputs)
+        if self._crop_of:
+            templates = np.array([[self._crop_of[hash(one.tobytes())] for one in row] for row in templates])
+        self._crops = {"templates": templates, "search": inputs["search"]}
+        self._features = self._parts["backbone"](inputs)
+        self._rows: dict[str, int] = {}
+        self._samples.append(Sample({}))
+        return self._features
 
-    def head(expert: Expert, features: Mapping[str, Tensor]) -> Tensor:
-        maps = parts[expert](features)
-        if len(features) <= len(seen[-1].crops["search"]):  # or it also read an earlier run's features
-            seen[-1].maps[expert] = maps[0]
+    def _head(self, expert: Expert, features: Mapping[str, Tensor]) -> Tensor:
+        maps = self._parts[expert](features)
+        rows = {name: int((self._features == one[0]).all((1, 2, 3)).argmax()) for name, one in features.items()}
+        if all(self._rows.get(name, row) == row for name, row in rows.items()):
+            self._rows |= rows
+            kept = [self._rows[modality] for modality in MODALITIES if modality in self._rows]
+            crops = {name: tensor[kept] for name, tensor in self._crops.items()}
+            self._samples[-1] = Sample(crops, {**self._samples[-1].maps, expert: maps[0]})
         return maps
 
-    recording: Parts = {"template": encoder, "backbone": backbone, **{one: partial(head, one) for one in EXPERTS}}
+
+def track_and_sample(harness: Harness, parts: Parts, clips: Sequence[Clip]) -> tuple[Floats, list[Sample]]:
+    """The clips' overlaps; and an equal share of samples from each clip, half its hardest frames and half random."""
+    recorder = _Recorder(parts)
     chooser, overlaps = random.Random(0), []
     samples: list[Sample] = []
     half_share = max(1, MOST_SAMPLES // (2 * len(clips)))
-    with harness.tracker(recording) as tracker:
+    with harness.tracker(recorder.parts) as tracker:
         for clip in clips:
             overlaps.append(clip.overlaps(tracker))
-            ranked = sorted((sample for sample in seen if sample.maps), key=lambda sample: -sample.hardness)
+            ranked = sorted(recorder.take(), key=lambda sample: -sample.hardness)
             hard, others = ranked[:half_share], ranked[half_share:]
             samples += [*hard, *chooser.sample(others, min(half_share, len(others)))][: MOST_SAMPLES - len(samples)]
-            seen.clear()
-            crop_of.clear()
     if not samples:
         raise InputError("the tracker found no working camera in the calibration data; give video with a scene in it")
     return np.concatenate(overlaps), chooser.sample(samples, len(samples))  # so that the first few are a fair draw

@@ -10,8 +10,10 @@ import torch
 from moetrack import Tracker
 from moetrack.benchmarks.clips import generated
 from moetrack.benchmarks.plain_port import open_plain_port, quantise_as_stock
+from moetrack.calibration.clips import choose_clips, open_recordings
+from moetrack.calibration.samples import map_error, track_and_sample
 from moetrack.calibration.settings import Int8Settings
-from moetrack.calibration.watching import FunctionModel, runners
+from moetrack.calibration.watching import FunctionModel, Harness, runners
 from moetrack.export.exporter import export_model, load_graphs
 from moetrack.model.weights import save_weights
 from moetrack.runtime.backends.backend import Backend
@@ -83,6 +85,12 @@ def test_each_template_is_encoded_once_in_batches_that_the_network_has(exported)
 
     np.testing.assert_allclose(maps(together), maps(alone), atol=1e-5)
     assert batches == [4, 4] and np.ptp(maps(alone), axis=0).max() > 1e-3
+
+
+def test_samples_replay_to_their_own_maps_though_rounds_have_many_rows(exported, moving):
+    parts, (clips, _) = model_in(exported).parts, choose_clips(open_recordings([moving], []), 90)
+    _, samples = track_and_sample(Harness(ENCODING), parts, clips)
+    assert map_error(samples, parts) < 1e-4 and max(len(sample.crops["search"]) for sample in samples) == 2
 
 
 @pytest.mark.parametrize(("precision", "target"), [("fp16", None), ("int8", "cpu"), ("int8", "tensorrt")])
