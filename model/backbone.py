@@ -31,7 +31,7 @@ class Block(nn.Module):
 
     def by_head(self, *projected: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Scaled queries, keys and values, each [batch, heads, tokens, head width]."""
-        queries, keys, values = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in projected)
+        queries, keys, values = (torch.unflatten(part, -1, (self.heads, -1)).transpose(1, 2) for part in projected)
         return queries * queries.shape[-1] ** -0.5, keys, values
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -85,7 +85,7 @@ class Backbone(nn.Module):
         return functional.linear(rows, filters.flatten(1), self.patch_embed.bias)
 
     def _as_grid(self, tokens: Tensor) -> Tensor:
-        return tokens.transpose(1, 2).unflatten(2, (self.config.cells, self.config.cells))
+        return torch.unflatten(tokens.transpose(1, 2), 2, (self.config.cells, self.config.cells))
 
 
 class JointBackbone(Backbone):
@@ -155,7 +155,7 @@ class AsymmetricBackbone(Backbone):
     def forward(self, templates: Tensor, search: Tensor) -> Tensor:
         """[batch, slots, *encoding_shape] and [batch, *search_shape] to [batch, *features_shape]."""
         tokens = self._embed_search(search)
-        encoded = [part.flatten(1, 3) for part in (templates + self.slot_embed.to(templates.dtype)).split(1, 2)]
+        encoded = [part.flatten(1, 3) for part in torch.split(templates + self.slot_embed.to(templates.dtype), 1, 2)]
         for block, template_keys, template_values in zip(self.blocks, encoded[::2], encoded[1::2], strict=True):
             assert isinstance(block, Block)
             queries, keys, values = block.project(tokens)

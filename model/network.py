@@ -1,5 +1,6 @@
 """MoETrack: one backbone for both modalities, and three experts."""
 
+import torch
 from torch import Tensor, nn
 
 from moetrack.model.backbone import AsymmetricBackbone, JointBackbone, TemplateEncoder
@@ -21,7 +22,7 @@ class MoETrack(nn.Module):
     def features(self, templates: Tensor, search: Tensor) -> Tensor:
         """From crops, [batch, *templates_shape] and [batch, *search_shape], with nothing kept from an earlier call."""
         if isinstance(self.backbone, AsymmetricBackbone):
-            templates = self.backbone.encode(templates.flatten(0, 1)).unflatten(0, templates.shape[:2])
+            templates = torch.unflatten(self.backbone.encode(templates.flatten(0, 1)), 0, templates.shape[:2])
         features: Tensor = self.backbone(templates, search)
         return features
 

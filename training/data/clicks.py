@@ -6,15 +6,15 @@ from moetrack.runtime.config import CLICK_MARK, ModelConfig
 from moetrack.runtime.geometry import box_about, centre_of
 from moetrack.training.data.shots import Framing, Moment, Random, Shot
 
-EXTENTS = 0.1, 0.62
-"""The least and the greatest extent of the object, in fractions of the search."""
+LEAST_EXTENT, GREATEST_EXTENT = 0.1, 0.62
+"""Of the object, in fractions of the search."""
 AIM = 0.14
 """The deviation of a click from the box's centre, in fractions of the box."""
 
 
 def any_scale(random: Random, config: ModelConfig) -> Moment:
     """A shot with room to centre the search on any click."""
-    extent = config.search_size * math.exp(random.uniform(*map(math.log, EXTENTS)))
+    extent = config.search_size * math.exp(random.uniform(math.log(LEAST_EXTENT), math.log(GREATEST_EXTENT)))
     return Moment(Framing(config.search_size * 3 // 2, extent), 0)
 
 

@@ -17,8 +17,8 @@ SUBPIXEL_BITS = 4
 def burn_reticle(random: Random, shots: list[Shot]) -> None:
     """Draws one reticle over the target in the templates, and in the search where the target may have left it."""
     strokes = _any_shape(random) * math.exp(random.uniform(math.log(0.25), math.log(1.3)))
-    colour = COLOURS[random.integers(len(COLOURS))]
-    colour, width = (*colour, max(colour)), random.uniform(0.02, 0.09)
+    visible = COLOURS[random.integers(len(COLOURS))]
+    colour, width = (*visible, max(visible)), random.uniform(0.02, 0.09)
     aim, slide = random.normal(0, 0.1, 2), random.normal(0, random.choice([0.15, 0.5, 0.9]), 2)
     places = [aim, *[aim + slide * random.uniform(0.3, 1)] * (len(shots) - 2), aim + slide]
     for shot, place in zip(shots, places, strict=True):
