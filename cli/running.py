@@ -9,6 +9,7 @@ import typer
 from moetrack.cli.printing import progress_bar
 from moetrack.cli.signals import on_stop_signal
 from moetrack.runtime.commands import SessionHandle
+from moetrack.runtime.geometry import Point
 from moetrack.runtime.multi_tracker import MultiTracker
 from moetrack.runtime.outputs.summary import Summary, Tally
 from moetrack.runtime.outputs.view import StreamInfo
@@ -20,7 +21,7 @@ from moetrack.runtime.sources.feed import Feed
 def run_session(
     tracker: MultiTracker,
     feed: Feed,
-    boxes: Sequence[Box],
+    boxes: Sequence[Box | Point],
     sinks: Sequence[Sink],
     handle: SessionHandle | None = None,
     *,

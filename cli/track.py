@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from moetrack.cli.box import parse_box
+from moetrack.cli.box import parse_box, parse_point
 from moetrack.cli.geo import GeoOptions
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.overwrite import OverwriteOption
@@ -27,6 +27,7 @@ from moetrack.cli.trackers import (
 )
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.outputs.formats import BoxFormat, format_of
+from moetrack.runtime.result import Box
 
 _PREVIEW_ADDRESS = "127.0.0.1:8765"
 
@@ -42,6 +43,10 @@ def track(
     box: Annotated[
         list[str] | None,
         typer.Option(metavar="x,y,w,h", help="A target in the first frame. Repeat it for more."),
+    ] = None,
+    point: Annotated[
+        list[str] | None,
+        typer.Option(metavar="x,y", help="A point on a target, whose box the model finds. Repeat it for more."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write the boxes. .csv, .xml and .mot.txt choose a format.")] = None,
     box_format: Annotated[
@@ -86,9 +91,9 @@ def track(
     from moetrack.runtime.session import Sink
 
     has_station = bool(preview or preview_at or mavlink)
-    if not (box or has_station):
-        raise InputError("there is no target; give --box x,y,w,h, or --preview to draw one")
-    boxes = [parse_box(text) for text in box or ()]
+    if not (box or point or has_station):
+        raise InputError("there is no target; give --box x,y,w,h or --point x,y, or --preview to draw one")
+    boxes: list[Box | tuple[float, float]] = [*map(parse_box, box or ()), *map(parse_point, point or ())]
 
     handle = SessionHandle()
     sinks: list[Sink] = []

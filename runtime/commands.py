@@ -4,6 +4,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import Empty, Queue
 
+from moetrack.runtime.geometry import Point
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box
 
@@ -12,8 +13,10 @@ from moetrack.runtime.result import Box
 class Add:
     view: View
     """The frame that the box was drawn on. The target may have moved since."""
-    box: Box
+    box: Box | None
     replaces_selected: bool = False
+    point: Point | None = None
+    """The model finds the box around it. If it cannot be given points, `box` stands in, where there is one."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from time import monotonic, perf_counter
 from moetrack.runtime.admission import CameraAdmission
 from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.geometry import Point
 from moetrack.runtime.multi_tracker import MultiTracker
 from moetrack.runtime.outputs.step import Step, Target
 from moetrack.runtime.outputs.view import StreamInfo, View
@@ -26,7 +27,7 @@ _LEAST_STEP_SECONDS = 0.001
 class Session:
     """Whoever has the frames calls `process` with each, from one thread. Other threads use `handle`.
 
-    `boxes` are the targets in the first frame that has a picture. The sinks get every frame that has one.
+    `boxes`, or points, are the targets in the first frame that has a picture. The sinks get every frame that has one.
     `locate` adds positions to each view before anyone sees it.
     """
 
@@ -35,7 +36,7 @@ class Session:
         tracker: MultiTracker,
         stream: StreamInfo,
         sinks: Sequence[Sink],
-        boxes: Sequence[Box] = (),
+        boxes: Sequence[Box | Point] = (),
         handle: SessionHandle | None = None,
         locate: Stage | None = None,
     ) -> None:
@@ -137,9 +138,11 @@ class Session:
 
     def _obey(self, command: Command, current: Pair) -> None:
         match command:
-            case Add(view, box, replaces_selected):
+            case Add(view, box, replaces_selected, point):
+                place = point if point and (not box or self._tracker.config.point_prompts) else box
+                assert place
                 replaced = self._selected
-                target = self._add(view.pair, box, view.time, current)
+                target = self._add(view.pair, place, view.time, current)
                 if replaces_selected:  # Only now, so that a refused box costs no target.
                     self._remove(replaced)
                     self._selected = target
@@ -156,7 +159,8 @@ class Session:
             case Pause(paused):
                 self._is_paused = paused
 
-    def _add(self, pair: Pair, box: Box, time: float | None, current: Pair) -> int:
+    def _add(self, pair: Pair, place: Box | Point, time: float | None, current: Pair) -> int:
+        box = self._tracker.box_at(*pair, place) if len(place) == 2 else place
         target = self._tracker.add(*pair, box, time=time)
         self._first_boxes = ()
         if not self._targets:

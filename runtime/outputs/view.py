@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from moetrack.runtime.alignment import Alignment
-from moetrack.runtime.geometry import Size, box_about, centre_of
+from moetrack.runtime.geometry import Point, Size, box_about, centre_of
 from moetrack.runtime.outputs.step import Step
 from moetrack.runtime.result import MODALITIES, Box, Modality
 from moetrack.runtime.sources.frames import Decoded, Picture
@@ -68,6 +68,9 @@ class View:
         matrix, zoom = np.array(self.alignment.matrix), self.alignment.zoom
         centre_x, centre_y = np.linalg.solve(matrix[:, :2], centre_of(box) - matrix[:, 2]).tolist()
         return box_about(centre_x, centre_y, box[2] / zoom, box[3] / zoom)
+
+    def point_of(self, normalised: Point, modality: Modality) -> Point:
+        return centre_of(self.box_of((*normalised, 0, 0), modality))
 
 
 def displayed(picture: Decoded, size: Size, gain: ThermalGain) -> Picture:

@@ -51,7 +51,8 @@ def tracking_command(command: Any, view: View) -> Add | Select | None:
             distances[number] = math.dist(centre, centre_of(box))
     nearest = min(distances, key=distances.__getitem__, default=None)
     if nearest is None or nearest == view.step.selected:
-        return Add(view, view.box_of(drawn, camera), replaces_selected=True)
+        point = view.point_of(centre, camera) if is_point else None
+        return Add(view, view.box_of(drawn, camera), replaces_selected=True, point=point)
     return Select(nearest)
 
 

@@ -15,6 +15,7 @@ from websockets.sync.server import ServerConnection
 
 from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.geometry import Point
 from moetrack.runtime.outputs.legend import box_colour, css
 from moetrack.runtime.outputs.log import log_entry
 from moetrack.runtime.outputs.view import View
@@ -33,7 +34,7 @@ class _Drag(BaseModel):
     frame: int
     """The id of the frame that it was drawn on."""
     camera: Modality
-    box: Box
+    place: Box | Point
     """Normalised."""
 
 
@@ -111,7 +112,10 @@ class Viewer:
                 view = self._sent.get(message.frame)
                 if not view or message.camera not in view.pictures:
                     raise InputError("that picture is gone; draw the box again")
-                return Add(view, view.box_of(message.box, message.camera), replaces_selected=message.do == "replace")
+                place, replaces = message.place, message.do == "replace"
+                if len(place) == 2:
+                    return Add(view, None, replaces, view.point_of(place, message.camera))
+                return Add(view, view.box_of(place, message.camera), replaces)
             case _Choice():
                 return Select(message.id) if message.do == "select" else Remove(message.id)
             case _Pause():

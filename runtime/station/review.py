@@ -128,7 +128,12 @@ class Reviewer:
         view = self._project.view(capture)
         if message.camera not in view.pictures:
             raise InputError("that camera has no picture here; draw on the other")
-        return self._editor.draw(capture, view.box_of(message.box, message.camera), message.track)
+        place = message.place
+        if len(place) == 2:
+            box = self._editor.checker.box_at(*view.pair, view.point_of(place, message.camera))
+        else:
+            box = view.box_of(place, message.camera)
+        return self._editor.draw(capture, box, message.track)
 
     def _next_doubt(self, message: asked.Follow) -> Answer:
         ahead = [

@@ -1,9 +1,10 @@
-"""What the review page may ask. Boxes and windows are in fractions of one camera's picture."""
+"""What the review page may ask. Boxes, points and windows are in fractions of one camera's picture."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from moetrack.runtime.geometry import Point
 from moetrack.runtime.outputs.formats import ExportFormat
 from moetrack.runtime.record import Record
 from moetrack.runtime.result import Box, Modality
@@ -35,7 +36,7 @@ class Draw(Record):
     do: Literal["draw"]
     frame: Frame
     camera: Modality
-    box: Box
+    place: Box | Point
     track: int | None
     """None adds one."""
 

@@ -13,6 +13,7 @@ import pytest
 from moetrack import InputError, MultiTracker, Tracker
 from moetrack.cli.box import parse_box
 from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.geometry import centre_of, iou
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import command_path, refusal, succeed
 from support.live import until
@@ -111,6 +112,7 @@ def test_two_sensors_in_one_picture_are_cut_apart(scene, options, tmp_path):
         ({"--box": "10,10,nan,20"}, "not finite"),
         ({"--box": "10,10,20"}, "four numbers"),
         ({"--box": None}, "no target"),
+        ({"--point": "1,5 2,5"}, "not two numbers"),
         ({"--rgb-region": "0,0,400,100"}, "outside the 320x240"),
         ({"--rgb": None, "--tir": None}, "--rgb, --tir or both"),
         ({"--rgb": "absent.mp4"}, "absent.mp4"),
@@ -227,6 +229,14 @@ def test_the_demo_keeps_its_target_while_each_camera_is_blind(tmp_path):
         assert blind not in {entry["expert"] for entry in entries}
     assert len(read_with_opencv(out / "video.mp4")) == 120
     assert cv2.imread(str(out / "experts.png")).std() > 10
+
+
+def test_a_point_starts_a_target_beside_a_box(scene, options):
+    point = "{},{}".format(*centre_of(scene[0].box))
+    succeed("moetrack", *words(options | {"--box": "9,9,20,20", "--point": point, "--out": "t.txt", "--threads": 1}))
+    rows = np.loadtxt("t.txt", delimiter=",")
+    first, *_, last = rows[rows[:, 1] == 2, 2:6]
+    assert iou(first, scene[0].box) > 0.5 and iou(last, scene[-1].box) > 0.5
 
 
 def test_the_summary_is_not_printed_among_the_rows(options):

@@ -140,7 +140,9 @@ def test_commands_become_boxes(linked, command, box):
     station, handle = linked
     handle.view = view_of("idle")
     station.send(*command)
-    assert handle.next_command(PATIENCE)[0].box == pytest.approx(box, abs=1e-4)
+    asked, _ = handle.next_command(PATIENCE)
+    assert asked.box == pytest.approx(box, abs=1e-4)
+    assert asked.point == (pytest.approx((100, 25)) if command[0] == POINT else None)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from websockets.sync.client import connect
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.commands import SessionHandle
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.geometry import centre_of, iou
 from moetrack.runtime.station.preview import serve_preview
 from support.videos import write_folder
 
@@ -60,6 +61,15 @@ def test_a_recording_waits_for_a_box_drawn_on_an_unaligned_thermal_picture(scene
     assert run.entries()[0]["box"] == pytest.approx(scene[0].box, abs=1)
     expect(page.locator("#state")).to_have_text("offline")
     assert play(page, tmp_path / "v.mp4") == [pytest.approx(len(scene) / 30, abs=0.01), [640 + 576, 480 + 96], None]
+
+
+def test_a_click_starts_a_waiting_recording(scene, tracking, page, tmp_path):
+    write_folder(tmp_path / "rgb", [frame.rgb for frame in scene[:2]])
+    run = tracking("--rgb=rgb", "--preview-at=0", "--threads=1")
+    page.goto(run.until_printed(r"http://127\.0\.0\.1:\d+/")[0])
+    drag(page, "rgb", (*centre_of(scene[0].box), 0, 0), (320, 240))
+    run.until(lambda: run.process.poll() == 0)
+    assert iou(run.entries()[0]["box"], scene[0].box) > 0.5
 
 
 def test_several_targets_are_added_selected_and_removed(scene, tracking, page, tmp_path):
@@ -176,7 +186,7 @@ def test_other_sites_and_wrong_tokens_are_turned_away(token, request_):
 def test_a_message_that_is_no_command_is_answered_and_changes_nothing():
     handle = SessionHandle()
     with serve_preview(handle, "0", None) as url, open_socket(url) as viewer:
-        late = '{"do": "add", "frame": 1, "camera": "rgb", "box": [0, 0, 1, 1]}'
+        late = '{"do": "add", "frame": 1, "camera": "rgb", "place": [0, 0, 1, 1]}'
         for message, notice in (("{}", "not a command"), (late, "gone")):
             viewer.send(message)
             assert notice in json.loads(viewer.recv())["notice"]

@@ -82,6 +82,14 @@ def test_a_target_is_drawn_tracked_both_ways_corrected_and_exported_after_a_kill
     page.get_by_label("Label of target 1").fill(LABEL)
     press(page, "Enter", state=LABEL)
 
+    press(page, "0")
+    drag(page, "tir", (40, 40, 0, 0), (480, 400))  # A stray click.
+    press(page, "n")
+    drag(page, "tir", (200, 60, 0, 0), (480, 400))
+    press(page, state="2 " + LABEL + ": drawn here")
+    press(page, "Delete")
+    expect(page.locator(".track")).to_have_count(1)
+
     run.kill()
     expect(page.locator("#notice")).to_contain_text("has ended")
     run, url = reviewing("rgb.review")

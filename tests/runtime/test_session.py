@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import closing
 from itertools import repeat
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -59,6 +60,19 @@ def test_the_selection_moves_only_when_it_is_told_to():
     refused = session.handle.submit(Select(2))
     session.process(capture())
     assert "has been removed" in str(refused.exception(0))
+
+
+@pytest.mark.parametrize(("takes_points", "expected"), [(True, (9, 19, 2, 2)), (False, BOX)])
+def test_a_point_comes_before_the_square_that_stands_in_for_it(takes_points, expected):
+    tracker, boxes = ScriptedTracker(repeat(FOUND)), []
+    tracker.config = SimpleNamespace(point_prompts=takes_points)
+    tracker.box_at = lambda rgb, tir, point: (point[0] - 1, point[1] - 1, 2, 2)
+    session = Session(tracker, LIVE, [])
+    session.process(capture())
+    tracker.add = lambda rgb, tir, box, time: boxes.append(box) or 1
+    session.handle.submit(Add(session.handle.view, BOX, point=(10, 20)))
+    session.process(capture())
+    assert boxes == [expected]
 
 
 def test_a_paused_recording_takes_several_boxes_on_one_frame():

@@ -72,10 +72,17 @@ export function showExperts(target, legend) {
 }
 
 // The smallest box under the point, so that one inside another can be reached.
-export function targetAt([x, y], boxes) {
+function targetAt([x, y], boxes) {
   const hits = Object.entries(boxes).filter(([, box]) =>
     box && x >= box[0] && x <= box[0] + box[2] && y >= box[1] && y <= box[1] + box[3]);
   return Number(hits.sort(([, a], [, b]) => a[2] * a[3] - b[2] * b[3])[0]?.[0]) || null;
+}
+
+// A click on a box selects it. Elsewhere it starts a target, unless a stray one would cost the operator one that is held.
+export function obeyClick(point, boxes, mayStart, {select, start}) {
+  const id = targetAt(point, boxes);
+  if (id) select(id);
+  else if (mayStart) start();
 }
 
 export function pointIn(element, {clientX, clientY}) {

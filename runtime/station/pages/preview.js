@@ -1,4 +1,4 @@
-import {$, add, connect, joined, keepInStep, showBoxes, showExperts, targetAt, watchDrags} from "./page.js";
+import {$, add, connect, joined, keepInStep, obeyClick, showBoxes, showExperts, watchDrags} from "./page.js";
 
 const SILENCE_MS = 3000;
 
@@ -87,11 +87,11 @@ function addPanel(camera) {
   $("img", figure).onload = ({target}) => figure.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight);
   watchDrags($(".picture", figure), {
     onstart: () => isDragging = true,
-    onbox: (box, isAdding) => start({camera, box}, isAdding),
-    onclick(point) {
-      const id = targetAt(point, shown.panels[camera].boxes);
-      if (id) send({do: "select", id});
-    },
+    onbox: (box, isAdding) => start({camera, place: box}, isAdding),
+    onclick: (point, isAdding) => obeyClick(point, shown.panels[camera].boxes, isAdding || !shown.step.box, {
+      select: id => send({do: "select", id}),
+      start: () => start({camera, place: point}, isAdding),
+    }),
     onend() {
       isDragging = false;
       askForFrame();

@@ -1,5 +1,5 @@
 // The review page. The server holds the tracks; this holds only where the operator is looking.
-import {$, clamp, connect, joined, keepInStep, showBoxes, showExperts, targetAt, watchDrags} from "./page.js";
+import {$, clamp, connect, joined, keepInStep, obeyClick, showBoxes, showExperts, watchDrags} from "./page.js";
 import {Panel} from "./panel.js";
 import {STATE_COLOURS, Timeline, timecode} from "./timeline.js";
 
@@ -80,10 +80,11 @@ function build(opened) {
         isDragging = true;
         pauseAt(shown.step.frame);
       },
-      onbox: (box, isAdding) => draw({camera, box}, isAdding),
-      onclick(point) {
-        select(targetAt(point, shown.panels[camera].boxes) ?? selected);
-      },
+      onbox: (box, isAdding) => draw({camera, place: box}, isAdding),
+      onclick: (point, isAdding) => obeyClick(point, shown.panels[camera].boxes, isAdding || !selectedTarget()?.box, {
+        select,
+        start: () => draw({camera, place: point}, isAdding),
+      }),
       onend() {
         isDragging = false;
         fetchFrame();
@@ -307,7 +308,7 @@ function renderControls() {
     one.disabled = !status.tracks.length;
   }
   $("#hint").textContent = selected ? `Drag a box to correct target ${selected} from this frame on. Hold Shift to add another.`
-    : "Go to a frame that shows a target, and drag a box around it.";
+    : "Go to a frame that shows a target, and click it or drag a box around it.";
 }
 
 function renderTrack(lane, {id, label, colour}) {
