@@ -14,7 +14,15 @@ from typing import TypeVar, get_args
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.errors import InputError
-from moetrack.runtime.geometry import angles_to, box_about, centre_of, checked_box, checked_point, named_size
+from moetrack.runtime.geometry import (
+    angles_to,
+    box_about,
+    centre_of,
+    checked_box,
+    checked_point,
+    named_size,
+    overlaps_any,
+)
 from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Box, Expert, Policy, Result
@@ -164,7 +172,11 @@ class BaseTracker:
             if self._policy == "paper":
                 track = PaperTrack(box, frame, self.config, self._pinned)
             else:
-                track = Track(box, frame, self._settings, self._pinned, resting=self._resting)
+                known = [one.box for one in tracks.values() if isinstance(one, Track) and one.is_unbroken]
+                is_duplicate = overlaps_any(box, known, self._settings.same_object)
+                track = Track(
+                    box, frame, self._settings, self._pinned, resting=self._resting, is_duplicate=is_duplicate
+                )
             update_templates([track], self._backend)
             self._last_id += 1
             self._tracks, self._stream = tracks | {self._last_id: track}, stream

@@ -39,14 +39,15 @@ class MotionFilter:
         self.w, self.h = self.w * camera_motion.zoom, self.h * camera_motion.zoom
         damping = self._settings.damping_seconds
         kept = math.exp(-seconds / damping) if unseen else 1
-        self.centre += self.velocity * (damping * (1 - kept) if unseen else seconds)
+        moving = damping * (1 - kept) if unseen else seconds
+        self.centre += self.velocity * moving
         self.velocity *= kept
 
         self._seconds += seconds
-        noise = self._process_noise * seconds
-        self._position_variance += seconds * (2 * self._covariance + seconds * (self._velocity_variance + noise / 3))
-        self._covariance += seconds * (self._velocity_variance + noise / 2)
-        self._velocity_variance += noise
+        noise = self._process_noise * moving
+        self._position_variance += moving * (2 * self._covariance + moving * (self._velocity_variance + noise / 3))
+        self._covariance = kept * (self._covariance + moving * (self._velocity_variance + noise / 2))
+        self._velocity_variance = kept * (kept * self._velocity_variance + noise)
 
     def confine(self, size: Size) -> None:
         """Keep a long prediction within one picture of the picture, however the camera goes on moving."""

@@ -23,8 +23,19 @@ from moetrack.runtime.tracking.tentative import Tentative
 
 
 class Track:
-    def __init__(self, box: Box, frame: Frame, settings: Settings, pinned: Expert | None, *, resting: bool) -> None:
-        self._settings, self.phase = settings, Phase.CONFIRMED
+    def __init__(
+        self,
+        box: Box,
+        frame: Frame,
+        settings: Settings,
+        pinned: Expert | None,
+        *,
+        resting: bool,
+        is_duplicate: bool = False,
+    ) -> None:
+        self._settings, self.phase, self._is_duplicate = settings, Phase.CONFIRMED, is_duplicate
+        self.is_unbroken = True
+        """Whether it has never had to be found again, so that what it follows is surely what it was given."""
         self._registration = Registration(box, settings)
         self._appearance = Appearance(box, frame, settings, pinned, resting, self._registration)
         self._prediction = Prediction(box, frame, settings)
@@ -92,7 +103,7 @@ class Track:
         self._pass_on_rejects(match, occupied)
         if match and match.candidate.search.purpose == "guess":
             self._prediction.take_second_guess()
-        event = self._weigh(match, frame) if match else self._miss()
+        event = self._weigh(match, frame) if match else self._miss(occupied)
         self.phase = TRANSITIONS.get((self.phase, event), self.phase)
         found = match.candidate if match else None
         if self.is_lost:
@@ -125,6 +136,8 @@ class Track:
 
     def _second_search(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Search | None:
         settings, first, found = self._settings, self._searches[0], match.candidate if match else None
+        if not match and first.purpose != "tile" and (taken := self._taken(first, occupied)):
+            return first._replace(masked=taken, may_rest=False)
         if self.is_lost:
             return None if match or not frame.pictures else self._redetect()
         guess = self._prediction.second_guess
@@ -133,10 +146,6 @@ class Track:
         if not self._appearance.cameras.is_enough(found if match and match.support >= settings.on_course else None):
             return Search("follow", self.box)
         if not (match and found):
-            best = self._found[first][0].box if first in self._found else self.box
-            if taken := next((box for box in occupied if iou(box, best) > settings.same_object), None):
-                self._identity.note_lookalike(self._found[first][0].score if first in self._found else 0)
-                return Search("follow", self._followed.box, self._first_only, masked=taken)
             return Search("follow", self.box, not first.first_only) if settings.has_recent_template else None
         if self._tentative:
             return self._redetect()._replace(masked=found.box)
@@ -146,6 +155,14 @@ class Track:
             return first._replace(other_view=True)
         if self.phase is Phase.CONFIRMED and self._distractors.is_scan_due(frame, self._identity.is_crowded):
             return Search("scan", found.box, first_only=True, masked=found.box)
+        return None
+
+    def _taken(self, search: Search, occupied: Sequence[Box]) -> Box | None:
+        """The match of another track, if that is what the search found best."""
+        for best in self._found.get(search, ())[:1]:
+            if taken := next((box for box in occupied if iou(box, best.box) > self._settings.same_object), None):
+                self._identity.note_lookalike(best.score)
+                return taken
         return None
 
     def _redetect(self) -> Search:
@@ -175,8 +192,8 @@ class Track:
             affinity = max(affinity, held + tentative.advantage, 0)
         elif tentative:
             needed = max(needed, tentative.score + tentative.advantage - settings.support_weight * support)
-        if self._identity.is_new:  # Its threshold is still low, and that must not win it an older track's object.
-            affinity = min(affinity, settings.support_weight * support)
+        if self._identity.is_new and self._is_duplicate:  # Its low threshold must not win it the older track's object.
+            affinity = 0
         bonus = settings.target_bonus + settings.confirmed_bonus * unbroken
         return Claim(affinity + bonus, support, candidate) if score >= needed else None
 
@@ -195,6 +212,7 @@ class Track:
         if not (self._tentative and self._tentative.continues_as(found.box)):
             self._redetection = self._redetection or Redetection(self._home(frame), frame, settings)
             box, vouching = self._redetection.plausible(found.box), identity.vouching(match.support)
+            self.is_unbroken = False
             self._tentative = Tentative(box, found.score, vouching, identity.crowding, settings)
             return Event.MATCHED
         self._tentative.weigh(found.score, identity.reacquisition_score, frame.interval)
@@ -202,9 +220,11 @@ class Track:
             return Event.GAVE_UP
         return Event.RECOGNISED if self._tentative.is_confirmed else Event.MATCHED
 
-    def _miss(self) -> Event:
+    def _miss(self, occupied: Sequence[Box]) -> Event:
         settings, rounding = self._settings, 1e-3
-        has_coasted = self._identity.unseen_seconds > settings.coast_seconds + rounding
+        is_occluded = not self._tentative and overlaps_any(self.box, occupied, settings.overlapping)
+        patience = settings.occluded_seconds if is_occluded else settings.coast_seconds
+        has_coasted = self._identity.unseen_seconds > patience + rounding
         has_vanished = self._unmatched_seconds > settings.tentative_miss_seconds + rounding
         return Event.GAVE_UP if has_coasted and has_vanished else Event.MISSED
 
