@@ -10,6 +10,7 @@ from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.appearance import TemplateRequest
 from moetrack.runtime.tracking.association import Claim
 from moetrack.runtime.tracking.experts import required_experts
+from moetrack.runtime.tracking.states import Phase
 
 MIN_SIDE = 10.0
 """Of a box, in pixels."""
@@ -18,7 +19,7 @@ MIN_SIDE = 10.0
 class PaperTrack:
     """It takes no part in association, so several of them are independent trackers."""
 
-    is_lost = False
+    phase = Phase.CONFIRMED
 
     def __init__(self, box: Box, frame: Frame, config: ModelConfig, pinned: Expert | None) -> None:
         self.box, self._config, self._pinned, self._size = box, config, pinned, frame.size

@@ -25,13 +25,13 @@ class Settings:
     fused_only: bool
 
     # The motion filter.
-    measurement_noise: float = 0.06
+    measurement_noise: float = 0.08
     """In sizes."""
     start_speed: float = 5.0
     """In sizes a second: the standard deviation of a new track's velocity."""
-    start_process_noise: float = 3.3
+    start_process_noise: float = 1.0
     """In sizes² / s³, as are the two bounds below."""
-    min_process_noise: float = 0.13
+    min_process_noise: float = 0.03
     max_process_noise: float = 330.0
     noise_adaptation: float = 0.15
     """How far one innovation moves the logarithm of the process noise."""
@@ -65,6 +65,8 @@ class Settings:
     """In score: of two tracks that want one object, the one that had it keeps it."""
     target_bonus: float = 0.03
     """In score, over a distractor."""
+    mask_reach: float = 1.5
+    """Another target is masked out of a search within this many times the distance at which the two would touch."""
     same_object: float = 0.5
     """IoU, as is the next."""
     overlapping: float = 0.2
@@ -149,7 +151,7 @@ class Settings:
     """The most that a distractor's area differs from the target's, as a factor."""
     max_distractors: int = 2
     occluded_seconds: float = 1.5
-    """How long one is kept while it is behind another track."""
+    """How long a distractor is kept, or a target coasts, while it is behind another track."""
     distractor_reach: float = 2.5
     """In sizes, as is the reach while the target is not confirmed."""
     unconfirmed_reach: float = 5.0

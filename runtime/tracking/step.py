@@ -10,6 +10,7 @@ from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.appearance import TemplateRequest
 from moetrack.runtime.tracking.association import Claim, assign
 from moetrack.runtime.tracking.settings import Settings
+from moetrack.runtime.tracking.states import Phase
 
 ROUNDS = 2
 """The second is for tracks in doubt, and for scans."""
@@ -24,7 +25,7 @@ class Searcher(Protocol):
 
 
 class AnyTrack(Protocol):
-    """A frame calls these in order. `match` is the track's so far, and `occupied` holds those of all others."""
+    """A frame calls these in order. `match` is the track's so far, and `occupied` is where the others are."""
 
     def predict(self, frame: Frame) -> None: ...
 
@@ -48,7 +49,7 @@ class Target(AnyTrack, Protocol):
     def box(self) -> Box: ...
 
     @property
-    def is_lost(self) -> bool: ...
+    def phase(self) -> Phase: ...
 
     def distractors(self, other_targets: Sequence[Box]) -> Sequence[AnyTrack]: ...
 
@@ -58,18 +59,18 @@ def step(targets: Sequence[Target], frame: Frame, searcher: Searcher, settings: 
     for track in tracks:
         track.predict(frame)
     matches: dict[AnyTrack, Claim] = {}
+    places: dict[AnyTrack, Box] = {target: target.box for target in targets if target.phase is Phase.CONFIRMED}
     for _ in range(ROUNDS):
-        asked = {one: request for one in tracks if (request := one.request(frame, *_situation(one, matches)))}
+        requests = {track: track.request(frame, matches.get(track), _others(places, track)) for track in tracks}
+        asked = {track: request for track, request in requests.items() if request}
         if asked:
             for track, responses in zip(asked, searcher.search(list(asked.values())), strict=True):
                 track.observe(frame, responses)
             matches = assign({track: track.claims() for track in tracks}, settings.same_object)
+        places = {track: match.candidate.box for track, match in matches.items()}
     # A target that has no match is often behind another, and takes up its place all the same.
-    hidden = {target: target.box for target in targets if target not in matches and not target.is_lost}
-    results = []
-    for track in tracks:
-        match, occupied = _situation(track, matches)
-        results.append(track.conclude(frame, match, occupied + [hidden[one] for one in hidden if one is not track]))
+    places |= {target: target.box for target in targets if target not in matches and target.phase is not Phase.LOST}
+    results = [track.conclude(frame, matches.get(track), _others(places, track)) for track in tracks]
     update_templates(_with_distractors(targets), searcher)
     return [result for result in results if result]
 
@@ -86,5 +87,5 @@ def _with_distractors(targets: Sequence[Target]) -> list[AnyTrack]:
     return [*targets, *(one for at, own in enumerate(targets) for one in own.distractors(boxes[:at] + boxes[at + 1 :]))]
 
 
-def _situation(track: AnyTrack, matches: Mapping[AnyTrack, Claim]) -> tuple[Claim | None, list[Box]]:
-    return matches.get(track), [match.candidate.box for other, match in matches.items() if other is not track]
+def _others(places: Mapping[AnyTrack, Box], track: AnyTrack) -> list[Box]:
+    return [box for other, box in places.items() if other is not track]

@@ -13,6 +13,7 @@ from moetrack.runtime.tracking.candidates import Candidate, Search
 from moetrack.runtime.tracking.distractors import Distractor, Distractors
 from moetrack.runtime.tracking.experts import required_experts
 from moetrack.runtime.tracking.identity import Identity
+from moetrack.runtime.tracking.masking import neighbour_mask
 from moetrack.runtime.tracking.motion_filter import MotionFilter
 from moetrack.runtime.tracking.prediction import Prediction
 from moetrack.runtime.tracking.redetection import Redetection
@@ -84,7 +85,7 @@ class Track:
 
     def request(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> SearchRequest | None:
         self._pass_on_rejects(match, occupied)
-        search = self._second_search(frame, match, occupied) if self._searches else self._first_search(frame)
+        search = self._second_search(frame, match, occupied) if self._searches else self._first_search(frame, occupied)
         if not search:
             return None
         self._searches.append(search)
@@ -127,12 +128,12 @@ class Track:
 
     # Where to look.
 
-    def _first_search(self, frame: Frame) -> Search:
+    def _first_search(self, frame: Frame, occupied: Sequence[Box]) -> Search:
         if self.is_lost and frame.pictures:  # An outage must not use up the nearest tiles.
             return self._redetect()
-        if self.phase is not Phase.CONFIRMED:
-            return Search("follow", self.box, self._first_only)
-        return Search("follow", self.box, self._appearance.templates.is_check_due, may_rest=True)
+        confirmed = self.phase is Phase.CONFIRMED
+        first_only = self._appearance.templates.is_check_due if confirmed else self._first_only
+        return Search("follow", self.box, first_only, neighbour_mask(self.box, occupied, self._settings), confirmed)
 
     def _second_search(self, frame: Frame, match: Claim | None, occupied: Sequence[Box]) -> Search | None:
         settings, first, found = self._settings, self._searches[0], match.candidate if match else None

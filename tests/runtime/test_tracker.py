@@ -42,7 +42,12 @@ def test_the_built_in_graphs_are_the_built_in_weights(tracker):
         assert oracle.config == float32.config == tracker.config
         expected = boxes(run(oracle))
         np.testing.assert_allclose(boxes(run(float32)), expected, atol=0.05)
-    assert "int8" in tracker.description and overlap(boxes(run(tracker)), expected).mean() > 0.97
+    # With one expert, or rounding would decide between experts whose boxes differ.
+    with (
+        Tracker(device="cpu", expert="fused") as int8,
+        Tracker(BUILTIN_FOLDER, device="cpu", expert="fused") as float32,
+    ):
+        assert "int8" in int8.description and overlap(boxes(run(int8)), boxes(run(float32))).mean() > 0.97
 
 
 def test_the_built_in_int8_graphs_were_made_from_the_float32_ones():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from moetrack.runtime.tracking.association import Claim, assign
 from moetrack.runtime.tracking.candidates import Candidate, Search
+from moetrack.runtime.tracking.masking import neighbour_mask
 from support.world import Thing, World
 
 TARGET = Thing()
@@ -95,3 +96,18 @@ def test_nor_does_one_that_hides_another():
         in_front, behind = twin(300, name="in front"), twin(270 + frame, name="behind")
         world.show(in_front, *[behind] * (frame < 19))
         assert frame < 19 or not world.made
+
+
+@pytest.mark.parametrize(
+    ("other", "mask"),
+    [
+        ((25, 0, 20, 40), (25, 0, 20, 40)),
+        ((12, 2, 20, 40), (20, 2, 12, 40)),
+        ((0, -30, 20, 40), (0, -30, 20, 30)),
+        ((3, 0, 20, 40), None),
+        ((31, 0, 20, 40), None),
+    ],
+    ids=["beside", "overlapping", "above", "merged", "far"],
+)
+def test_a_mask_covers_the_neighbour_and_never_the_target(other, mask):
+    assert neighbour_mask((0, 0, 20, 40), [(0, 55, 20, 40)] * bool(mask) + [other], World().settings) == mask

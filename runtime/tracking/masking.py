@@ -1,0 +1,31 @@
+"""What to paint out of a search, so that the network does not take a target and its neighbour for one object."""
+
+from collections.abc import Sequence
+
+from moetrack.runtime.geometry import centre_point, iou
+from moetrack.runtime.result import Box
+from moetrack.runtime.tracking.settings import Settings
+
+
+def neighbour_mask(box: Box, others: Sequence[Box], settings: Settings) -> Box | None:
+    """The largest rectangle of the nearest other target that lies outside `box`, if one is near."""
+    x, y, w, h = box
+    centre, reach = centre_point(box), settings.mask_reach / 2
+
+    def is_near(other: Box) -> bool:
+        away = centre_point(other) - centre
+        return abs(away.real) < reach * (w + other[2]) and abs(away.imag) < reach * (h + other[3])
+
+    near = [other for other in others if is_near(other) and iou(box, other) < settings.same_object]
+    if not near:
+        return None
+    left, top, width, height = min(near, key=lambda other: abs(centre_point(other) - centre))
+    after, below = max(left, x + w), max(top, y + h)
+    parts = [
+        (left, top, min(width, x - left), height),
+        (after, top, left + width - after, height),
+        (left, top, width, min(height, y - top)),
+        (left, below, width, top + height - below),
+    ]
+    largest = max(parts, key=lambda part: part[2] * part[3])
+    return largest if min(largest[2:]) > 1 else None
