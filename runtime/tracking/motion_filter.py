@@ -45,7 +45,10 @@ class MotionFilter:
 
         self._seconds += seconds
         noise = self._process_noise * moving
-        self._position_variance += moving * (2 * self._covariance + moving * (self._velocity_variance + noise / 3))
+        # A damped velocity is an Ornstein-Uhlenbeck process, whose position goes on diffusing.
+        diffusion = damping**2 * (seconds - moving * (3 - kept) / 2) if unseen else seconds**3 / 3
+        self._position_variance += moving * (2 * self._covariance + moving * self._velocity_variance)
+        self._position_variance += self._process_noise * diffusion
         self._covariance = kept * (self._covariance + moving * (self._velocity_variance + noise / 2))
         self._velocity_variance = kept * (kept * self._velocity_variance + noise)
 
