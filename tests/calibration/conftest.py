@@ -41,7 +41,8 @@ def steady_folder(tmp_path_factory):
         for head in network.heads.values():
             out = head.towers["shared"].out
             out.weight.mul_(torch.tensor([0, 0.005, 0.005, 0.005, 0.005]).view(-1, 1, 1, 1))
-            out.bias.copy_(torch.tensor([5, 1, 1, -np.log(3), -np.log(3)]))
+            # A flat map has one local maximum, its first cell, which is two cells from the middle.
+            out.bias.copy_(torch.tensor([5, 2, 2, -np.log(3), -np.log(3)]))
     folder = tmp_path_factory.mktemp("steady")
     save_weights(network, folder / "weights.safetensors")
     export_model(folder / "weights.safetensors", folder / "exported", "fp32")
