@@ -101,6 +101,7 @@ def command():
         draft.mkdir()
         signal.raise_signal(int(sys.argv[2]))
 
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The suite itself may run under nohup.
 run_commands(command)
 """
     process = python(

@@ -196,7 +196,8 @@ def test_a_closed_terminal_loses_nothing(options, tmp_path):
         (tmp_path / f"rgb/{number}.png").hardlink_to(tmp_path / "rgb/11.png")
     arguments = words(options | {"--tir": None, "--out": "boxes.txt", "--video": "out.mp4"})
     (ours, theirs), boxes = os.openpty(), tmp_path / "boxes.txt"
-    command = ["setsid", "--ctty", command_path("moetrack"), *arguments]
+    # If the suite itself runs under nohup, its children inherit an ignored SIGHUP.
+    command = ["env", "--default-signal=HUP", "setsid", "--ctty", command_path("moetrack"), *arguments]
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
         until(lambda: process.poll() is not None or (boxes.exists() and boxes.read_text().count("\n") >= 5))
