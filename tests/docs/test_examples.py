@@ -117,12 +117,18 @@ def check_diagram(file):
     assert [path for path in re.findall(r"\w+/[\w/.]*", file.read_text()) if not (CHECKOUT / path).exists()] == []
 
 
+def check_drawing(file):
+    """Mermaid draws it, so there is nothing to run. It must have an arrow to draw."""
+    assert "-->" in file.read_text()
+
+
 LISTINGS = {
     r"text rgb_x,": read_points,
     r"text [\d.]+,": read_box_file,
     r"text sequence,": read_attribute_table,
     r"text flights/": read_layout,
     r"text \w+ +-> ": check_diagram,
+    r"mermaid (stateDiagram|flowchart)": check_drawing,
     r"ini \[moetrack\]": read_trackers_ini,
     r"bibtex @": read_citation,
 }
