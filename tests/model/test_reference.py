@@ -27,7 +27,7 @@ class Released:
     exported: Path
 
 
-@pytest.fixture(scope="module", params=SETTINGS)
+@pytest.fixture(scope="module", params=["ostrack_256_ce", "cstnet_small"])
 def released(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     checkpoint = save_checkpoint(folder / "ep0300.pth.tar", seeded_state(), *SETTINGS[request.param])
@@ -40,21 +40,32 @@ def pictures(name, seed):
     return seeded().picture(seed), seeded().picture(100 + seed)[..., 0] if name == "cstnet_small" else None
 
 
-@pytest.mark.parametrize("through", ["pytorch", "onnx"])
-def test_maps_and_boxes_are_the_authors(released, through):
-    reference = np.load(shared(f"reference/{released.name}.npz"))
-    model = TorchModel.load(released.checkpoint) if through == "pytorch" else released.exported
+def assert_as_the_authors(name, model):
+    reference = np.load(shared(f"reference/{name}.npz"))
     with Tracker(model, device="cpu", policy="paper", colour_order="rgb") as tracker:
         for case, box in enumerate(reference["boxes"]):
-            tracker.init(*pictures(released.name, 2 * case), box)
-            result = tracker.update(*pictures(released.name, 2 * case + 1))
-            assert list(result.scores) == ["fused" if released.name == "cstnet_small" else "rgb"]
+            tracker.init(*pictures(name, 2 * case), box)
+            result = tracker.update(*pictures(name, 2 * case + 1))
+            assert list(result.scores) == ["fused" if name == "cstnet_small" else "rgb"]
             maps = [reference[f"{kind}_map_{case}"].reshape(-1, 16, 16) for kind in ("score", "offset", "size")]
-            (rgb, tir), (next_rgb, next_tir) = (pictures(released.name, 2 * case + step) for step in range(2))
+            (rgb, tir), (next_rgb, next_tir) = (pictures(name, 2 * case + step) for step in range(2))
             pairs = {"rgb": np.stack([rgb, next_rgb])[..., ::-1], **({} if tir is None else {"tir": (tir, next_tir)})}
             actual = ProbeFrame(pairs, tuple(box)).maps(tracker._backend, (result.expert,))[result.expert]
             np.testing.assert_allclose(actual, np.concatenate(maps), rtol=0, atol=1e-4)
             np.testing.assert_allclose(result.box, reference[f"box_{case}"], rtol=0, atol=0.01)
+
+
+@pytest.mark.parametrize("through", ["pytorch", "onnx"])
+def test_maps_and_boxes_are_the_authors(released, through):
+    model = TorchModel.load(released.checkpoint) if through == "pytorch" else released.exported
+    assert_as_the_authors(released.name, model)
+
+
+def test_so_are_those_of_ostrack_without_elimination(tmp_path):
+    """It is not exported too: its backbone's graph is CSTNet-small's, and its expert's is the other OSTrack's."""
+    checkpoint = save_checkpoint(tmp_path / "ep0300.pth.tar", seeded_state(), *SETTINGS["ostrack_256"])
+    assert_as_the_authors("ostrack_256", TorchModel.load(checkpoint))
+    checkpoint.unlink()
 
 
 def test_vit_b_builds_in_fp16(released, tmp_path):
