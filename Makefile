@@ -16,7 +16,7 @@ demo: $(VENV)/base.ready
 
 # Each worker has a core to itself, so PyTorch and BLAS get one thread. tests/conftest.py groups the tests.
 test: lint $(VENV)/vot/ready system-packages
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadgroup --no-loadscope-reorder
 
 lint: $(VENV)/dev.ready
 	$(BIN)/ruff check

@@ -9,16 +9,25 @@ import moetrack  # noqa: F401 (it turns telemetry off, before a test imports ONN
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+LONGEST_GROUPS = ["model.test_reference", "live", "calibration", "training", "evaluation", "runtime.test_portability"]
+"""These start first, so that none of them runs alone at the end."""
+
+
+def group_of(item):
+    """A file runs on one worker, and so does a folder with fixtures of its own, so that no fixture is built twice."""
+    folder = item.path.parent
+    has_fixtures = folder.name != "tests" and (folder / "conftest.py").exists()
+    return folder.name if has_fixtures else f"{folder.name}.{item.path.stem}"
+
 
 @pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
 def pytest_collection_modifyitems(config, items):
-    """A file runs on one worker, and so does a folder with fixtures of its own, so that no fixture is built twice."""
-    if not config.pluginmanager.hasplugin("xdist"):
+    if not hasattr(config, "workerinput"):
         return
+    ranks = {group: rank for rank, group in enumerate(LONGEST_GROUPS)}
+    items.sort(key=lambda item: ranks.get(group_of(item), len(ranks)))
     for item in items:
-        folder = item.path.parent
-        has_fixtures = folder.name != "tests" and (folder / "conftest.py").exists()
-        item.add_marker(pytest.mark.xdist_group(folder.name if has_fixtures else f"{folder.name}.{item.path.stem}"))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
 
 
 @pytest.fixture(scope="session", autouse=True)
