@@ -31,7 +31,7 @@ from moetrack.training.trainer import Pace, Report, Trainer
 from moetrack.training.validation import Validation
 
 EARLIER_BUILTINS = {"9c618b15e358e8ba", "89d87efc3421bb90", "907d69d1bac60532"}
-"""The digests of the built-in weights of past releases."""
+"""The built-in weights of past releases, as their runs name them: by digest until 0.3.0, and then by identity."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.loading import open_graphs
 from moetrack.runtime.store.engine_cache import find_engine
 from moetrack.runtime.store.folder import ModelFolder
-from moetrack.runtime.store.identity import digest_of
+from moetrack.runtime.store.identity import digest_of, identity_of
 from moetrack.runtime.store.probe import probe_error, tolerance_of
 from moetrack.runtime.tracking.settings import FIELD_REVISION
 
@@ -133,7 +133,8 @@ def test_a_killed_training_run_goes_on_from_its_last_save(stored, moetrack, bega
 
     # Without --from, the stored run is one whose starting point was built in, and is no longer.
     left_out = "" if began_with == "named weights" else "--from weights.safetensors"
-    monkeypatch.setattr("moetrack.training.run.EARLIER_BUILTINS", {digest_of(Path("weights.safetensors"))})
+    origins = {name_of(Path("weights.safetensors")) for name_of in (digest_of, identity_of)}
+    monkeypatch.setattr("moetrack.training.run.EARLIER_BUILTINS", origins)
     with register_optimizer_step_pre_hook(note):
         moetrack(stored["training"].replace(left_out, ""))
 

@@ -22,12 +22,12 @@ from moetrack.model.weights import save_weights
 from moetrack.runtime.config import Driving, Elimination, ModelConfig, Normalisation
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import command_path, succeed
-from support.networks import TINY, seeded_network
+from support.networks import ENCODING, seeded_network
 from support.scripted import write_rows
 from support.videos import write_folder
 
 SIZE, FRAMES = (96, 72), 12
-LIKE_BUILTIN = TINY.model_copy(
+LIKE_BUILTIN = ENCODING.model_copy(
     update={"depth": 1, "head_channels": (4, 4), "driving": Driving(size_rate=0.4, sweep_zoom=2, refresh_interval=5)}
 )
 LIKE_IMPORTED = ModelConfig(
