@@ -24,6 +24,7 @@ BUILTIN = ModelConfig(
         size_rate=0.4,
         least_confidence=0.3,
         trusted_confidence=0.5,
+        sure_confidence=0.6,
         return_margin=0.08,
         sweep_zoom=2.3,
         refresh_interval=5,

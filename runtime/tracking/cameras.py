@@ -106,7 +106,9 @@ class CameraSelection:
                 self._blind = None
             elif not self._blind or self._blind[0] != blind[0]:
                 self._blind = blind[0], frame.time
-        self._resting = self._next_to_rest(frame, scores) if self._may_rest and match else None
+        # A camera that was left out for a fault is searched as soon as it is back.
+        is_healthy = set(self.left_out.values()) <= {"resting"}
+        self._resting = self._next_to_rest(frame, scores) if self._may_rest and match and is_healthy else None
 
     def _next_to_rest(self, frame: Frame, scores: Mapping[Expert, float]) -> Modality | None:
         settings = self._settings

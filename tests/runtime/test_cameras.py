@@ -52,8 +52,9 @@ def test_a_blank_picture_counts_as_a_missing_one(tracker, thermal):
 
 
 @pytest.mark.parametrize("depth", [np.asarray, deep])
-def test_a_frozen_camera_leaves_the_vote_and_returns_with_its_next_picture(tracker, depth):
-    results = run(tracker, lambda frame: (frame.rgb, depth((frame if frame is CLIP[-1] else FIRST).tir)))
+def test_a_frozen_camera_leaves_the_vote_and_returns_with_its_next_picture(depth):
+    with opened(resting=False) as tracker:
+        results = run(tracker, lambda frame: (frame.rgb, depth((frame if frame is CLIP[-1] else FIRST).tir)))
     assert all(result.scores.keys() == {"rgb"} for result in results[-4:-1])
     assert results[-1].scores.keys() == {"rgb", "tir", "fused"}
 
@@ -61,7 +62,7 @@ def test_a_frozen_camera_leaves_the_vote_and_returns_with_its_next_picture(track
 @pytest.mark.parametrize("pictures", [(FIRST.rgb, FIRST.tir), (None, FIRST.tir), (FIRST.rgb * 0, FIRST.tir)])
 def test_a_still_scene_keeps_its_target(tracker, pictures):
     results = run(tracker, lambda frame: pictures)
-    assert all(result.state == "tracking" and "tir" in result.scores for result in results)
+    assert all(result.state == "tracking" and result.cameras.get("tir") in (None, "resting") for result in results)
 
 
 def test_with_no_pictures_only_the_papers_policy_raises(tracker):
