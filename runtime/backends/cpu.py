@@ -19,7 +19,7 @@ def host_array(buffer: Buffer) -> NDArray[np.float32]:
 
 
 class CpuDevice:
-    max_rows = 8
+    max_rows = 4
     """On one thread a row costs the same from here on, while ONNX Runtime's working memory keeps growing."""
     pads = False
 
