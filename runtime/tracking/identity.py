@@ -48,11 +48,10 @@ class Identity:
     def reacquisition_score(self) -> float:
         """For a candidate that could be anywhere."""
         settings = self._settings
-        like_before = self._usual - settings.return_margin
+        like_before = self._usual - settings.return_margin + settings.stranger_margin
         if self.after_cut:
-            return max(like_before + settings.stranger_margin, settings.high_score) + settings.cut_margin
-        forgiven = settings.patience * self.unseen_seconds
-        return max(like_before + settings.stranger_margin * self.crowding - forgiven, settings.high_score)
+            return max(like_before, settings.high_score) + settings.cut_margin
+        return max(like_before - settings.patience * self.unseen_seconds, settings.high_score)
 
     def required_score(self, support: float, *, unbroken: bool) -> float:
         """`unbroken` is whether the last frame was confirmed."""

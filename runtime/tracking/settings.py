@@ -53,7 +53,7 @@ class Settings:
     """The gate's standard deviation for a certain prediction, in the box's widths and heights."""
     gate_sigmas: float = 1.5
     """What the filter's own standard deviations add to it."""
-    vague_spread: float = 0.8
+    vague_spread: float = 0.4
     """In sizes: a prediction this uncertain gives half the support."""
     on_course: float = 0.4
     """The support from which a candidate's place vouches for it fully."""
@@ -76,11 +76,11 @@ class Settings:
     """The time constant of the target's usual score and size."""
     max_drop: float = 0.25
     """Below the usual score, for a candidate on course."""
-    resume_drop: float = 0.15
+    resume_drop: float = 0.1
     """The same after a miss."""
     stranger_margin: float = 0.08
-    """Added for a candidate off course, where there are look-alikes."""
-    patience: float = 0.09
+    """Added for a candidate off course, after a miss."""
+    patience: float = 0.06
     """Forgiven for each second unseen, because the target's look goes on changing."""
     cut_margin: float = 0.1
     """Above the usual score, in another scene."""
@@ -94,7 +94,7 @@ class Settings:
     gap_frames: float = 4.0
     """A wait longer than both that and so many of the last intervals counts as a miss."""
     tentative_miss_seconds: float = 0.1
-    confirm_margin: float = 0.05
+    confirm_margin: float = 0.15
     """A frame is evidence for a tentative track from this far below the re-acquisition threshold."""
     vouched_margin: float = 0.1
     """And this much further, if it was found on course."""
@@ -103,7 +103,7 @@ class Settings:
     evidence_to_reject: float = 0.017
     tentative_seconds: float = 0.1
     """The least that a find off course stays tentative."""
-    crowded_tentative_seconds: float = 1.0
+    crowded_tentative_seconds: float = 0.4
     """Added among look-alikes."""
     tentative_rate: float = 0.25
     """For each frame. Scores flicker, so a rival is held against the mean of the last few."""

@@ -88,7 +88,7 @@ def test_one_good_frame_now_and_then_is_not_enough_to_end_a_loss():
 def test_a_target_that_has_changed_is_taken_back_in_the_end():
     world = World()
     world.lose(1)
-    assert world.run(120, faint(0.55))[-1].state == "tracking"
+    assert world.run(150, faint(0.55))[-1].state == "tracking"
 
 
 @pytest.mark.parametrize("speed", [13, 19, 30])
