@@ -105,6 +105,8 @@ class Settings:
     """The least that a find off course stays tentative."""
     crowded_tentative_seconds: float = 0.4
     """Added among look-alikes."""
+    rivalry_seconds: float = 1.3
+    """How long re-detection goes on behind a find off course."""
     tentative_rate: float = 0.25
     """For each frame. Scores flicker, so a rival is held against the mean of the last few."""
     tentative_closeness: float = 0.1

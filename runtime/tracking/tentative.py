@@ -13,13 +13,18 @@ class Tentative:
         self._seconds_left = (settings.tentative_seconds + crowding * settings.crowded_tentative_seconds) * (
             1 - vouching
         )
-        self._evidence = 0.0
+        self._evidence, self._rivalry_left = 0.0, settings.rivalry_seconds * (1 - vouching)
         self.advantage = settings.rival_margin + vouching * settings.support_weight * settings.on_course
         """In score, over a rival."""
 
     @property
-    def is_confirmed(self) -> bool:
+    def is_credible(self) -> bool:
+        """Enough to report it as the target, though a better candidate may still replace it."""
         return self._evidence >= self._settings.evidence_to_confirm and self._seconds_left <= 0
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.is_credible and self._rivalry_left <= 0
 
     @property
     def is_rejected(self) -> bool:
@@ -31,4 +36,5 @@ class Tentative:
     def weigh(self, score: float, threshold: float, seconds: float) -> None:
         self.score += self._settings.tentative_rate * (score - self.score)
         self._seconds_left -= seconds
+        self._rivalry_left -= seconds
         self._evidence += (score - threshold + self._margin) * min(seconds, self._settings.max_look_seconds)

@@ -290,7 +290,9 @@ class Track:
             return "no picture"
         if self._appearance.cameras.is_stalled(frame, shown):
             return "frozen picture"
-        if self.phase is Phase.CONFIRMED:
+        if self.phase is Phase.CONFIRMED or (
+            self._tentative and self._tentative.is_credible and not self._unmatched_seconds
+        ):
             return None if shown.score >= self._settings.high_score else "low confidence"
         if self.phase is Phase.TENTATIVE:
             return "unconfirmed"

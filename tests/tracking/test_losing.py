@@ -70,13 +70,16 @@ def test_a_return_within_three_search_widths_is_found_within_30_frames(angle, wi
     assert world.run(30, target)[-1].box == pytest.approx(target.box)
 
 
-def test_a_find_is_tentative_and_gives_no_template_until_it_is_confirmed():
-    world, reasons = World(), []
+def test_a_find_is_unconfirmed_at_first_and_gives_no_template_while_a_rival_may_still_replace_it():
+    world, decoy, target, reasons = World(), faint(0.78, 420, 260, name="decoy", likeness=1), at(200, rgb=0.95), []
     world.lose()
     while not reasons or reasons[-1]:
-        reasons.append(world.frame(at(420, 260)).reason)
-        assert not (reasons[-1] and world.made)
+        reasons.append(world.frame(decoy).reason)
     assert reasons[-4:] == ["unconfirmed"] * 3 + [None]
+    for _ in range(25):
+        result = world.frame(decoy, target)
+        assert not world.made
+    assert (result.state, result.box) == ("tracking", pytest.approx(target.box))
 
 
 def test_one_good_frame_now_and_then_is_not_enough_to_end_a_loss():
