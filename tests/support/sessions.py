@@ -4,6 +4,7 @@ from itertools import count
 
 import numpy as np
 
+from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.outputs.step import Step, Target
 from moetrack.runtime.outputs.view import StreamInfo, View
 
@@ -11,7 +12,7 @@ from moetrack.runtime.outputs.view import StreamInfo, View
 class ScriptedTracker:
     """Each entry of the script is one frame's: a result for every target, a dict of them by id, or an exception."""
 
-    description = "scripted"
+    description, config = "scripted", ModelConfig()
 
     def __init__(self, script, alignment=None):
         self.alignment, self.targets, self.calls = alignment, [], []
