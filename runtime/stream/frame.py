@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Absence, Box, Modality
@@ -39,3 +40,5 @@ class Frame:
     """The cameras whose picture is the last frame's, and the seconds for which they have stalled."""
     fault: Callable[[Modality, Box, float], Absence | None] = lambda modality, box, margin: None
     """Why a picture cannot show that box, give or take so many pixels: "blank" or "out of view"."""
+    device: Device | None = None
+    """Samples the pictures' pixels, wherever they are."""

@@ -57,7 +57,17 @@ class Stream:
                 pictures[modality] = overlay.hide(picture)
         fault = partial(self._fault, pictures)
         return Frame(
-            pictures, self.size, now, interval, motion, continuity, second_guess, thermal_motion, repeating, fault
+            pictures,
+            self.size,
+            now,
+            interval,
+            motion,
+            continuity,
+            second_guess,
+            thermal_motion,
+            repeating,
+            fault,
+            self._validator.device,
         )
 
     def revisit(self, pictures: Pictures) -> Frame:
@@ -70,9 +80,8 @@ class Stream:
         }
         motions = (self._cameras[modality].motion_from(picture) for modality, picture in pictures.items())
         motion = next(filter(None, motions), IDENTITY)
-        return Frame(
-            pictures, self.size, self._clock.now, self._clock.interval, motion, fault=partial(self._fault, pictures)
-        )
+        clock, fault = self._clock, partial(self._fault, pictures)
+        return Frame(pictures, self.size, clock.now, clock.interval, motion, fault=fault, device=self._validator.device)
 
     def _overlay_of(self, modality: Modality, picture: PictureView) -> Overlay | None:
         """Cameras draw on their 8-bit video, and not on raw counts."""
