@@ -37,6 +37,7 @@ class GeoParts:
     """What the options add to a run."""
 
     locate: Callable[["View"], "View"] | None = None
+    telemetry: "Telemetry | None" = None
     clients: list["Client"] = field(default_factory=list)
     inputs: list[Path] = field(default_factory=list)
     stop: Callable[[], None] = lambda: None
@@ -110,6 +111,7 @@ class GeoOptions:
             if not has_link:
                 raise InputError(f"{self._live_option} needs a link; give --mavlink too")
             parts.clients.append(telemetry := self._live(field_of_view))
+            parts.telemetry = telemetry
         if self.gimbal and telemetry:
             from moetrack.runtime.station.gimbal import GimbalClient
 
@@ -120,8 +122,8 @@ class GeoOptions:
         if self.telemetry is not None:
             from moetrack.runtime.geo.geolocation import Geolocation
 
-            source = telemetry or self._recorded(Path(self.telemetry), cameras, field_of_view, parts.inputs)
-            parts.locate = Geolocation(source, self._accuracy())
+            parts.telemetry = telemetry or self._recorded(Path(self.telemetry), cameras, field_of_view, parts.inputs)
+            parts.locate = Geolocation(parts.telemetry, self._accuracy())
         return parts
 
     def check_feed(self, is_live: bool) -> None:

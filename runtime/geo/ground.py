@@ -6,13 +6,12 @@ import numpy as np
 import pymap3d
 
 from moetrack.runtime.geo.attitude import Vector, focal_length, quaternion_of, ray_through, rotated, wrapped
-from moetrack.runtime.geo.position import Accuracy, Pose, Position
+from moetrack.runtime.geo.position import EARTH_RADIUS, Accuracy, Pose, Position
 from moetrack.runtime.geometry import Size, centre_of
 from moetrack.runtime.result import Box
 
 LEAST_DEPRESSION = 5
 """Degrees below level. There, a degree of tilt or a slope of one in sixty already moves the point by a quarter."""
-_EARTH_RADIUS = 6_371_000
 
 
 def ground_position(box: Box, size: Size, pose: Pose, accuracy: Accuracy, other: Pose | None = None) -> Position | None:
@@ -22,7 +21,7 @@ def ground_position(box: Box, size: Size, pose: Pose, accuracy: Accuracy, other:
     if pose.height <= 0 or depression < max(LEAST_DEPRESSION, 4 * accuracy.tilt):
         return None
     # The ground falls away as the square of the distance, which makes the range the root of a quadratic.
-    if (discriminant := ray[2] ** 2 - 2 * pose.height * (1 - ray[2] ** 2) / _EARTH_RADIUS) < 0:
+    if (discriminant := ray[2] ** 2 - 2 * pose.height * (1 - ray[2] ** 2) / EARTH_RADIUS) < 0:
         return None
     distance = 2 * pose.height / (ray[2] + math.sqrt(discriminant))
     latitude, longitude, _ = pymap3d.ned2geodetic(*(distance * ray), *_origin(pose))

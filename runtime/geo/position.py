@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 from moetrack.runtime.errors import InputError
 
+EARTH_RADIUS = 6_371_000
+"""Metres."""
+
 
 @dataclass(frozen=True, kw_only=True)
-class Pose:
-    """A camera at one moment. Angles are in degrees, and lengths in metres."""
+class Orientation:
+    """Where a camera looks at one moment, in degrees."""
 
-    latitude: float
-    longitude: float
-    height: float
-    """Above the ground that the targets are on."""
     yaw: float
     """Clockwise from true north."""
     pitch: float
@@ -22,17 +21,35 @@ class Pose:
     """Positive with the picture's right side down."""
     field_of_view: float
     """Across the picture."""
-    altitude: float | None = None
-    """Above sea level, if known."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if value is not None and not math.isfinite(value):
                 raise InputError(f"the pose's {name} is {value}; give a finite number")
-        if abs(self.latitude) > 90:
-            raise InputError(f"the latitude is {self.latitude}; give -90 to 90, and check that it is not the longitude")
         if not 0 < self.field_of_view < 180:
             raise InputError(f"the field of view is {self.field_of_view}; give the degrees across, between 0 and 180")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pose(Orientation):
+    """An orientation, and the camera's place. Lengths are in metres."""
+
+    latitude: float
+    longitude: float
+    height: float
+    """Above the ground that the targets are on."""
+    altitude: float | None = None
+    """Above sea level, if known."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if abs(self.latitude) > 90:
+            raise InputError(f"the latitude is {self.latitude}; give -90 to 90, and check that it is not the longitude")
+
+
+def check_pose(pose: object) -> None:
+    if not isinstance(pose, Orientation | None):
+        raise InputError(f"the pose is a {type(pose).__name__}; give a Pose or Orientation from moetrack.geo, or None")
 
 
 @dataclass(frozen=True, kw_only=True)

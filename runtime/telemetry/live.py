@@ -8,7 +8,7 @@ import numpy as np
 from pymavlink.dialects.v20 import common as mav
 
 from moetrack.runtime.geo.attitude import Vector, angles_of, product, quaternion_of, wrapped, zoomed
-from moetrack.runtime.geo.position import Pose
+from moetrack.runtime.geo.position import Orientation, Pose
 from moetrack.runtime.station.mavlink_client import Subscriptions
 from moetrack.runtime.telemetry.series import Series
 from moetrack.runtime.telemetry.source import Telemetry
@@ -121,6 +121,15 @@ class LiveTelemetry(Telemetry):
             field_of_view=across,
             altitude=altitude,
         )
+
+    def orientation_at(self, time: float) -> Orientation | None:
+        if pose := self.pose_at(time):
+            return pose
+        time += self._settings.offset
+        if (attitude := self.camera.at(time)) is None or (across := self.field_of_view_at(time)) is None:
+            return None
+        yaw, pitch, roll = angles_of(attitude)
+        return Orientation(yaw=yaw, pitch=pitch, roll=roll, field_of_view=across)
 
     def what_is_missing(self, time: float) -> str:
         time += self._settings.offset

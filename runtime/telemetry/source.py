@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from moetrack.runtime.geo.position import Pose
+from moetrack.runtime.geo.position import Orientation, Pose
 from moetrack.runtime.geometry import Size
 
 
@@ -10,6 +10,10 @@ class Telemetry(ABC):
     @abstractmethod
     def pose_at(self, time: float) -> Pose | None:
         """The camera's pose for the frame at `time` seconds, or None if some part of it is not known then."""
+
+    def orientation_at(self, time: float) -> Orientation | None:
+        """The pose; or as much of it as tells how the picture moves, if the source has that without a place."""
+        return self.pose_at(time)
 
     def what_is_missing(self, time: float) -> str:
         """Completes "there is no position while"."""

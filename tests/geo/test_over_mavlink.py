@@ -52,7 +52,7 @@ def test_a_pose_is_made_of_the_vehicles_messages_until_they_stop(firmware):
     telemetry = hear(
         LiveTelemetry(LiveSettings(field_of_view=90, max_zoom=5, ground_height=20)), zoom(25), firmware=firmware
     )
-    expected = [47.3977, 8.5456, 80, 0, -45, 0, 53.130, 530]
+    expected = [0, -45, 0, 53.130, 47.3977, 8.5456, 80, 530]
     assert list(vars(telemetry.pose_at(0.6)).values()) == pytest.approx(expected, abs=1e-3)
     assert telemetry.pose_at(1.6) is None
 

@@ -136,7 +136,7 @@ def test_subtitles_are_found_inside_a_video_and_beside_it(tmp_path):
 )
 def test_tables_are_read_however_they_were_saved(tmp_path, text, encoding):
     pose = table(tmp_path, text, encoding).pose_at(0.5)
-    assert list(vars(pose).values())[:7] == pytest.approx([47.5, 8.5, 30.48, 90, -45, 0, 60])
+    assert list(vars(pose).values())[:7] == pytest.approx([90, -45, 0, 60, 47.5, 8.5, 30.48])
 
 
 @pytest.mark.parametrize(
