@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.outputs.boxes import decimal
-from moetrack.runtime.outputs.formats import DEFAULT_LABEL
+from moetrack.runtime.outputs.formats import DEFAULT_LABEL, one_line
 from moetrack.runtime.outputs.step import Step
 from moetrack.runtime.result import Box
 
@@ -40,7 +40,7 @@ class CvatWriter:
         size: Size,
         goes_on_after: Callable[[float], bool],
     ) -> None:
-        self._write, self._labels, self._size, self._goes_on_after = write, labels, size, goes_on_after
+        self._write, self._labels, self._size, self._goes_on_after = write, dict(labels), size, goes_on_after
         self._waiting = sqlite3.connect("")
         self._waiting.execute("CREATE TABLE boxes (track INTEGER, element TEXT)")
         self._last: Step | None = None
@@ -49,6 +49,8 @@ class CvatWriter:
         self._end_tracks(step if self._last and step.index == self._last.index + 1 else None)
         for number, target in step.targets.items():
             if target.box:
+                if number not in self._labels:
+                    self._labels[number] = one_line(target.label or "") or DEFAULT_LABEL
                 self._add(number, step.index, target.box, is_occluded=target.state != "tracking")
         self._last = step
 
@@ -61,7 +63,7 @@ class CvatWriter:
             self._write(_HEAD.format(*self._size, labels=labels))
             rows = self._waiting.execute("SELECT track, element FROM boxes ORDER BY track, rowid")
             for number, boxes in groupby(rows, itemgetter(0)):
-                label = quoteattr(self._labels.get(number, DEFAULT_LABEL))
+                label = quoteattr(self._labels[number])
                 self._write(f'  <track id="{number}" label={label} source="semi-auto">\n')
                 for _, element in boxes:
                     self._write(element)

@@ -10,6 +10,11 @@ DEFAULT_LABEL = "object"
 _BY_ENDING: dict[str, BoxFormat] = {".mot": "mot", ".mot.txt": "mot", ".csv": "csv", ".xml": "cvat"}
 
 
+def one_line(label: str) -> str:
+    """Without the control characters, which XML cannot hold even when escaped."""
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in label).split())
+
+
 def format_of(path: Path | None) -> BoxFormat:
     name = path.name.lower() if path else ""
     return next((form for ending, form in _BY_ENDING.items() if name.endswith(ending)), "boxes")

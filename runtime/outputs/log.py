@@ -42,6 +42,7 @@ def _target_entry(number: int | None, target: Target, step: Step) -> dict[str, o
     result = target.result
     return {
         "id": number,
+        "label": target.label,
         "box": _rounded(target.box, 3),
         "state": target.state,
         "reason": target.reason,

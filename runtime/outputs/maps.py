@@ -7,7 +7,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
+from xml.sax.saxutils import escape
 
+from moetrack.runtime.outputs.formats import one_line
 from moetrack.runtime.outputs.lines import LineFile
 from moetrack.runtime.outputs.log import measures_of, unix_time
 from moetrack.runtime.outputs.step import Step
@@ -25,7 +27,7 @@ _Place = tuple[float, float]
 
 @dataclass(frozen=True)
 class Feature:
-    """A line, or a point if it has one place. Its text is ours alone, so none of it needs escaping."""
+    """A line, or a point if it has one place."""
 
     name: str
     places: list[_Place]
@@ -46,16 +48,21 @@ def _geojson(feature: Feature) -> str:
     return json.dumps({"type": "Feature", "geometry": geometry, "properties": properties})
 
 
+def _xml(value: object) -> str:
+    """In ASCII, as the JSON is, so that a text's length is its size in the file."""
+    return escape(one_line(str(value))).encode("ascii", "xmlcharrefreplace").decode()
+
+
 def _kml(feature: Feature) -> str:
     data = "".join(
-        f'<Data name="{name}"><value>{value}</value></Data>'
+        f'<Data name="{name}"><value>{_xml(value)}</value></Data>'
         for name, value in feature.properties.items()
         if value is not None
     )
     coordinates = f"<coordinates>{' '.join(f'{x:.7f},{y:.7f}' for x, y in feature.places)}</coordinates>"
     line, point = f"<LineString><tessellate>1</tessellate>{coordinates}</LineString>", f"<Point>{coordinates}</Point>"
     geometry = line if feature.places[1:] else point
-    return f"<Placemark><name>{feature.name}</name><ExtendedData>{data}</ExtendedData>{geometry}</Placemark>"
+    return f"<Placemark><name>{_xml(feature.name)}</name><ExtendedData>{data}</ExtendedData>{geometry}</Placemark>"
 
 
 GEOJSON = MapFormat('{"type": "FeatureCollection", "features": [\n', _geojson, ",\n", "\n]}\n")
@@ -79,8 +86,8 @@ class _Line:
         self.times.append(time)
         self.places.append(place)
 
-    def feature(self, target: int | None) -> Feature:
-        name, kind = ("flight", "flight") if target is None else (f"target {target}", "track")
+    def feature(self, target: int | None, name: str) -> Feature:
+        kind = "flight" if target is None else "track"
         return Feature(name, self.places, {"kind": kind, "id": target, "start": self.times[0], "end": self.times[-1]})
 
 
@@ -98,20 +105,22 @@ class MapWriter:
         self._file, self._form = _MapFile(path), form
         self._lines: dict[int | None, _Line] = {}
         """By target, and the flight's under None."""
+        self._names: dict[int | None, str] = {None: "flight"}
         self._last_seen: dict[int, Feature] = {}
         self._ended: list[Feature] = []
         self._has_features, self._tail_bytes, self._next_save = False, 0, 0.0
         self._file.write(form.start)
 
     def write(self, step: Step) -> None:
+        time = round(step.video_time or 0, 3) if step.time is None else unix_time(step.time)
         if step.pose:
-            time = round(step.video_time or 0, 3) if step.time is None else unix_time(step.time)
             self._add(None, time, step.pose.longitude, step.pose.latitude)
-            for number, target in step.targets.items():
-                if (position := target.position) and target.state == "tracking":
-                    place = self._add(number, time, position.longitude, position.latitude)
-                    properties = {"kind": "last seen", "id": number, "time": time, **measures_of(position)}
-                    self._last_seen[number] = Feature(f"target {number}, last seen", [place], properties)
+        for number, target in step.targets.items():
+            if (position := target.position) and target.state == "tracking":
+                name = self._names[number] = f"target {number}" + (f" ({target.label})" if target.label else "")
+                place = self._add(number, time, position.longitude, position.latitude)
+                properties = {"kind": "last seen", "id": number, "time": time, **measures_of(position)}
+                self._last_seen[number] = Feature(f"{name}, last seen", [place], properties)
         if self._file.can_rewind and monotonic() >= self._next_save:
             self._next_save = monotonic() + _SAVE_SECONDS
             self._save()
@@ -126,14 +135,14 @@ class MapWriter:
             # A line across the antimeridian would be drawn the long way round.
             is_broken = time - line.times[-1] > _GAP_SECONDS or abs(longitude - line.places[-1][0]) > 180
             if is_broken or len(line.times) > _LINE_POINTS:
-                self._ended.append(line.feature(target))
+                self._ended.append(line.feature(target, self._names[target]))
                 line = self._lines[target] = _Line() if is_broken else _Line(line.times[-1:], line.places[-1:])
         line.add(time, place)
         return place
 
     def _save(self) -> None:
         ended, has_features = self._text(self._ended, self._has_features), self._has_features or bool(self._ended)
-        growing = [line.feature(target) for target, line in self._lines.items()]
+        growing = [line.feature(target, self._names[target]) for target, line in self._lines.items()]
         tail = self._text([*growing, *self._last_seen.values()], has_features) + self._form.end
         replaced, self._tail_bytes = self._tail_bytes, 0  # A write that fails leaves no tail.
         self._file.replace_end(replaced, ended + tail)

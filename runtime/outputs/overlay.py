@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from moetrack.runtime.outputs.formats import one_line
 from moetrack.runtime.outputs.legend import (
     BACKGROUND,
     EXPERT_COLOURS,
@@ -111,11 +112,13 @@ def _status(step: Step) -> str:
 def _draw_target(panel: Picture, box: NDArray[np.float64], number: int, step: Step) -> None:
     (x, y, w, h), colour, has_company = box, box_colour(step, number), len(step.targets) > 1
     (left, top), far_corner = (round(x) - 1, round(y) - 1), (round(x + w), round(y + h))
-    is_unsure = has_company and step.targets[number].state != "tracking"
+    target = step.targets[number]
+    is_unsure = has_company and target.state != "tracking"
     cv2.rectangle(panel, (left, top), far_corner, BACKGROUND, 4)  # A dark rim keeps the line visible on any ground.
     cv2.rectangle(panel, (left, top), far_corner, WHITE if is_unsure else colour, 2)
-    if has_company:
-        label, bottom = f"{number}?" if is_unsure else str(number), max(top, 18)
+    if has_company or target.label:
+        label = one_line(f"{number}{'?' * is_unsure} {target.label or ''}")
+        bottom = max(top, 18)
         cv2.rectangle(panel, (left - 1, bottom - 18), (left + _text_width(label) + 5, bottom), colour, cv2.FILLED)
         _write(panel, label, (left + 2, bottom - 3), BACKGROUND)
 

@@ -25,7 +25,8 @@ _VIEW_BACKLOG = 16
 class Recorder:
     """No file is touched before the first view, by when the tracker has accepted the first pictures and boxes.
 
-    `captions`, if any, has one for each frame of the video. `may_add` says that an operator can add targets.
+    `captions`, if any, has one for each frame of the video. `may_add` says that an operator can add targets, and
+    `has_positions` that there is telemetry.
     """
 
     def __init__(
@@ -36,9 +37,10 @@ class Recorder:
         box_format: BoxFormat = "boxes",
         captions: Sequence[str] = (),
         may_add: bool = False,
+        has_positions: bool = False,
     ) -> None:
         self._destinations, self._claim, self._captions, self._may_add = destinations, claim, captions, may_add
-        self._box_format, self._is_open = box_format, False
+        self._box_format, self._has_positions, self._is_open = box_format, has_positions, False
         self._texts: list[Callable[[Step], None]] = []
         self._video: BackgroundWriter[View] | None = None
         self._stack = ExitStack()
@@ -66,7 +68,10 @@ class Recorder:
         enter(_checkpointing(self._claim))
         if names.boxes:
             file = enter(closing(LineFile(names.boxes)))
-            self._add_text(file.name, enter(track_writer(file, self._box_format, first, may_add=self._may_add)), first)
+            writer = track_writer(
+                file, self._box_format, first, may_add=self._may_add, has_positions=self._has_positions
+            )
+            self._add_text(file.name, enter(writer), first)
         if names.log:
             log = enter(closing(LineFile(names.log)))
             self._add_text(log.name, lambda step: log.write(log_line(step)), first)

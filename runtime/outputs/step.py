@@ -1,9 +1,10 @@
 """One frame's outcome, as every output receives it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from moetrack.runtime.detection.detections import Detection
 from moetrack.runtime.geo.position import Pose, Position
 from moetrack.runtime.result import Box, Modality, Result, State
 from moetrack.runtime.sources.feed import Reception
@@ -21,6 +22,8 @@ class Target:
     reason: str | None = None
     """Why the state is not "tracking"."""
     position: Position | None = None
+    label: str | None = None
+    """From a detector or a review. It is the user's text, and so needs escaping."""
 
     @classmethod
     def of(cls, result: Result) -> "Target":
@@ -55,6 +58,8 @@ class Step:
     """The cameras whose pictures the tracker is not given, and why."""
     pose: Pose | None = None
     """The camera's, from telemetry."""
+    candidates: Sequence[Detection] = ()
+    """What the detector last saw that no target has, moved to this frame."""
 
     @property
     def target(self) -> Target:

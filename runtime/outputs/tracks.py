@@ -14,7 +14,13 @@ from moetrack.runtime.outputs.view import View
 
 @contextmanager
 def track_writer(
-    file: LineFile, form: BoxFormat, first: View, *, labels: Mapping[int, str] | None = None, may_add: bool = False
+    file: LineFile,
+    form: BoxFormat,
+    first: View,
+    *,
+    labels: Mapping[int, str] | None = None,
+    may_add: bool = False,
+    has_positions: bool = False,
 ) -> Iterator[Callable[[Step], None]]:
     """Yields the function that takes each step. `may_add` says that an operator can add targets."""
     match form:
@@ -24,7 +30,8 @@ def track_writer(
         case "mot":
             yield lambda step: file.write(mot_rows(step))
         case "csv":
-            yield TableWriter(file.write, labels or {}).write
+            with closing(TableWriter(file.write, labels or {}, has_positions)) as table:
+                yield table.write
         case "cvat":
             size = first.size(first.stream.modalities[0])
             with closing(CvatWriter(file.write, labels or {}, size, first.stream.goes_on_after)) as cvat:

@@ -2,6 +2,7 @@
 
 import csv
 from contextlib import closing
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -57,6 +58,14 @@ def test_csv_has_named_columns_and_labels_that_stay_text(tmp_path):
     assert ",".join(rows[2].values()) == "6,1.5,2,100,20,30.5,40,0.75,tracking,vélo"
     assert (rows[0]["label"], rows[0]["confidence"]) == ('\'=1+1, "so"', "1")
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def test_a_detectors_labels_are_written_for_targets_that_start_late(tmp_path):
+    frames = [{}, {1: replace(found(5), label="<vélo>\x01")}]
+    assert written(tmp_path / "t.csv", frames).read_text("utf-8").startswith("\ufeffframe,")
+    assert (tmp_path / "t.csv").read_text("utf-8").endswith(",'<vélo>\x01\n")
+    assert ElementTree.parse(written(tmp_path / "t.xml", frames)).find("track").get("label") == "<vélo>"
+    assert written(tmp_path / "none.csv", [{}]).read_text().startswith("frame,time,id")
 
 
 def test_score_reads_the_csv_as_it_reads_the_other_forms(tmp_path):
