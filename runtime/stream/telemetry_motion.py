@@ -10,7 +10,6 @@ from collections import deque
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from moetrack.runtime.geo.picture_motion import picture_motion
 from moetrack.runtime.geo.position import Orientation
@@ -36,22 +35,24 @@ class TelemetryMotion:
 
     def __init__(self, size: Size) -> None:
         self._size, self._centre, self._diagonal = size, complex(*size) / 2, math.hypot(*size)
+        self.expected: Similarity | None = None
+        """The motion since the frame before, if both have a pose."""
         self._pose: Orientation | None = None
         self._times: deque[float] = deque(maxlen=_HISTORY)
         self._path = np.zeros((2, _HISTORY), complex)
         """The sum of the motions up to each of those times, newest last."""
-        self._candidates: NDArray[np.complex128] | None = None
+        self._candidates = np.zeros((2, len(DELAYS)), complex)
         """[2, delays]: this frame's motion at each delay."""
         self._errors, self._motion = np.zeros(len(DELAYS)), 0.0
         """Fading sums of the squared error at each delay, and of the squared motion that the picture showed."""
 
-    def expect(self, pose: Orientation | None, time: float) -> Similarity | None:
-        """The motion since the last call, if both had a pose. Call it for each frame that has a new picture."""
-        before, self._pose, self._candidates = self._pose, pose, None
+    def advance(self, pose: Orientation | None, time: float) -> None:
+        """For each frame that has a new picture."""
+        before, self._pose, self.expected = self._pose, pose, None
         if not (before and pose and (motion := picture_motion(before, pose, self._size))):
             self._times.clear()
             self._times.append(time)
-            return None
+            return
         self._times.append(time)
         self._path[:, :-1] = self._path[:, 1:]
         self._path[:, -1] += self._parts(motion)
@@ -60,15 +61,15 @@ class TelemetryMotion:
         self._candidates = places[:, 1] - places[:, 0]
         shift, turn = self._candidates[:, self._errors.argmin()].tolist()
         linear = cmath.exp(4 * turn)
-        return Similarity(linear, shift * self._diagonal + self._centre - linear * self._centre)
+        self.expected = Similarity(linear, shift * self._diagonal + self._centre - linear * self._centre)
 
-    def complete(self, seen: CameraMotion, expected: Similarity | None) -> CameraMotion:
-        """What the picture showed; or, where it showed nothing, what `expect` gave for this frame."""
-        if expected is None or self._candidates is None:
+    def complete(self, seen: CameraMotion) -> CameraMotion:
+        """What the picture showed; or, where it showed nothing, what is expected."""
+        if (expected := self.expected) is None:
             return seen
         if seen.motion:
             if seen.continuity == "continuous" and self._times[-2] - self._times[0] >= DELAYS[-1]:
-                self._score(self._candidates, seen.motion)
+                self._score(seen.motion)
             return seen
         fallback = seen.second_guess or IDENTITY
         is_large = math.hypot(*map(abs, self._parts(expected))) > MIN_MOTION
@@ -76,10 +77,10 @@ class TelemetryMotion:
             return CameraMotion(seen.continuity, expected, fallback if is_large else seen.second_guess)
         return seen._replace(second_guess=expected) if is_large and not seen.second_guess else seen
 
-    def _score(self, candidates: NDArray[np.complex128], motion: Similarity) -> None:
-        shift, turn = self._parts(motion)
+    def _score(self, motion: Similarity) -> None:
+        (shift, turn), (shifts, turns) = self._parts(motion), self._candidates
         kept = math.exp((self._times[-2] - self._times[-1]) / MEMORY)
-        self._errors = kept * self._errors + np.abs(candidates[0] - shift) ** 2 + np.abs(candidates[1] - turn) ** 2
+        self._errors = kept * self._errors + np.abs(shifts - shift) ** 2 + np.abs(turns - turn) ** 2
         self._motion = kept * self._motion + abs(shift) ** 2 + abs(turn) ** 2
 
     def _parts(self, motion: Similarity) -> tuple[complex, complex]:
