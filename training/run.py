@@ -12,6 +12,7 @@ from accelerate import Accelerator
 
 from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.model.backend import TorchModel
+from moetrack.model.hardware import has_bfloat16
 from moetrack.model.network import MoETrack
 from moetrack.model.presets import BUILTIN
 from moetrack.model.weights import BUILTIN_WEIGHTS, load_weights
@@ -22,7 +23,6 @@ from moetrack.training.data.batches import Batches
 from moetrack.training.data.samples import Sampler
 from moetrack.training.data.stills import find_stills
 from moetrack.training.data.thermal_camera import ThermalCamera
-from moetrack.training.hardware import has_bfloat16
 from moetrack.training.hold_out import held_out_of
 from moetrack.training.pretrained import from_classifier
 from moetrack.training.recipes import Recipe

@@ -21,8 +21,8 @@ from transformers import Sam2Model, Sam2VideoModel
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 from transformers.utils import logging
 
+from moetrack.model.hardware import has_bfloat16
 from moetrack.runtime.errors import ModelError
-from moetrack.training.hardware import has_bfloat16
 from moetrack.training.labelling.teacher import Masks
 
 SIZE = 224
