@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from moetrack.runtime.backends.search import Response, SearchRequest, Template
 from moetrack.runtime.geometry import box_at, centre_point, clip_box, iou, nearest_inside, overlaps_any, touches_edge
-from moetrack.runtime.result import Box, Expert, Reason, Result
+from moetrack.runtime.result import EXPERTS, Box, Expert, Reason, Result
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.appearance import Appearance, TemplateRequest
 from moetrack.runtime.tracking.association import Claim
@@ -125,6 +125,31 @@ class Track:
 
     def store_templates(self, templates: Sequence[Template]) -> None:
         self._appearance.store_templates(templates)
+
+    # What a detector asks and says, once the frame has been concluded.
+
+    def probe(self, box: Box, frame: Frame, support: float) -> tuple[SearchRequest | None, float]:
+        """The search that tells whether a detection is the target, and the score that it needs with that support."""
+        needed = self._identity.required_score(support, unbroken=False)
+        return self._appearance.request(Search("verify", box), frame), needed
+
+    def confirm_at(self, box: Box, frame: Frame) -> None:
+        """The target is in `box`. The track moves there, and wants its recent templates updated."""
+        motion = self._followed
+        if motion.support(box) >= self._settings.off_course:
+            motion.update(box)
+            motion.centre = centre_point(box)
+            if not self._appearance.view.roll:  # Otherwise the box only encloses the track's own.
+                motion.w, motion.h = box[2:]
+        else:  # A jump says nothing of the velocity.
+            motion, self.is_unbroken = MotionFilter(box, self._settings), False
+        self.phase, self.box = Phase.CONFIRMED, motion.box
+        self._tentative = self._redetection = None
+        self._unmatched_seconds, self._steering = 0.0, 0j
+        self._identity.unseen_seconds, self._identity.after_cut = 0.0, False
+        self._prediction.confirm(motion, frame, is_good=True)
+        seen = Candidate(self.box, self._expert, dict.fromkeys(EXPERTS, 1.0), Search("follow", self.box, True))
+        self._appearance.learn(seen, self.box, frame)
 
     # Where to look.
 
