@@ -1,6 +1,19 @@
-"""What the machine that trains or labels can do."""
+"""Which device PyTorch runs on, and what it can do."""
 
 import torch
+
+from moetrack.runtime.errors import DeviceError
+from moetrack.runtime.loading import DeviceRequest
+
+
+def torch_device(name: str, option: str = "--device") -> torch.device:
+    """For auto, cpu, cuda or cuda:N. `option` is the one that errors name."""
+    request = DeviceRequest.parse(name)
+    if request.index is None or not (request.insists or torch.cuda.is_available()):
+        return torch.device("cpu")
+    if request.index >= torch.cuda.device_count():
+        raise DeviceError(f"PyTorch finds no GPU {request.index}; install it with CUDA, or give {option} cpu")
+    return torch.device("cuda", request.index)
 
 
 def has_bfloat16(device: torch.device) -> bool:
