@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,8 @@ class InstrumentedModel:
             _CudaClock(backend.device) if isinstance(backend.device, CudaDevice) else _CpuClock(backend.device)
         )
         self._search, self._requests = backend.search, list[Sequence[Expert]]()
-        vars(backend).update(device=self._clock, search=self._counted_search)
+        vars(backend).update(search=self._counted_search)
+        vars(backend.device).update(run=self._clock.run)
 
     def open(self, request: DeviceRequest, threads: int | None) -> OpenModel:
         return self.opened
@@ -57,22 +57,19 @@ class InstrumentedModel:
 
 
 class _CpuClock:
-    """Stands in for the device, and reads the time as each step of a frame begins and ends."""
+    """Reads the time as each step of a frame begins and ends. Encoding a template counts as the backbone."""
 
     def __init__(self, device: Device) -> None:
-        self._device = device
+        self._run = device.run
         self._marks: list[float] = []
         self._marked = cache(self._with_marks)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._device, name)
 
     def start_frame(self) -> None:
         self._marks.clear()
 
     def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> Sequence[Decoded]:
         self._mark()
-        return self._device.run(crops, size, self._marked(route))
+        return self._run(crops, size, self._marked(route))
 
     def stage_seconds(self) -> Mapping[Stage, float]:
         searches = np.reshape(self._marks, (-1, len(STAGES) + 1))
@@ -93,19 +90,16 @@ class _CudaClock:
     """A frame is one graph, which no clock can look into. So its stages are run again afterwards, each alone."""
 
     def __init__(self, device: CudaDevice) -> None:
-        self._device = device
+        self._device, self._run = device, device.run
         self._searches: list[tuple[Sequence[_native.Crop], int, Route]] = []
         self._launcher = cache(self._capture)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._device, name)
 
     def start_frame(self) -> None:
         self._searches.clear()
 
     def run(self, crops: Sequence[_native.Crop], size: int, route: Route) -> Sequence[Decoded]:
         self._searches.append((crops, size, route))
-        return self._device.run(crops, size, route)
+        return self._run(crops, size, route)
 
     def stage_seconds(self) -> Mapping[Stage, float]:
         seconds = dict.fromkeys(STAGES, 0.0)

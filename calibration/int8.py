@@ -11,6 +11,7 @@ from statistics import median
 import numpy as np
 
 from moetrack.calibration.clips import Clip, Unlabelled, choose_clips, open_recordings
+from moetrack.calibration.cpu_graphs import can_narrow, for_cpu
 from moetrack.calibration.quantiser import LayerId, Quantiser
 from moetrack.calibration.samples import Sample, map_error, track_and_sample
 from moetrack.calibration.settings import MAP_ERROR_PER_POINT, Int8Settings
@@ -60,8 +61,10 @@ def calibrate(
     for in_float in _retreats(quantiser, samples[:RANKING_SAMPLES], exact, on_stage):
         in_int8 = [layer for layer in quantiser.layers if layer not in in_float]
         on_stage(f"Judging {len(in_int8)} of {len(quantiser.layers)} layers in INT8")
-        changed = quantiser.graphs(in_int8)
-        parts = {**exact, **runners(changed)}
+        changed: Graphs = {**graphs, **quantiser.graphs(in_int8)}
+        if is_for_cpu := settings.target == "cpu":
+            changed = for_cpu(changed, harness.config)
+        parts = runners(changed)
         tracking, error = judge.tracking_cost(parts), map_error(judge.samples, parts)
         costs.append(tracking.points if tracking else error / MAP_ERROR_PER_POINT)
         if costs[-1] <= settings.budget:
@@ -75,9 +78,10 @@ def calibrate(
                     tracking=tracking,
                     map_error=error,
                     probe_error=probe_error(original, backend),
+                    narrows=is_for_cpu and can_narrow(harness.config),
                 )
-            speed_up = _speed_up(judge.samples[:TIMED_SAMPLES], exact, parts) if settings.target == "cpu" else None
-            return Calibrated({**graphs, **changed}, record, speed_up)
+            speed_up = _speed_up(judge.samples[:TIMED_SAMPLES], exact, parts) if is_for_cpu else None
+            return Calibrated(changed, record, speed_up)
     measure = "tracking" if tracking else f"the maps' error at {MAP_ERROR_PER_POINT:.0%} a point"
     raise ModelError(
         f"INT8 costs {min(costs):.2f} points at best, judged by {measure}, over the budget of {settings.budget:g}, "

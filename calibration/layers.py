@@ -44,7 +44,7 @@ class Layer:
 
 
 def find_layers(model: onnx.ModelProto, target: Int8Target) -> list[Layer]:
-    """The blocks' linear layers; and for the CPU each tower's first convolution, which does most of a head's work."""
+    """The blocks' linear layers; and for the CPU a head's convolutions, but for the last, which gives the maps."""
     graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
     writer = {name: node for node in graph.node for name in node.output}
@@ -62,8 +62,7 @@ def find_layers(model: onnx.ModelProto, target: Int8Target) -> list[Layer]:
     layers = []
     for node in graph.node[first_norm:]:
         source = writer.get(node.input[0]) if node.input else None
-        reads_features = source is None or source.op_type == "Add"
-        if target == "cpu" and node.op_type == "Conv" and reads_features and only_reader(node, "Relu"):
+        if target == "cpu" and node.op_type == "Conv" and only_reader(node, "Relu"):
             layers.append(Layer(node.output[0], (node,), constants[node.input[1]], constants[node.input[2]]))
         elif node.op_type == "MatMul" and node.input[1] in constants:
             weights, addition = constants[node.input[1]], only_reader(node, "Add")

@@ -125,7 +125,9 @@ def needs_pytorch(model: Path, device: str) -> bool:
 
 
 def open_graphs(folder: ModelFolder, threads: int | None = None, why_not_gpu: str = "") -> OpenModel:
-    backend = Backend(folder.manifest.config, CpuDevice(), lambda _: OnnxRuntimeNetwork(folder, threads))
+    config, calibration = folder.manifest.config, folder.manifest.calibration
+    narrows = calibration is not None and calibration.narrows
+    backend = Backend(config, CpuDevice(), lambda _: OnnxRuntimeNetwork(folder, threads), narrows=narrows)
     return OpenModel(backend, "ONNX Runtime", folder.manifest.precision, "the CPU", folder.digest, why_not_gpu)
 
 

@@ -40,6 +40,8 @@ class SearchRequest(NamedTuple):
     inputs: Mapping[Modality, SearchInput]
     """Those that none of the experts reads cost nothing."""
     experts: tuple[Expert, ...]
+    narrow: bool = False
+    """The middle three quarters of each window are enough. A network that cannot save by that searches all of it."""
 
 
 class Response(NamedTuple):

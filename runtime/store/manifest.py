@@ -55,6 +55,8 @@ class Calibration(Record):
     map_error: float
     probe_error: float
     """What quantising alone does to the probe, which a device must be allowed on top of its own rounding."""
+    narrows: bool = False
+    """Whether the graphs also take searches that are smaller than the configuration's."""
 
 
 class Manifest(Record):

@@ -78,7 +78,7 @@ def test_the_cpus_products_cannot_saturate_without_vnni(exports):
                 assert weights.dtype == np.int8
                 assert 255 * np.sort(np.abs(weights.astype(int)), axis=None)[-2:].sum() <= np.iinfo(np.int16).max
                 products += 1
-    assert products == LINEAR_LAYERS + 3
+    assert products == LINEAR_LAYERS + 3 * len(TINY.head_channels)
 
 
 def test_tensorrts_graph_gives_pytorchs_features_in_real_fp16(exports, samples):
