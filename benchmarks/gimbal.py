@@ -21,7 +21,6 @@ from moetrack.runtime.outputs.step import Target
 from moetrack.runtime.result import Box
 from moetrack.runtime.tracker import Tracker
 
-FPS = 30
 DELAYS = ((0.05, 0.05), (0.2, 0.05), (0.05, 0.2))
 """Seconds in the video, and on the way to the gimbal."""
 _PITCH = -40
@@ -43,7 +42,12 @@ class Outcome:
 
 
 def follow(
-    sequence: LabelledSequence, tracker: Tracker | None, delays: tuple[float, float], view: float, rate: float = 60
+    sequence: LabelledSequence,
+    tracker: Tracker | None,
+    delays: tuple[float, float],
+    view: float,
+    fps: float = 30,
+    rate: float = 60,
 ) -> Outcome:
     """The video stands for the world, and the gimbal pans a view over it. Without a tracker, it gets the true boxes."""
     camera, present = sequence.cameras()[0], sequence.present
@@ -75,7 +79,7 @@ def follow(
         loop.show(target)
         offsets.append((np.add(truth[:2], np.divide(truth[2:], 2)) / size - 0.5) if truth else (np.nan, np.nan))
         angles.append(gimbal.angles)
-        loop.run(1 / FPS)
+        loop.run(1 / fps)
     return Outcome(np.array(offsets), _length(np.array(angles)) / _length(bearings[present]))
 
 

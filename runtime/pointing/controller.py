@@ -74,6 +74,11 @@ class PointingController:
     def has_target(self) -> bool:
         return self._sight is not None
 
+    @property
+    def has_news(self) -> bool:
+        """Whether the target has been seen since the last setpoint."""
+        return self._seen_at > self._sent_at
+
     def setpoint(self, now: float) -> Angles | None:
         """None when the gimbal should stand still."""
         present, heading = self.present(now), self._telemetry.heading_at(now)

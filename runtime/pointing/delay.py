@@ -24,12 +24,14 @@ class DelayEstimate:
         """Costs that count until they can be weighed properly."""
 
     @property
-    def index(self) -> int:
-        return int(np.argmin(self._costs + self.provisional + self._prior))
-
-    @property
     def seconds(self) -> float:
-        return float(self.candidates[self.index])
+        """The low point of a parabola through the best candidate and its neighbours."""
+        costs = self._costs + self.provisional + self._prior
+        best = int(costs.argmin())
+        if best in (0, len(costs) - 1):
+            return float(self.candidates[best])
+        before, after = costs[best - 1] - costs[best], costs[best + 1] - costs[best]
+        return float(self.candidates[best] + _STEP / 2 * (before - after) / (before + after))
 
     def weigh(self, errors: Vector, seconds: float) -> None:
         self._costs = self._costs * math.exp(-seconds / _MEMORY) + cost_of(errors, seconds)

@@ -22,7 +22,9 @@ from moetrack.runtime.telemetry.live import LiveTelemetry
 
 logger = logging.getLogger("moetrack")
 
-_SETPOINT_SECONDS, _RETRY_SECONDS = 0.04, 1.0
+_SETPOINT_SECONDS = 0.04
+"""A new box is acted on after half of this."""
+_RETRY_SECONDS = 1.0
 _STATUS_RATE = 5
 _MAX_STATUS_AGE = 2.0
 """Seconds. Without a newer status, another controller may have the gimbal."""
@@ -53,7 +55,7 @@ class GimbalClient:
         self._owner: _Identity | None = None
         self._choice: int | None = None
         self._asks = self._flags = 0
-        self._status_at = self._next_command = self._next_setpoint = self._was_well_at = -math.inf
+        self._status_at = self._next_command = self._steered_at = self._was_well_at = -math.inf
         self._is_moving = self._is_stopped = False
         self._reported: set[str] = set()
 
@@ -87,8 +89,8 @@ class GimbalClient:
         obstacle = self._obstacle(now)
         self._report(obstacle, now)
 
-        if self._state == "ours" and now >= self._next_setpoint:
-            self._next_setpoint = now + _SETPOINT_SECONDS
+        if self._state == "ours" and now - self._steered_at >= _SETPOINT_SECONDS / (1 + self.controller.has_news):
+            self._steered_at = now
             self._steer(protocol, None if obstacle else self.controller.setpoint(now), now)
         if choice is None and self._state != "free" and not self._is_moving:
             self._state, self._next_command = "free", now
