@@ -45,7 +45,9 @@ class GeoParts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class GeoOptions:
+class RecordedOptions:
+    """Those that a recording's telemetry needs."""
+
     telemetry: Annotated[
         str | None, _position("A .srt or .csv file, a video that has subtitles, or mavlink.", "SOURCE")
     ] = None
@@ -64,6 +66,46 @@ class GeoOptions:
     coordinate_order: Annotated[Literal["lat,lon", "lon,lat"] | None, _position("For subtitles that do not tell.")] = (
         None
     )
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, float) and not math.isfinite(value):
+                raise InputError(f"{_option(name)} is {value}; give a number")
+        if self.ground_height is not None and self.ground_altitude is not None:
+            raise InputError("the ground is stated twice; give --ground-height or --ground-altitude")
+        if self.telemetry is None:
+            self._refuse("telemetry_offset telemetry_accuracy ground_height ground_altitude", "--telemetry")
+        if self.telemetry in (None, _LIVE):
+            self._refuse("camera_yaw camera_pitch coordinate_order", "--telemetry with a file")
+
+    def keywords(self, field_of_view: float | None) -> dict[str, Any]:
+        """For `read_telemetry`."""
+        return {
+            "offset": self.telemetry_offset or 0,
+            "ground_height": self.ground_height,
+            "ground_altitude": self.ground_altitude,
+            "field_of_view": field_of_view,
+            "camera_yaw": self.camera_yaw,
+            "camera_pitch": self.camera_pitch,
+            "coordinate_order": self.coordinate_order,
+        }
+
+    def accuracy(self) -> Accuracy:
+        try:
+            pairs = (part.split("=") for part in (self.telemetry_accuracy or "").split(",") if part)
+            return Accuracy(**{name.strip(): float(value) for name, value in pairs})
+        except (TypeError, ValueError):
+            names = ", ".join(one.name for one in fields(Accuracy))
+            raise InputError(f"--telemetry-accuracy takes NAME=VALUE, with values from 0 up, for {names}") from None
+
+    def _refuse(self, names: str, need: str) -> None:
+        for name in names.split():
+            if getattr(self, name) is not None:
+                raise InputError(f"{_option(name)} needs {need}; give that too, or leave it out")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeoOptions(RecordedOptions):
     mount_pitch: Annotated[float | None, _position("Of a live camera that is fixed to the airframe.", "DEGREES")] = None
     max_zoom: Annotated[float | None, _position("A live camera's magnification at full zoom.", "TIMES", min=1)] = None
     geojson: Annotated[Path | None, _position("Write the flight and the tracks as GeoJSON.")] = None
@@ -75,17 +117,10 @@ class GeoOptions:
     gimbal_id: Annotated[int | None, _gimbal("Which gimbal, if there are several.", min=1, max=255)] = None
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, float) and not math.isfinite(value):
-                raise InputError(f"{_option(name)} is {value}; give a number")
-        if self.ground_height is not None and self.ground_altitude is not None:
-            raise InputError("the ground is stated twice; give --ground-height or --ground-altitude")
+        super().__post_init__()
         is_live = self.telemetry == _LIVE
         if self.telemetry is None:
-            about_position = "telemetry_offset telemetry_accuracy ground_height ground_altitude geojson kml"
-            self._refuse(about_position, "--telemetry")
-        if self.telemetry is None or is_live:
-            self._refuse("camera_yaw camera_pitch coordinate_order", "--telemetry with a file")
+            self._refuse("geojson kml", "--telemetry")
         if not is_live:
             self._refuse("mount_pitch", "--telemetry mavlink")
         if not (is_live or self.gimbal):
@@ -123,7 +158,7 @@ class GeoOptions:
             from moetrack.runtime.geo.geolocation import Geolocation
 
             parts.telemetry = telemetry or self._recorded(Path(self.telemetry), cameras, field_of_view, parts.inputs)
-            parts.locate = Geolocation(parts.telemetry, self._accuracy())
+            parts.locate = Geolocation(parts.telemetry, self.accuracy())
         return parts
 
     def check_feed(self, is_live: bool) -> None:
@@ -158,32 +193,10 @@ class GeoOptions:
         from moetrack.runtime.telemetry.recorded import read_telemetry, telemetry_file
 
         inputs += [path, telemetry_file(path)]
-        telemetry = read_telemetry(
-            path,
-            offset=self.telemetry_offset or 0,
-            ground_height=self.ground_height,
-            ground_altitude=self.ground_altitude,
-            field_of_view=field_of_view,
-            camera_yaw=self.camera_yaw,
-            camera_pitch=self.camera_pitch,
-            coordinate_order=self.coordinate_order,
-        )
+        telemetry = read_telemetry(path, **self.keywords(field_of_view))
         if telemetry.is_lens_nominal and next(iter(cameras.sources), None) in cameras.regions:
             raise InputError("a focal length does not tell how wide a region is; give --field-of-view")
         return telemetry
-
-    def _accuracy(self) -> Accuracy:
-        try:
-            pairs = (part.split("=") for part in (self.telemetry_accuracy or "").split(",") if part)
-            return Accuracy(**{name.strip(): float(value) for name, value in pairs})
-        except (TypeError, ValueError):
-            names = ", ".join(one.name for one in fields(Accuracy))
-            raise InputError(f"--telemetry-accuracy takes NAME=VALUE, with values from 0 up, for {names}") from None
-
-    def _refuse(self, names: str, need: str) -> None:
-        for name in names.split():
-            if getattr(self, name) is not None:
-                raise InputError(f"{_option(name)} needs {need}; give that too, or leave it out")
 
 
 def _option(name: str) -> str:
