@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, pairwise
@@ -96,7 +96,7 @@ class VideoStream:
             yield from (one for one in self._numbered(self._decode(self._container.demux())) if one.time >= start)
             return
         hidden = self._frames_before(first_time)
-        key_frame, following = self._seek(start)
+        key_frame, following = self._seek(self._first_time_from(start))
         times: list[float] = []
 
         def hurried() -> Iterator[Packet]:
@@ -180,6 +180,18 @@ class VideoStream:
             if back > start or (key_frame.size and self._seconds(key_frame.pts) <= start):
                 return key_frame, packets
             back = 2 * back or 0.5
+
+    def _first_time_from(self, start: float) -> float:
+        """Just after the first frame from `start` on. If that is a key frame, nothing before it need be decoded."""
+        (key_frame, following), first = self._seek(start), inf
+        with suppress(av.InvalidDataError):  # Decoding will meet the damage, and report it.
+            for packet in chain([key_frame], following):
+                if packet.size and packet.stream is self._stream:
+                    if (time := self._seconds(packet.pts)) >= start:
+                        first = min(first, time)
+                    if self._seconds(packet.dts) >= first:  # No frame is shown before it is decoded.
+                        break
+        return start if first == inf else first + self._tick / 2
 
     def _frames_before(self, first_time: float) -> int:
         """Those that an editor has trimmed off or that cannot be decoded, all of which are near the file's start."""
