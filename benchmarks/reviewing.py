@@ -44,6 +44,7 @@ def measure(minutes: Annotated[int, typer.Option(min=1, help="The recording's le
 def _time_requests(project: Project, frames: list[int]) -> None:
     """`frames` are each the last before a key frame, which is the slowest to reach."""
     times: dict[str, list[tuple[float, float]]] = {}
+    show = {"do": "show", "sides": {"rgb": 1280}}
     with (
         MultiTracker(device="cpu", threads=1) as tracker,
         closing(Editor(project, tracker, MultiTracker)) as editor,
@@ -52,10 +53,10 @@ def _time_requests(project: Project, frames: list[int]) -> None:
     ):
         for number, frame in enumerate(frames):
             requests = {
-                "seek in the timeline": {"do": "show", "frame": frames[number - 3], "slack": 6 * FPS, "side": 1280},
-                "seek to an exact frame": {"do": "show", "frame": frame, "side": 1280},
-                "first step back": {"do": "show", "frame": frame - 1, "side": 1280},
-                "next step back": {"do": "show", "frame": frame - 2, "side": 1280},
+                "click in the timeline": show | {"frame": frames[number - 3], "slack": 6 * FPS},
+                "jump, to the first picture": show | {"frame": frame, "may_preview": True},
+                "jump, from there to the exact frame": show | {"frame": frame},
+                "step back": show | {"frame": frame - 1},
                 "timeline": {"do": "status", "start": number, "stop": project.length, "width": 600},
                 "next doubt": {"do": "doubt", "frame": frame, "direction": 1, "track": None},
             }
@@ -65,6 +66,7 @@ def _time_requests(project: Project, frames: list[int]) -> None:
                 if refusal := json.loads(page.recv()).get("refusal"):
                     raise RuntimeError(refusal)
                 times.setdefault(kind, []).append((time.perf_counter() - began, time.process_time() - cpu))
+    times["jump, in all"] = np.sum([taken for kind, taken in times.items() if "jump" in kind], axis=0).tolist()
     for kind, taken in times.items():
         wall, work = 1000 * np.transpose(taken)
         print(f"{kind}: median {np.median(wall):.0f} ms, longest {wall.max():.0f} ms, CPU {np.median(work):.0f} ms")

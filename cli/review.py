@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moetrack.cli.geo import RecordedOptions
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.signals import on_stop_signal
@@ -20,6 +21,7 @@ from moetrack.cli.trackers import (
     BlackHotOption,
     DeviceOption,
     ExpertOption,
+    FieldOfViewOption,
     ModelOption,
     ThreadsOption,
     open_multi_tracker,
@@ -31,7 +33,7 @@ from moetrack.runtime.outputs.formats import ExportFormat, export_format_of
 if TYPE_CHECKING:
     from moetrack.runtime.multi_tracker import MultiTracker
     from moetrack.runtime.review.project import Project
-    from moetrack.runtime.review.setup import Setup
+    from moetrack.runtime.review.setup import Setup, TelemetrySetup
 
 
 @with_option_groups
@@ -50,6 +52,8 @@ def review(
     overwrite: OverwriteOption = False,
     alignment: AlignmentOption = None,
     black_hot: BlackHotOption = False,
+    geo: RecordedOptions,
+    field_of_view: FieldOfViewOption = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
@@ -74,7 +78,7 @@ def review(
     with ExitStack() as stack:
         _warn_once(stack)
         decoder = hardware_decoder() if cameras.decoder == "auto" else None
-        project = stack.enter_context(open_project(file, setup, decoder))
+        project = stack.enter_context(open_project(file, setup, decoder, _given_telemetry(geo, field_of_view)))
         part = _part_of(project, cameras)
         if out:
             export(project, out, form or export_format_of(out), part, overwrite=overwrite)
@@ -117,6 +121,19 @@ def _given_setup(cameras: SourceOptions, alignment: Path | None, black_hot: bool
         Alignment.load(alignment) if alignment else None,
         black_hot,
     )
+
+
+def _given_telemetry(geo: RecordedOptions, field_of_view: float | None) -> "TelemetrySetup | None":
+    from moetrack.runtime.review.setup import TelemetrySetup
+    from moetrack.runtime.telemetry.recorded import telemetry_file
+
+    if geo.telemetry == "mavlink":
+        raise InputError("review is for recordings; give --telemetry the flight's subtitles or a CSV file")
+    if geo.telemetry is not None:
+        return TelemetrySetup(telemetry_file(Path(geo.telemetry)), geo.keywords(field_of_view), geo.accuracy())
+    if field_of_view is not None:
+        raise InputError("--field-of-view needs --telemetry; give that too, or leave it out")
+    return None
 
 
 def _part_of(project: "Project", cameras: SourceOptions) -> range:

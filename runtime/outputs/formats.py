@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Literal
 
 BoxFormat = Literal["boxes", "mot", "csv", "cvat"]
-ExportFormat = Literal[BoxFormat, "video", "dataset"]
+ExportFormat = Literal[BoxFormat, "video", "dataset", "geojson", "kml"]
 
 DEFAULT_LABEL = "object"
 _BY_ENDING: dict[str, BoxFormat] = {".mot": "mot", ".mot.txt": "mot", ".csv": "csv", ".xml": "cvat"}
+_EXPORTS_BY_SUFFIX: dict[str, ExportFormat] = {".mp4": "video", "": "dataset", ".geojson": "geojson", ".kml": "kml"}
 
 
 def one_line(label: str) -> str:
@@ -21,4 +22,4 @@ def format_of(path: Path | None) -> BoxFormat:
 
 
 def export_format_of(path: Path) -> ExportFormat:
-    return "video" if path.suffix.lower() == ".mp4" else format_of(path) if path.suffix else "dataset"
+    return _EXPORTS_BY_SUFFIX.get(path.suffix.lower()) or format_of(path)

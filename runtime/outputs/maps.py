@@ -14,8 +14,8 @@ from moetrack.runtime.outputs.lines import LineFile
 from moetrack.runtime.outputs.log import measures_of, unix_time
 from moetrack.runtime.outputs.step import Step
 
-_POINT_SECONDS = 0.5
-_GAP_SECONDS = 2.0
+POINT_SECONDS = 0.5
+GAP_SECONDS = 2.0
 """Without a position, after which a line is not continued."""
 _LINE_POINTS = 600
 """A line is rewritten until it ends, so a long track is cut into lines that join."""
@@ -81,7 +81,7 @@ class _Line:
 
     def add(self, time: float, place: _Place) -> None:
         """The newest place always ends the line, and stays once it is far enough in time from the one before."""
-        if len(self.times) > 1 and self.times[-1] - self.times[-2] < _POINT_SECONDS:
+        if len(self.times) > 1 and self.times[-1] - self.times[-2] < POINT_SECONDS:
             del self.times[-1], self.places[-1]
         self.times.append(time)
         self.places.append(place)
@@ -133,7 +133,7 @@ class MapWriter:
         place, line = (round(longitude, 7), round(latitude, 7)), self._lines.setdefault(target, _Line())
         if line.times:
             # A line across the antimeridian would be drawn the long way round.
-            is_broken = time - line.times[-1] > _GAP_SECONDS or abs(longitude - line.places[-1][0]) > 180
+            is_broken = time - line.times[-1] > GAP_SECONDS or abs(longitude - line.places[-1][0]) > 180
             if is_broken or len(line.times) > _LINE_POINTS:
                 self._ended.append(line.feature(target, self._names[target]))
                 line = self._lines[target] = _Line() if is_broken else _Line(line.times[-1:], line.places[-1:])

@@ -42,7 +42,7 @@ class Editor:
             frames = self._to_correct(track, frame)
             with self._editing("new target" if is_new else "correction", track, frame) as edit:
                 if is_new:
-                    self._store.set_label(track, next(reversed(self._store.labels().values()), DEFAULT_LABEL), edit)
+                    self._store.set_label(track, DEFAULT_LABEL, edit)
                 self._clear(track, range(frame, frames.stop), edit)
                 self._store.put(Row(track, frame, capture.video_time or 0, Target("tracking", box)), edit)
             if frames:

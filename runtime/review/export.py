@@ -1,8 +1,9 @@
 """Writes a review's tracks for other tools. An export appears whole or not at all."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from moetrack.runtime.atomic import staged
@@ -11,6 +12,7 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.outputs.destinations import check_outputs
 from moetrack.runtime.outputs.formats import BoxFormat, ExportFormat
 from moetrack.runtime.outputs.lines import LineFile
+from moetrack.runtime.outputs.maps import GEOJSON, KML, POINT_SECONDS, MapFormat, MapWriter
 from moetrack.runtime.outputs.overlay import Overlay
 from moetrack.runtime.outputs.tracks import track_writer
 from moetrack.runtime.outputs.video import VideoWriter
@@ -30,7 +32,8 @@ def export(
     *,
     overwrite: bool = False,
 ) -> None:
-    check_outputs([path], [project.path, *project.setup.paths.values()])
+    telemetry = [project.setup.telemetry.path] if project.setup.telemetry else []
+    check_outputs([path], [project.path, *project.setup.paths.values(), *telemetry])
     tracked = _tracked_part(project, frames)
     if form == "dataset":
         if path.is_file() or any(path.glob("*")):
@@ -43,6 +46,8 @@ def export(
     with claimed([path], "review", overwrite=overwrite), staged(path) as draft:
         if form == "video":
             _write_video(project, draft, tracked, progress)
+        elif form == "geojson" or form == "kml":
+            _write_map(project, draft, GEOJSON if form == "geojson" else KML, frames, progress)
         else:
             _write_text(project, draft, form, frames, progress)
 
@@ -59,9 +64,25 @@ def _write_text(project: Project, path: Path, form: BoxFormat, frames: range, pr
     labels, first = project.store.labels(), project.recording.at_frame(frames[0])
     assert first
     form = "mot" if form == "boxes" and len(labels) > 1 else form
-    with closing(LineFile(path)) as file, track_writer(file, form, project.view(first), labels=labels) as write:
-        for done, step in enumerate(project.steps(frames)):
+    positions, steps = project.positions if form == "csv" else None, project.steps(frames)
+    with (
+        closing(LineFile(path)) as file,
+        track_writer(file, form, project.view(first), labels=labels, has_positions=bool(positions)) as write,
+    ):
+        for done, step in enumerate(positions.along(steps) if positions else steps):
             write(step)
+            progress(done / len(frames))
+
+
+def _write_map(project: Project, path: Path, form: MapFormat, frames: range, progress: Progress) -> None:
+    if not (positions := project.positions):
+        raise InputError("a map needs the flight's telemetry; give --telemetry")
+    flight = positions.flight(frames[:: math.ceil(POINT_SECONDS * project.recording.fps)])
+    with closing(MapWriter(path, form)) as writer:
+        for step in chain(flight, positions.flight(frames[-1:])):
+            writer.write(step)
+        for done, step in enumerate(positions.along(project.steps(frames))):
+            writer.write(step)
             progress(done / len(frames))
 
 

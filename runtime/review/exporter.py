@@ -13,7 +13,8 @@ from moetrack.runtime.review.project import Project
 
 logger = logging.getLogger("moetrack")
 
-_ENDINGS = {"boxes": ".txt", "mot": ".mot.txt", "csv": ".csv", "cvat": ".xml", "video": ".mp4", "dataset": ""}
+_ENDINGS = {"boxes": ".txt", "mot": ".mot.txt", "cvat": ".xml", "video": ".mp4", "dataset": ""}
+"""Any other format's name is its suffix."""
 
 
 class BackgroundExport:
@@ -29,8 +30,9 @@ class BackgroundExport:
         self._thread.join()
 
     def _write(self, project: Project, form: ExportFormat, report: Callable[[str], None]) -> None:
+        ending = _ENDINGS.get(form, f".{form}")
         numbers = chain([""], (f"-{number}" for number in count(2)))
-        names = (f"{project.path.stem}-tracks{number}{_ENDINGS[form]}" for number in numbers)
+        names = (f"{project.path.stem}-tracks{number}{ending}" for number in numbers)
         path = next(path for name in names if not (path := project.path.absolute().with_name(name)).exists())
         try:
             export(project, path, form, range(project.length), self._progress)

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from moetrack.runtime.atomic import staged
@@ -49,7 +50,7 @@ def settled_setup(path: Path, given: Setup | None) -> Setup:
         raise InputError(f"{path} is the review of another recording; name a new one, as in `review other{SUFFIX}`")
     if option := setup.option_differing_from(stored):
         raise InputError(f"{path} was begun with another {option}; give the same, or only the review's name")
-    return setup
+    return replace(setup, telemetry=setup.telemetry or stored.telemetry)
 
 
 @contextmanager

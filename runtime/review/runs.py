@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from time import monotonic
 
@@ -77,6 +77,7 @@ class Runner:
         self._spare: list[MultiTracker] = []
         self._changed, self._is_closed = threading.Condition(store.lock), False
         self._save_at = self._turn_ends_at = 0.0
+        self._holds = 0
         self._thread = threading.Thread(target=self._work, name="review", daemon=True)
         self._thread.start()
 
@@ -99,6 +100,18 @@ class Runner:
                     nearest = min(frames[0], frames[-1], key=lambda frame: frame * run.direction)
                     left = range(0) if left[0] in frames else left[: left.index(nearest)] if nearest in left else left
                     run.remaining |= {track: left} if left else {}
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """No further frame is begun, which leaves the processor to what the operator is waiting for."""
+        with self._changed:
+            self._holds += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._holds -= 1
+                self._changed.notify()
 
     def stop(self, after_edit: int = 0) -> None:
         with self._changed:
@@ -129,8 +142,9 @@ class Runner:
 
     def _next_run(self) -> Run | None:
         with self._changed:
-            while not self._runs and not self._is_closed:
-                self._reader.close()
+            while (self._holds or not self._runs) and not self._is_closed:
+                if not self._runs:
+                    self._reader.close()
                 self._changed.wait()
             if self._is_closed:
                 return None

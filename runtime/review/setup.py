@@ -1,12 +1,14 @@
-"""The recording that a review belongs to, and how its cameras are paired."""
+"""The recording that a review belongs to, how its cameras are paired, and its telemetry."""
 
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from moetrack.runtime.alignment import Alignment
+from moetrack.runtime.geo.position import Accuracy
 from moetrack.runtime.result import Modality
 from moetrack.runtime.sources.decoders import Decoder
 from moetrack.runtime.sources.files import open_frames
@@ -16,12 +18,22 @@ from moetrack.runtime.sources.regions import Region
 
 
 @dataclass(frozen=True)
+class TelemetrySetup:
+    path: Path
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    """Those of `read_telemetry`."""
+    accuracy: Accuracy = field(default_factory=Accuracy)
+
+
+@dataclass(frozen=True)
 class Setup:
     paths: Mapping[Modality, Path]
     regions: Mapping[Modality, str] = field(default_factory=dict)
     tir_offset: float = 0
     alignment: Alignment | None = None
     black_hot: bool = False
+    telemetry: TelemetrySetup | None = None
+    """No position is stored, so this may change from one sitting to the next."""
 
     def open_recording(self, decoder: Decoder | None = None) -> Recording:
         regions = {modality: Region(text) for modality, text in self.regions.items()}
@@ -42,15 +54,18 @@ class Setup:
 
     def to_json(self, folder: Path) -> str:
         """The paths are relative to `folder`, so that a review can move together with its recording."""
-        paths = {modality: os.path.relpath(path.resolve(), folder.resolve()) for modality, path in self.paths.items()}
-        return json.dumps(vars(self) | {"paths": paths, "alignment": self.alignment and self.alignment.model_dump()})
+        fields = asdict(self) | {"alignment": self.alignment and self.alignment.model_dump()}
+        return json.dumps(fields, default=lambda path: os.path.relpath(path.resolve(), folder.resolve()))
 
     @classmethod
     def from_json(cls, text: str, folder: Path) -> "Setup":
         stored = json.loads(text)
         paths = {modality: (folder / path).resolve() for modality, path in stored["paths"].items()}
         alignment = stored["alignment"] and Alignment.model_validate(stored["alignment"])
-        return cls(**stored | {"paths": paths, "alignment": alignment})
+        if telemetry := stored.get("telemetry"):
+            place, accuracy = (folder / telemetry["path"]).resolve(), Accuracy(**telemetry["accuracy"])
+            telemetry = TelemetrySetup(place, telemetry["keywords"], accuracy)
+        return cls(**stored | {"paths": paths, "alignment": alignment, "telemetry": telemetry})
 
 
 def _size(path: Path) -> int:

@@ -119,6 +119,14 @@ class TrackStore:
             yield from (_row(*row) for row in page)
             first = page[-1][1] + 1
 
+    def trusted_sample(self, track: int, stride: int) -> list[Row]:
+        """The last trusted row of every `stride` frames, in ascending order."""
+        sql = f"SELECT {_ROW}, max(frame) FROM boxes WHERE track = ? AND state = 'tracking' GROUP BY frame / ?"
+        return [_row(*row[:-1]) for row in self.query(f"{sql} ORDER BY frame", track, stride)]
+
+    def count_trusted(self, track: int) -> int:
+        return int(self.query("SELECT count(*) FROM boxes WHERE track = ? AND state = 'tracking'", track)[0][0])
+
     def first_given(self, track: int, frames: range) -> Row | None:
         return self._first(track, frames, "is_given")
 

@@ -91,10 +91,9 @@ class Recording:
                 return count
             back *= 4
 
-    def quick_frame_before(self, index: int) -> int:
-        """An earlier frame that takes the least decoding to reach, if the rate is steady."""
-        # A seek allows for rounding by starting half a frame early, so the key frame itself is the slowest of all.
-        return min(round(self._lead.key_time(min(index / self.fps, self._lead.duration)) * self.fps) + 1, index)
+    def key_frame_before(self, index: int) -> int:
+        """The last frame up to this one that takes no other to decode, if the rate is steady."""
+        return min(round(self._lead.key_time(min((index + 0.4) / self.fps, self._lead.duration)) * self.fps), index)
 
     def from_frame(self, index: int) -> Generator[Capture, None, None]:
         """The captures from the frame of this number on."""

@@ -2,7 +2,7 @@
 
 import json
 import math
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, nullcontext
 
 from pydantic import ValidationError
 from websockets.sync.server import ServerConnection
@@ -13,6 +13,7 @@ from moetrack.runtime.outputs.log import log_entry
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box, Modality
 from moetrack.runtime.review.editor import MAX_LABEL, Editor
+from moetrack.runtime.review.plan import Plan
 from moetrack.runtime.review.reader import FrameReader
 from moetrack.runtime.review.timeline import Strip, doubts_of, strip_of
 from moetrack.runtime.sources.frames import Decoded
@@ -37,6 +38,7 @@ class Reviewer:
     def __init__(self, editor: Editor, part: range) -> None:
         self._editor, self._project, self._store, self._part = editor, editor.project, editor.project.store, part
         self._reader = FrameReader(editor.project.recording)
+        self._plan = self._project.positions and Plan(self._project, self._project.positions)
         self._news_seen = len(editor.news)
         self._strips: dict[tuple[int, int, range, int], Strip] = {}
 
@@ -60,7 +62,10 @@ class Reviewer:
             case asked.Plain(do="open"):
                 return self._opening()
             case asked.Show():
-                return self._frame(message)
+                with nullcontext() if message.is_playing else editor.runner.held():
+                    return self._frame(message)
+            case asked.Plain(do="plan"):
+                return {"tracks": self._plan and self._plan.tracks()}
             case asked.Status():
                 return self._status(range(self._project.length)[message.start : message.stop], message.width)
             case asked.Draw():
@@ -85,7 +90,12 @@ class Reviewer:
         return {}
 
     def _opening(self) -> Answer:
+        """The page goes to where the last edit was made, if that is within its part."""
+        edits = filter(None, map(self._store.edit, range(self._store.head, 0, -1)))
+        frames = (edit.frame for edit in edits if edit.frame is not None)
         return {
+            "frame": next((frame for frame in frames if frame in self._part), self._part.start),
+            "flight": self._plan and self._plan.flight,
             "name": self._project.path.name,
             "length": self._project.length,
             "fps": self._project.recording.fps,
@@ -97,10 +107,19 @@ class Reviewer:
         }
 
     def _frame(self, message: asked.Show) -> Answer:
-        quick = self._project.recording.quick_frame_before(message.frame) if message.slack else message.frame
-        view = self._project.view(self._reader.at(quick if message.frame - quick <= message.slack else message.frame))
-        panels = {name: _panel(view, name, message.side, message.windows.get(name)) for name in view.stream.modalities}
-        return {"step": log_entry(view.step), "panels": panels}
+        quick = self._reader.quick_frame(message.frame) if message.slack or message.may_preview else message.frame
+        will_do = message.frame - quick <= message.slack
+        view = self._project.view(self._reader.at(quick if will_do or message.may_preview else message.frame))
+        panels = {
+            name: _panel(view, name, message.sides.get(name), message.windows.get(name))
+            for name in view.stream.modalities
+        }
+        return {
+            "step": log_entry(view.step),
+            "is_preview": message.may_preview and not will_do,
+            "panels": panels,
+            "plan": self._plan and self._plan.at(view.step, message.selected),
+        }
 
     def _status(self, frames: range, width: int) -> Answer:
         store, export, news = self._store, self._editor.export, self._editor.news[self._news_seen :]

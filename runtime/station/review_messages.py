@@ -19,8 +19,12 @@ class Show(Record):
     frame: Frame
     slack: Frame = 0
     """So many frames earlier will do as well, if that is quicker."""
-    side: Pixels | None = None
-    """The longer side of a panel on the screen. None asks for the boxes without the pictures."""
+    may_preview: bool = False
+    """If the frame is slow to reach, the key frame before it will do until it is asked for again."""
+    is_playing: bool = False
+    selected: int | None = None
+    sides: dict[Modality, Pixels] = Field(default_factory=dict)
+    """The longer side of each panel that needs its picture. The others get only their boxes."""
     windows: dict[Modality, Box] = Field(default_factory=dict)
     """The part that each zoomed panel shows."""
 
@@ -73,7 +77,7 @@ class Export(Record):
 
 
 class Plain(Record):
-    do: Literal["open", "undo", "redo", "stop"]
+    do: Literal["open", "plan", "undo", "redo", "stop"]
 
 
 Message = Show | Status | Draw | Follow | Trim | Name | Delete | Export | Plain

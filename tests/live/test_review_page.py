@@ -8,13 +8,22 @@ import pytest
 from playwright.sync_api import expect
 
 from moetrack import Tracker
+from moetrack.benchmarks.flight import SPEED, Flight
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import refusal
 from support.live import Command
-from support.videos import write_folder
+from support.telemetry import write_table
+from support.videos import write_folder, write_video
 
 LABEL = "<img src=x onerror=alert(1)>"
+WESTERNMOST_YELLOW = """() => {
+  const canvas = document.querySelector("#plan canvas"), {width, height} = canvas;
+  const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
+  for (let x = 0; x < width; x++) {
+    for (let y = 0; y < height; y++) if (data[4 * (y * width + x)] - data[4 * (y * width + x) + 2] > 100) return {x, y};
+  }
+}"""
 
 
 @pytest.fixture
@@ -83,18 +92,20 @@ def test_a_target_is_drawn_tracked_both_ways_corrected_and_exported_after_a_kill
     press(page, "Enter", state=LABEL)
 
     press(page, "0")
-    drag(page, "tir", (40, 40, 0, 0), (480, 400))  # A stray click.
-    press(page, "n")
     drag(page, "tir", (200, 60, 0, 0), (480, 400))
-    press(page, state="2 " + LABEL + ": drawn here")
+    press(page, state="target 2: drawn here")
+    drag(page, "tir", (20, 330, 40, 40), (480, 400))  # Far from target 2, so it might be either.
+    expect(page.locator("#question")).to_contain_text("This is target 2")
+    press(page, "n", state="target 3: drawn here")
     press(page, "Delete")
+    page.get_by_label("Remove target 2").click()
     expect(page.locator(".track")).to_have_count(1)
 
     run.kill()
     expect(page.locator("#notice")).to_contain_text("has ended")
     run, url = reviewing("rgb.review")
     page.goto(url)
-    press(page, frame=0, state=LABEL)
+    press(page, frame=7, state=LABEL)
     page.click("#export")
     page.click("[data-format=csv]")
     expect(page.locator("#notice")).to_contain_text("rgb-tracks.csv")
@@ -108,6 +119,30 @@ def test_a_target_is_drawn_tracked_both_ways_corrected_and_exported_after_a_kill
         tracker.init(*pairs[4], boxes[4], time=0)
         backward = [tracker.update(*pairs[4 - step], time=step / 30).box for step in range(1, 5)]
     np.testing.assert_allclose(boxes[3::-1], backward, atol=0.05)
+
+
+def test_the_plan_shows_where_a_target_is_and_leads_to_its_frames(reviewing, page, tmp_path):
+    flight, times = Flight(size=(320, 240)), np.arange(25) / 10
+    write_video(tmp_path / "flight.mp4", list(flight.pictures(times)), fps=10, preset="ultrafast")
+    write_table(tmp_path / "flight.csv", [*map(flight.telemetry, times)])
+    page.context.grant_permissions(["clipboard-read"])
+    page.goto(reviewing("--rgb=flight.mp4", "--telemetry=flight.csv")[1])
+    press(page, frame=0)
+    drag(page, "rgb", flight.box(0), flight.size)
+    expect(page.locator("#activity")).to_have_text("saved")
+    press(page, "g", *"0:02", "Enter", frame=20, state="tracking")
+    press(page, "c")
+    name, place, motion = page.evaluate("navigator.clipboard.readText()").splitlines()
+    assert name == "target 1 at 00:02.00" and flight.error(2, *map(float, place.split(","))) < 0.5
+    assert float(re.fullmatch(r"within \d+ m · (.+) m/s towards \d+°", motion)[1]) == pytest.approx(SPEED, abs=0.5)
+
+    press(page, "1", "Escape")
+    expect(page.locator("#who")).to_contain_text("Select a target")
+    page.locator("#plan canvas").click(position=page.evaluate(WESTERNMOST_YELLOW))
+    expect(page.locator("#who")).to_have_text(re.compile(r"target 1 at 00:00\.[0-3]"))
+    page.click("#export")
+    page.click("[data-format=kml]")
+    expect(page.locator("#notice")).to_contain_text("flight-tracks.kml")
 
 
 def test_the_network_needs_a_token(scene, tmp_path):

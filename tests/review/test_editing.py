@@ -2,6 +2,7 @@
 
 import random
 from contextlib import closing
+from time import sleep
 
 import pytest
 
@@ -9,6 +10,7 @@ from moetrack import InputError
 from moetrack.runtime.review.reader import FrameReader
 from moetrack.runtime.review.timeline import doubts_of, strip_of
 from moetrack.runtime.sources.recording import Recording
+from moetrack.runtime.sources.video_stream import VideoStream
 from support.live import PATIENCE
 from support.reviews import Script, draw, editing, finish, story
 from support.videos import number_of, numbered_picture, write_video
@@ -122,6 +124,27 @@ def test_a_frame_has_one_number_however_it_is_reached_even_after_dropped_frames(
             reader.at(90)
 
 
-def test_a_rough_seek_lands_just_after_a_key_frame(tmp_path):
-    video = write_video(tmp_path / "flight.mp4", [*map(numbered_picture, range(30))], sc_threshold="0")
-    assert [*map(Recording({"rgb": video}).quick_frame_before, (0, 7, 17, 29))] == [0, 1, 11, 21]
+def test_a_slow_jump_shows_its_key_frame_first_and_decodes_nothing_twice(tmp_path, monkeypatch):
+    video = write_video(tmp_path / "flight.mp4", [*map(numbered_picture, range(60))], sc_threshold="0", bf="0")
+    recording, decoded, decode = Recording({"rgb": video}), [], VideoStream._decode
+
+    def noting(*arguments):
+        return (decoded.append(number_of(one.to_ndarray(format="bgr24"))) or one for one in decode(*arguments))
+
+    monkeypatch.setattr(VideoStream, "_decode", noting)
+    monkeypatch.setattr("moetrack.runtime.review.reader._QUICK_PIXELS", 2 * 96 * 64)
+    with closing(FrameReader(recording)) as reader:
+        reader.at(0)
+        assert [*map(reader.quick_frame, (0, 9, 10, 12, 13, 29))] == [0, 9, 10, 12, 10, 20]
+        assert [number_of(reader.at(frame).pair[0]) for frame in (20, 29, 28, 27)] == [20, 29, 28, 27]
+    assert len(decoded) == len(set(decoded)) and not set(decoded) & set(range(10, 20))
+
+
+def test_tracking_waits_while_it_is_held(path, setup):
+    with editing(path, setup) as editor:
+        with editor.runner.held():
+            draw(editor, 15, 1, wait=False)
+            sleep(0.1)
+            assert story(editor) == "...............1...."
+        finish(editor)
+        assert story(editor) == "...............11111"

@@ -3,6 +3,7 @@
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 export const add = (template, parent) => parent.appendChild($(template).content.firstElementChild.cloneNode(true));
+export const nameOf = ({id, label}) => `target ${id}` + (label && label !== "object" ? ` (${label})` : "");
 export const joined = parts => parts.filter(Boolean).join(" · ");
 
 document.body.insertAdjacentHTML("beforeend", `

@@ -9,6 +9,7 @@ export class Panel {
   // Panels that share a `sight`, {zoom, centre}, move together.
   constructor(camera, sight, onmove) {
     this.figure = Object.assign(add("#panel", $("main")), {id: camera});
+    $("#plan").before(this.figure);
     Object.assign(this, {sight, frame: $(".picture", this.figure), stage: $(".stage", this.figure)});
     this.frame.onwheel = event => {
       event.preventDefault();
@@ -22,6 +23,10 @@ export class Panel {
       sight.centre = [x - movementX / this.stage.clientWidth, y - movementY / this.stage.clientHeight];
       onmove();
     };
+  }
+
+  get isShown() {
+    return !this.figure.hidden;
   }
 
   get room() {

@@ -1,75 +1,50 @@
 // The review page. The server holds the tracks; this holds only where the operator is looking.
-import {$, clamp, connect, joined, keepInStep, obeyClick, showBoxes, showExperts, watchDrags} from "./page.js";
+import {converse, latestOnly, say} from "./conversation.js";
+import {$, clamp, joined, keepInStep, nameOf, obeyClick, showBoxes, showExperts, watchDrags} from "./page.js";
 import {Panel} from "./panel.js";
-import {STATE_COLOURS, Timeline, timecode} from "./timeline.js";
+import {Plan} from "./plan.js";
+import {askAbout, dismiss, isAsking, meaningOf} from "./question.js";
+import {STATE_COLOURS, Timeline, frameOf, timecode} from "./timeline.js";
 
 const POLL_MS = 250;
 const MAX_SPEED = 8;
 
-let recording, timeline;
+let recording, timeline, plan;
 const panels = {};
 let status = {tracks: []};
 let shown = null;       // The frame on the screen. Edits apply to it, whatever is on its way.
 let wanted = 0;         // The playhead.
 let slack = 0;          // How many frames earlier it may land.
+let previewed = null;   // The frame that the one on the screen stands in for.
 let stale = null;       // What of the shown frame is out of date: "boxes", "pictures" or nothing.
 let selected = null;
 let playback = null;    // {speed}, in multiples of real time and negative backward.
 let isDragging = false;
 
-const awaited = [];
-const send = connect({
+const ask = converse({
   onopen: open,
-  onmessage: answer => awaited.shift()(answer),
   onclose() {
-    awaited.splice(0).forEach(resolve => resolve(null));
     playback = null;
     document.body.classList.add("offline");
   },
 });
 
-// Null if it was refused, or if moetrack is out of reach.
-async function ask(message) {
-  const answer = send(message) ? await new Promise(resolve => awaited.push(resolve)) : null;
-  if (answer?.refusal || answer?.news) say(answer.refusal ?? answer.news, !answer.refusal);
-  return answer?.refusal ? null : answer;
-}
-
-function say(text, isNews) {
-  $("#notice").textContent = text;
-  $("#notice").classList.toggle("news", isNews);
-}
-
-// Calls made while `work` is running lead to one more run, so that nothing queues up behind a slow seek.
-function latestOnly(work) {
-  let running = null, isDue = false;
-  return () => {
-    isDue = true;
-    return running ??= (async () => {
-      while (isDue) {
-        isDue = false;
-        await work();
-      }
-      running = null;
-    })();
-  };
-}
-
 async function open() {
   const opened = await ask({do: "open"});
   if (!opened) return;
   // Another review may have been started at this address.
-  if (recording && JSON.stringify(opened) !== JSON.stringify(recording)) return location.reload();
+  if (recording && JSON.stringify({...opened, frame: recording.frame}) !== JSON.stringify(recording)) return location.reload();
   document.body.classList.remove("offline");
   if (!recording) build(opened);
   await fetchStatus();
   selected ??= status.tracks[0]?.id ?? null;
+  fetchPlan();
   refresh("pictures");
 }
 
 function build(opened) {
   recording = opened;
-  wanted = recording.part[0];
+  wanted = recording.frame;
   document.title = $("#name").textContent = recording.name;
   timeline = new Timeline(recording, {onseek: pauseAt, onzoom() { drawTimeline(); fetchStatus(); }});
   const shared = {zoom: 1, centre: [0.5, 0.5]};
@@ -80,10 +55,10 @@ function build(opened) {
         isDragging = true;
         pauseAt(shown.step.frame);
       },
-      onbox: (box, isAdding) => draw({camera, place: box}, isAdding),
-      onclick: (point, isAdding) => obeyClick(point, shown.panels[camera].boxes, isAdding || !selectedTarget()?.box, {
+      onbox: (box, isAdding) => mark(camera, box, isAdding),
+      onclick: (point, isAdding) => obeyClick(point, isAdding ? {} : shown.panels[camera].boxes, true, {
         select,
-        start: () => draw({camera, place: point}, isAdding),
+        start: () => mark(camera, point, isAdding),
       }),
       onend() {
         isDragging = false;
@@ -91,6 +66,9 @@ function build(opened) {
       },
     });
   }
+  if (recording.flight) buildPlan();
+  const figures = document.querySelectorAll("figure:not([hidden])");
+  if (figures.length > 1) figures.forEach(addViewButton);
   const entries = [...Object.values(recording.legend), ...Object.entries(STATE_COLOURS).map(([name, colour]) => ({name, colour}))];
   for (const {name, colour} of entries) {
     $("#legend").appendChild(Object.assign(document.createElement("span"), {textContent: name})).style.setProperty("--colour", colour);
@@ -99,17 +77,48 @@ function build(opened) {
   poll();
 }
 
+function buildPlan() {
+  plan = new Plan(recording.flight, {
+    onmove: render,
+    onseek(frame, id) {
+      if (id) select(id);
+      pauseAt(frame);
+    },
+  });
+  for (const part of document.querySelectorAll("#plan, [data-format=kml], [data-format=geojson]")) part.hidden = false;
+}
+
+function addViewButton(figure, index) {
+  const button = $("#views").appendChild(document.createElement("button"));
+  Object.assign(button, {textContent: recording.legend[figure.id]?.name ?? "Plan", title: `Show or hide (${index + 1})`, ariaPressed: true});
+  button.onclick = () => {
+    if (!figure.hidden && document.querySelectorAll("figure:not([hidden])").length === 1) return;
+    button.ariaPressed = figure.hidden;
+    figure.hidden = !figure.hidden;
+    refresh("pictures");
+  };
+}
+
 async function poll() {
   const began = performance.now();
   await fetchStatus();
+  await fetchPlan();
   setTimeout(() => requestAnimationFrame(poll), Math.max(POLL_MS, 3 * (performance.now() - began)));
 }
+
+const versionOf = ({tracks}) => String(tracks.map(({id, revision}) => [id, revision]));
+
+const fetchPlan = latestOnly(async () => {
+  const version = versionOf(status), answer = plan && plan.version !== version && await ask({do: "plan"});
+  if (!answer) return;
+  Object.assign(plan, {version, tracks: answer.tracks});
+  render();
+});
 
 const fetchStatus = latestOnly(async () => {
   const covers = {start: timeline.start, stop: timeline.stop};
   const answer = await ask({do: "status", ...covers, width: clamp($("#ruler").clientWidth >> 1, 1, 4096)});
   if (!answer) return;
-  const versionOf = ({tracks}) => String(tracks.map(({id, revision}) => [id, revision]));
   const hasChanged = versionOf(answer) !== versionOf(status);
   status = {...answer, covers};
   if (!trackOf(selected)) selected = null;
@@ -120,11 +129,14 @@ const fetchStatus = latestOnly(async () => {
 const fetchFrame = latestOnly(async () => {
   const frame = wanted, isAnother = frame !== shown?.step.frame;
   if (isDragging || !(isAnother || stale)) return;
-  const message = {do: "show", frame, slack: isAnother ? slack : 0};
+  const message = {do: "show", frame, slack: isAnother ? slack : 0, selected, is_playing: Boolean(playback)};
+  // A step must not flash another frame, but a jump shows at once whereabouts it has led.
+  message.may_preview = !playback && frame !== previewed && Math.abs(frame - (shown?.step.frame ?? 0)) > recording.fps / 2;
   if (isAnother || stale === "pictures") {
-    const zoomed = Object.entries(panels).filter(([, panel]) => panel.sight.zoom > 1);
+    const zoomed = shownPanels().filter(([, panel]) => panel.sight.zoom > 1);
+    const sideOf = ({room}) => clamp(Math.ceil(Math.max(...room) * devicePixelRatio), 1, playback ? 1280 : 4096);
     message.windows = Object.fromEntries(zoomed.map(([camera, panel]) => [camera, panel.window]));
-    message.side = clamp(Math.ceil(Math.max(...Object.values(panels)[0].room) * devicePixelRatio), 1, playback ? 1280 : 4096);
+    message.sides = Object.fromEntries(shownPanels().map(([camera, panel]) => [camera, sideOf(panel)]));
   }
   stale = null;
   const answer = await ask(message);
@@ -139,7 +151,9 @@ const fetchFrame = latestOnly(async () => {
     return;
   }
   shown = answer;
-  if (wanted === frame) wanted = shown.step.frame;
+  previewed = shown.is_preview ? frame : null;
+  if (shown.is_preview) fetchFrame();
+  else if (wanted === frame) wanted = shown.step.frame;
   for (const [camera, panel] of Object.entries(panels)) panel.show(shown.panels[camera]);
   if (isAnother) keepTargetInView();
   render();
@@ -152,22 +166,27 @@ function refresh(what) {
 }
 
 function keepTargetInView(margin) {
-  for (const [camera, panel] of Object.entries(panels)) {
+  for (const [camera, panel] of shownPanels()) {
     const box = shown.panels[camera].boxes[selected];
     if (box && panel.sight.zoom > 1 && panel.bringIntoView(box, margin)) refresh("pictures");
   }
 }
 
+const shownPanels = () => Object.entries(panels).filter(([, panel]) => panel.isShown);
 const trackOf = id => status.tracks.find(track => track.id === id);
 const selectedTarget = () => shown?.step.targets.find(({id}) => id === selected);
 
 function select(id) {
+  if (id === selected) return;
   selected = id;
-  render();
+  dismiss();
+  $(`#tracks [data-target="${id}"]`)?.scrollIntoView({block: "nearest"});
+  refresh("boxes");
 }
 
 function seek(frame, leeway = 0) {
   slack = leeway;
+  dismiss();
   wanted = clamp(Math.round(frame), 0, recording.length - 1);
   timeline.reveal(wanted);
   render();
@@ -176,12 +195,14 @@ function seek(frame, leeway = 0) {
 
 function pauseAt(frame, leeway) {
   playback = null;
+  if (frame !== wanted) say("");
   seek(frame, leeway);
 }
 
 // In real time. Where frames come too slowly for that, it leaves a few out, and then slows down.
 async function play(speed) {
   const own = playback = {speed};
+  if (speed === 1 && wanted === recording.length - 1) await seek(timeline.start);
   let position = wanted, before = performance.now();
   while (playback === own) {
     await new Promise(requestAnimationFrame);
@@ -203,21 +224,26 @@ const shuttle = direction => play(playback?.speed * direction > 0 ? clamp(2 * pl
 
 async function edit(message) {
   say("");
+  dismiss();
   const answer = await ask(message);
   await fetchStatus();
   if (trackOf(answer?.track)) select(answer.track);
-  if (answer?.frame != null) pauseAt(answer.frame);
+  if (answer?.frame == null) return;
+  playback = null;
+  seek(answer.frame);
 }
 
-function draw(where, isAdding) {
+// `place` is a box or a point.
+function mark(camera, place, isAdding) {
   $("#add").ariaPressed = false;
-  edit({do: "draw", frame: shown.step.frame, track: isAdding ? null : selected, ...where});
+  const {frame} = shown.step, draw = isNew => edit({do: "draw", frame, track: isNew ? null : selected, camera, place});
+  const meaning = isAdding || !selected ? "add" : meaningOf(place, selectedTarget()?.state, shown.panels[camera].boxes[selected]);
+  if (meaning === "ask") askAbout(place, panels[camera].stage, trackOf(selected), draw);
+  else draw(meaning === "add");
 }
 
 function zoomOnTarget(factor) {
-  for (const sight of new Set(Object.values(panels).map(panel => panel.sight))) {
-    Object.values(panels).find(panel => panel.sight === sight).zoomBy(factor, sight.centre);
-  }
+  for (const [sight, panel] of new Map(shownPanels().map(([, panel]) => [panel.sight, panel]))) panel.zoomBy(factor, sight.centre);
   keepTargetInView(0);
   refresh("pictures");
 }
@@ -238,13 +264,22 @@ const actions = {
   startHere: () => selected && here("trim", -1, selected),
   endHere: () => selected && here("trim", 1, selected),
   remove: () => selected && edit({do: "remove", track: selected}),
-  add: () => $("#add").click(),
+  add: () => $(isAsking() ? "#question [title=N]" : "#add").click(),
   stop: () => edit({do: "stop"}),
+  cancel() {
+    if (isAsking()) dismiss();
+    else if ($("[data-do=stop]").hidden) select(null);
+    else actions.stop();
+  },
+  goTo: () => $("#time").focus(),
+  copy: () => plan?.copy() && say("the position is copied", true),
+  view: ({key}) => $("#views").children[key - 1]?.click(),
   undo: () => edit({do: "undo"}),
   redo: () => edit({do: "redo"}),
   zoomIn: () => zoomOnTarget(2),
   zoomOut: () => zoomOnTarget(1 / 2),
   showAll() {
+    if (plan) plan.sight = null;
     zoomOnTarget(0);
     timeline.frame(0, recording.length);
   },
@@ -253,8 +288,8 @@ const actions = {
 const KEYS = {
   " ": "play", k: "play", j: "rewind", l: "wind", arrowleft: "back", ",": "back", arrowright: "on", ".": "on",
   home: "first", end: "last", arrowup: "previousDoubt", arrowdown: "nextDoubt", f: "forward", b: "backward",
-  i: "startHere", o: "endHere", delete: "remove", backspace: "remove", n: "add", escape: "stop",
-  "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "showAll", "?": "help",
+  i: "startHere", o: "endHere", delete: "remove", backspace: "remove", n: "add", escape: "cancel",
+  "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "showAll", "?": "help", g: "goTo", c: "copy", 1: "view", 2: "view", 3: "view",
 };
 
 window.onkeydown = event => {
@@ -272,6 +307,20 @@ for (const button of document.querySelectorAll("[data-format]")) {
     edit({do: "export", format: button.dataset.format});
   };
 }
+Object.assign($("#time"), {
+  onfocus({target}) {
+    if (playback) actions.play();
+    target.select();
+  },
+  onblur: () => shown && render(),
+  onkeydown({key, target}) {
+    if (key !== "Enter" && key !== "Escape") return;
+    const frame = key === "Enter" ? frameOf(target.value, recording.fps) : wanted;
+    if (isNaN(frame)) return say("type a time, as in 12:30, or a frame, as in #450");
+    target.blur();
+    pauseAt(frame);
+  },
+});
 
 function render() {
   renderControls();
@@ -279,18 +328,19 @@ function render() {
   drawTimeline();
   if (!shown) return;
   const {step} = shown, target = selectedTarget();
-  for (const [camera, panel] of Object.entries(panels)) {
+  if (plan && !plan.figure.hidden) plan.show(shown.plan, step, selected, trackOf);
+  for (const [camera, panel] of shownPanels()) {
     const {boxes, is_away} = shown.panels[camera], {zoom} = panel.sight;
     panel.layOut();
     showBoxes(panel.stage, step.targets.filter(({id}) => trackOf(id)), boxes, id =>
-      ({colour: trackOf(id).colour, tag: id, isSelected: id === selected}));
+      ({colour: trackOf(id).colour, tag: `${id} ${step.targets.find(one => one.id === id).label ?? ""}`, isSelected: id === selected}));
     $("figcaption", panel.figure).textContent =
       joined([recording.legend[camera].name, is_away && "no picture", zoom > 1 && `${zoom.toFixed(1)}×`]);
   }
-  $("#time").textContent = timecode(step.video_time, 2);
-  $("#figures").textContent = `frame ${step.frame}`;
+  if ($("#time") !== document.activeElement) $("#time").value = timecode(step.video_time, 2);
+  $("#figures").textContent = `frame ${step.frame}` + (previewed === wanted ? `, going to ${wanted}` : "");
   const state = !target ? "not tracked here" : target.box && !target.expert ? "drawn here" : target.state;
-  $("#state").textContent = selected ? joined([`${selected} ${trackOf(selected).label}: ${state}`, target?.reason]) : "";
+  $("#state").textContent = selected ? joined([`${nameOf(trackOf(selected))}: ${state}`, target?.reason]) : "";
   $("#state").classList.toggle("doubtful", Boolean(target) && target.state !== "tracking");
   showExperts(target, recording.legend);
 }
@@ -307,7 +357,8 @@ function renderControls() {
   for (const one of [$("#export"), ...["forward", "backward", "previousDoubt", "nextDoubt"].map(button)]) {
     one.disabled = !status.tracks.length;
   }
-  $("#hint").textContent = selected ? `Drag a box to correct target ${selected} from this frame on. Hold Shift to add another.`
+  $("#hint").classList.toggle("first", !status.tracks.length);
+  $("#hint").textContent = selected ? `Drag over target ${selected} to correct it from this frame on, or click another target to add it.`
     : "Go to a frame that shows a target, and click it or drag a box around it.";
 }
 

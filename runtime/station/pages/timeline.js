@@ -4,12 +4,27 @@ import {$, clamp, pointIn} from "./page.js";
 const TICK_SECONDS = [0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600];
 const LEAST_FRAMES = 20;
 const SLACK_PIXELS = 2;  // A pointer is no more exact than this, so a key frame within it will do.
-const INK = "#f5f5f5", MUTED = "#969ea8", TROUGH = "#1f252d";
+export const INK = "#f5f5f5", MUTED = "#969ea8", TROUGH = "#1f252d";
 export const STATE_COLOURS = {coasting: INK, lost: "#ff5470"};
 
 export function timecode(seconds, digits) {
   const text = new Date(Math.round(1000 * seconds)).toISOString().slice(11, digits ? 20 + digits : 19);
   return text.replace(/^00:/, "");
+}
+
+// The frame that "12:30", "1:02:03.5", "750" or "#22500" names, or NaN.
+export function frameOf(text, fps) {
+  const [, frame, time] = text.trim().match(/^(?:#(\d+)|((?:\d+:){0,2}\d+(?:[.,]\d*)?))$/) ?? [];
+  return time ? fps * time.replace(",", ".").split(":").reduce((seconds, part) => 60 * seconds + Number(part), 0) : Number(frame);
+}
+
+// Clears the canvas. The pen draws in the page's pixels, however dense the screen's are.
+export function penFor(canvas) {
+  const {clientWidth, clientHeight} = canvas;
+  Object.assign(canvas, {width: clientWidth * devicePixelRatio, height: clientHeight * devicePixelRatio});
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  return pen;
 }
 
 export class Timeline {
@@ -60,6 +75,7 @@ export class Timeline {
   drawRuler(playhead) {
     const [pen, x] = this.begin($("#ruler")), perSecond = x(this.fps) - x(0);
     const tick = TICK_SECONDS.find(seconds => seconds * perSecond > 70) ?? TICK_SECONDS.at(-1);
+    Object.assign(pen, {fillStyle: TROUGH}).fillRect(0, 0, x(this.stop), 24);
     Object.assign(pen, {fillStyle: MUTED, font: "11px system-ui, sans-serif"});
     for (let count = Math.ceil(this.start / this.fps / tick); count * tick * this.fps < this.stop; count++) {
       const left = Math.round(x(count * tick * this.fps));
@@ -102,10 +118,7 @@ export class Timeline {
   }
 
   begin(canvas) {
-    const {clientWidth, clientHeight} = canvas;
-    Object.assign(canvas, {width: clientWidth * devicePixelRatio, height: clientHeight * devicePixelRatio});
-    const pen = canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    return [pen, frame => (frame - this.start) / this.count * clientWidth];
+    const {clientWidth} = canvas;
+    return [penFor(canvas), frame => (frame - this.start) / this.count * clientWidth];
   }
 }
