@@ -37,7 +37,9 @@ def open_tracker(
     """As `Tracker`, and a weights file with no engine runs on PyTorch."""
     from moetrack.runtime.tracker import Tracker
 
-    return Tracker(_runnable(model, device), device=device, expert=expert, policy=policy, threads=threads, **options)
+    return Tracker(
+        runnable_model(model, device), device=device, expert=expert, policy=policy, threads=threads, **options
+    )
 
 
 def open_multi_tracker(
@@ -45,7 +47,7 @@ def open_multi_tracker(
 ) -> "MultiTracker":
     from moetrack.runtime.multi_tracker import MultiTracker
 
-    runnable = _runnable(model, device)
+    runnable = runnable_model(model, device)
     return MultiTracker(runnable, device=device, expert=expert, policy=policy, threads=threads, **options)
 
 
@@ -59,7 +61,7 @@ def threads_beside_video() -> int | None:
     return None if has_room else max(len(os.sched_getaffinity(0)) - 1, 1)
 
 
-def _runnable(model: Path | None, device: str) -> "Path | Model | None":
+def runnable_model(model: Path | None, device: str) -> "Path | Model | None":
     from moetrack.runtime.loading import needs_pytorch
 
     if model is None or not needs_pytorch(model, device):
