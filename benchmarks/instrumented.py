@@ -13,9 +13,7 @@ from moetrack.runtime import _native
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import undisturbed
 from moetrack.runtime.backends.interface import Decoded, Device, Route, Step
-from moetrack.runtime.backends.search import Response, SearchRequest
 from moetrack.runtime.loading import DeviceRequest, OpenModel, needs_pytorch, open_model
-from moetrack.runtime.result import MODALITIES_OF, Expert
 
 
 class InstrumentedModel:
@@ -33,8 +31,7 @@ class InstrumentedModel:
         self._clock = (
             _CudaClock(backend.device) if isinstance(backend.device, CudaDevice) else _CpuClock(backend.device)
         )
-        self._search, self._requests = backend.search, list[Sequence[Expert]]()
-        vars(backend).update(search=self._counted_search)
+        self._earlier_passes = 0
         vars(backend.device).update(run=self._clock.run)
 
     def open(self, request: DeviceRequest, threads: int | None) -> OpenModel:
@@ -42,18 +39,13 @@ class InstrumentedModel:
 
     def start_frame(self) -> None:
         self._clock.start_frame()
-        self._requests.clear()
+        self._earlier_passes = self.opened.backend.passes
 
     def work(self) -> Work:
-        cameras = ({camera for expert in experts for camera in MODALITIES_OF[expert]} for experts in self._requests)
-        return Work(self._clock.stage_seconds(), sum(map(len, cameras)))
+        return Work(self._clock.stage_seconds(), self.opened.backend.passes - self._earlier_passes)
 
     def release(self) -> None:
         self._clock.release()
-
-    def _counted_search(self, requests: Sequence[SearchRequest]) -> list[dict[Expert, Response]]:
-        self._requests += [request.experts for request in requests]
-        return self._search(requests)
 
 
 class _CpuClock:

@@ -25,6 +25,8 @@ from moetrack.runtime.tracker import Tracker
 CLIP_FRAMES = 30
 """Long enough for errors to feed back; short enough that one lost target does not decide the verdict."""
 CALIBRATION_SHARE = 1 / 3
+LEAST_SUCCESS = 40.0
+"""Below this, a model is not tracking the clips, and a difference from it says nothing."""
 NO_BOX = (0.0, 0.0, 0.0, 0.0)
 
 ItemT = TypeVar("ItemT")
@@ -91,6 +93,10 @@ def open_recordings(paths: Sequence[Path], first_boxes: Sequence[Box]) -> list[R
         raise InputError("a --calibration-box is left over; give one for each folder of video that has no ground truth")
     sequences = [one for path in paths if path not in unlabelled for one in open_dataset(path).sequences]
     return [*map(_labelled, sequences), *map(Unlabelled, unlabelled.values(), first_boxes)]
+
+
+def with_labels(recordings: Iterable[Recording | Unlabelled], tracker: Tracker, most_frames: int) -> list[Recording]:
+    return [one.labelled_by(tracker, most_frames) if isinstance(one, Unlabelled) else one for one in recordings]
 
 
 def choose_clips(recordings: Sequence[Recording], frames: int) -> tuple[list[Clip], list[Clip]]:

@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-from moetrack.calibration.clips import Clip, Unlabelled, choose_clips, open_recordings
+from moetrack.calibration.clips import LEAST_SUCCESS, Clip, choose_clips, open_recordings, with_labels
 from moetrack.calibration.cpu_graphs import can_narrow, for_cpu
 from moetrack.calibration.quantiser import LayerId, Quantiser
 from moetrack.calibration.samples import Sample, map_error, track_and_sample
@@ -22,8 +22,6 @@ from moetrack.runtime.store.folder import ModelFolder
 from moetrack.runtime.store.manifest import Calibration, TrackingCost
 from moetrack.runtime.store.probe import probe_error
 
-LEAST_SUCCESS = 40.0
-"""Below this, float32 is not tracking the clips, and a difference from it says nothing."""
 SHARES_IN_FLOAT = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 RANKING_SAMPLES = 8
 TIMED_SAMPLES = 3
@@ -47,9 +45,7 @@ def calibrate(
     recordings = open_recordings(settings.data, settings.first_boxes)
     on_stage("Tracking in float32")
     with harness.tracker(exact) as tracker:
-        labelled = [
-            one.labelled_by(tracker, settings.frames) if isinstance(one, Unlabelled) else one for one in recordings
-        ]
+        labelled = with_labels(recordings, tracker, settings.frames)
     calibrating, judging = choose_clips(labelled, settings.frames)
     _, samples = track_and_sample(harness, exact, calibrating)
     judge = _Judge(harness, exact, judging)

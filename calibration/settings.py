@@ -7,6 +7,7 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box, Int8Target
 
 BUDGET = 1.0
+CONFIDENCE_BUDGET = 0.5
 FRAMES = 3000
 FEWEST_FRAMES = 12
 MAP_ERROR_PER_POINT = 0.05
@@ -14,25 +15,29 @@ MAP_ERROR_PER_POINT = 0.05
 
 
 @dataclass(frozen=True)
-class Int8Settings:
+class CalibrationSettings:
     data: tuple[Path, ...]
     """Data sets, labelled sequences, or folders of unlabelled video."""
     first_boxes: tuple[Box, ...] = ()
     """One for each folder of unlabelled video."""
     budget: float = BUDGET
-    """The points of success that INT8 may cost."""
+    """The points of success that may be lost."""
     frames: int = FRAMES
     """The most to use of the data."""
-    target: Int8Target = "cpu"
     alignment: Path | None = None
     black_hot: bool = False
     """As for `Tracker`, as is `alignment`."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.budget <= 100:
-            raise InputError(f"the budget is {self.budget:g}; give the points of success that INT8 may cost, 0 to 100")
+            raise InputError(f"the budget is {self.budget:g}; give the points of success that may be lost, 0 to 100")
         if self.frames < FEWEST_FRAMES:
             raise InputError(f"{self.frames} frames are too few to calibrate on; allow at least {FEWEST_FRAMES}")
+
+
+@dataclass(frozen=True)
+class Int8Settings(CalibrationSettings):
+    target: Int8Target = "cpu"
 
     @property
     def arguments(self) -> list[str]:

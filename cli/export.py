@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from moetrack.cli.calibration_options import CalibrationOptions, calibration_option, print_cost
 from moetrack.cli.import_ import SourceOption
-from moetrack.cli.int8 import Int8Options, int8_option, print_cost
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.printing import print_json
@@ -24,8 +24,8 @@ def export(
     model: ModelArgument = None,
     precision: Annotated[Precision, typer.Option(help="fp16 is for GPUs; on a CPU it is the slowest.")] = "fp32",
     source: SourceOption = None,
-    int8: Int8Options,
-    target: Annotated[Int8Target, int8_option("What will run the INT8 graphs.")] = "cpu",
+    int8: CalibrationOptions,
+    target: Annotated[Int8Target, calibration_option("What will run the INT8 graphs.")] = "cpu",
     overwrite: OverwriteOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
@@ -34,7 +34,7 @@ def export(
 
     from moetrack.export.exporter import export_model
 
-    settings = int8.settings(target)
+    settings = int8.for_int8(target)
     with Console(stderr=True).status("Exporting") as status:
         done = export_model(model, out, precision, source, settings, status.update, overwrite=overwrite)
     if as_json:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moetrack.cli.calibration_options import CalibrationOptions, print_cost
 from moetrack.cli.export import ModelArgument
 from moetrack.cli.import_ import SourceOption
-from moetrack.cli.int8 import Int8Options, print_cost
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.overwrite import OverwriteOption
 from moetrack.cli.printing import print_json
@@ -33,7 +33,7 @@ def trt_build(
         int,
         typer.Option(help="The most rows in one launch. A target takes one for each camera; more take more rounds."),
     ] = MAX_BATCH,
-    int8: Int8Options,
+    int8: CalibrationOptions,
     overwrite: OverwriteOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
@@ -46,7 +46,7 @@ def trt_build(
     require_tensorrt()  # Before onnx is missed, which the same install brings.
     from moetrack.export.build import BuildRequest, build_engines
 
-    settings = int8.settings("tensorrt")
+    settings = int8.for_int8("tensorrt")
     console = Console(stderr=True)
     columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -1,6 +1,5 @@
 """Weights files: safetensors, with the format version and the configuration in their metadata."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from moetrack.model.network import MoETrack
 from moetrack.runtime.atomic import staged
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import InputError, ModelError
-from moetrack.runtime.store.weights_header import FORMAT_VERSION, METADATA_KEY, read_config
 from moetrack.runtime.store.weights_header import SUFFIX as SUFFIX
+from moetrack.runtime.store.weights_header import metadata_for, read_config
 
 BUILTIN_WEIGHTS = Path(__file__).with_name("builtin.safetensors")
 
@@ -29,9 +28,8 @@ def save_weights(network: MoETrack, path: Path, dtype: torch.dtype = torch.float
         name: (tensor.to(dtype) if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in network.state_dict().items()
     }
-    header = {"format_version": FORMAT_VERSION, "config": network.config.model_dump(mode="json")}
     with staged(path) as draft:
-        draft.write_bytes(safetensors.torch.save(tensors, {METADATA_KEY: json.dumps(header)}))
+        draft.write_bytes(safetensors.torch.save(tensors, metadata_for(network.config)))
 
 
 def load_weights(path: Path) -> MoETrack:

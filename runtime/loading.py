@@ -115,6 +115,12 @@ def open_model(model: str | os.PathLike[str] | Model | None, device: str, thread
     return opened
 
 
+def builtin_folder(device: str) -> Path:
+    """The folder that, given as the model, runs as the built-in one does on that device."""
+    gpu, _ = DeviceRequest.parse(device).resolve(lambda _: None)
+    return BUILTIN_FOLDER if gpu and find_engine(BUILTIN_FOLDER, gpu) else BUILTIN_FOR_CPU
+
+
 def needs_pytorch(model: Path, device: str) -> bool:
     """Whether `model` is a file of weights that has no engine for the device."""
     request = DeviceRequest.parse(device)

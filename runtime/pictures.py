@@ -14,6 +14,7 @@ from moetrack.runtime.yuv import YuvPicture as YuvPicture
 MIN_SIDE, MAX_SIDE = 2, 16384
 LEGACY_DEFAULT_STREAM = 1
 DEPTHS = {"|u1": _native.Depth.uint8, "<u2": _native.Depth.uint16, "<f4": _native.Depth.float32}
+_DEEP = _native.Depth.uint16, _native.Depth.float32
 
 ColourOrder = Literal["bgr", "rgb"]
 Gain = tuple[float, float]
@@ -46,7 +47,7 @@ class PictureView(NamedTuple):
 
     @property
     def is_deep(self) -> bool:
-        return self.native.depth in (_native.Depth.uint16, _native.Depth.float32)
+        return self.native.depth in _DEEP
 
     def copy(self) -> "PictureView":
         """The same pixels, with settings of its own."""

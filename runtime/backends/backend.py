@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from moetrack.runtime.backends.batching import modalities_for
 from moetrack.runtime.backends.interface import Device, Network
 from moetrack.runtime.backends.narrow import NarrowRounds
 from moetrack.runtime.backends.rounds import Rounds
@@ -33,6 +34,8 @@ class Backend:
     ) -> None:
         self.config = config
         self.device: Device = device
+        self.passes = 0
+        """Through the backbone, so far: one for each camera of each search."""
         self._cropper = Cropper(config)
         self._encoder: TemplateEncoder | None = None
         self._narrow: NarrowRounds | None = None
@@ -90,6 +93,7 @@ class Backend:
 
     def search(self, requests: Sequence[SearchRequest]) -> list[dict[Expert, Response]]:
         """Each request's responses, which do not depend on the other requests."""
+        self.passes += sum([len(modalities_for(request.experts)) for request in requests])
         if not self._narrow:
             return self._rounds.search(requests)
         whole = iter(self._rounds.search([request for request in requests if not request.narrow]))

@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
+from moetrack.runtime.atomic import staged
 from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.store.identity import digest_of, identity_of
 
@@ -27,6 +29,15 @@ def find_engine(model: Path, gpu: Gpu) -> Path | None:
 
 def has_engines(model: Path) -> bool:
     return any(any(folder.glob("[!.]*")) for folder in _model_folders(model))
+
+
+def adopt_old_engines(model: Path) -> None:
+    """Copies those that are kept under the model's digest, which retuning changes, to where they would go today."""
+    today, old = _model_folders(model)
+    for engines in old.glob("[!.]*"):
+        if not (today / engines.name).exists():
+            with staged(today / engines.name) as draft:
+                shutil.copytree(engines, draft)
 
 
 def timing_cache_path(product: str, version: str, gpu: Gpu | None) -> Path:

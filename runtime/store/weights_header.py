@@ -1,6 +1,7 @@
 """The header of a weights file, which can be read without PyTorch."""
 
 import json
+import shutil
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -34,3 +35,18 @@ def read_tensor_table(path: Path) -> tuple[dict[str, object], int]:
         table = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         del table["__metadata__"]
         return table, file.tell()
+
+
+def metadata_for(config: ModelConfig) -> dict[str, str]:
+    return {METADATA_KEY: json.dumps({"format_version": FORMAT_VERSION, "config": config.model_dump(mode="json")})}
+
+
+def copy_with_config(path: Path, out: Path, config: ModelConfig) -> None:
+    """The tensors are copied as bytes, so that their order, and with it the model's identity, stays the same."""
+    table, first_byte = read_tensor_table(path)
+    header = json.dumps({"__metadata__": metadata_for(config), **table}).encode()
+    header += b" " * (-len(header) % 8)
+    with path.open("rb") as source, out.open("wb") as copy:
+        source.seek(first_byte)
+        copy.write(len(header).to_bytes(8, "little") + header)
+        shutil.copyfileobj(source, copy)
