@@ -110,7 +110,10 @@ class SimulatedGimbal:
         elif message == _STATUS:
             self._autopilot.gimbal_manager_status_send(0, 0, self.id, *self.owner, 0, 0)
         elif message == mav.MAVLINK_MSG_ID_GIMBAL_MANAGER_INFORMATION:
-            abilities = mav.GIMBAL_MANAGER_CAP_FLAGS_HAS_YAW_LOCK * self.can_lock_yaw
+            abilities = mav.GIMBAL_MANAGER_CAP_FLAGS_HAS_PITCH_AXIS
+            if self.yaw_range[0] < self.yaw_range[1]:
+                abilities |= mav.GIMBAL_MANAGER_CAP_FLAGS_HAS_YAW_AXIS
+                abilities |= mav.GIMBAL_MANAGER_CAP_FLAGS_HAS_YAW_LOCK * self.can_lock_yaw
             ranges = np.radians([0, 0, *self.pitch_range, *self.yaw_range])
             self._autopilot.gimbal_manager_information_send(0, abilities, self.id, *ranges)
         elif message == _GIMBAL:

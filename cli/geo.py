@@ -174,10 +174,8 @@ class GeoOptions(RecordedOptions):
     def _live(self, field_of_view: float | None) -> "LiveTelemetry":
         from moetrack.runtime.telemetry.live import LiveSettings, LiveTelemetry
 
-        if self.max_zoom and not field_of_view:
-            raise InputError("--max-zoom needs --field-of-view, which is then the widest")
         settings = LiveSettings(
-            offset=self.telemetry_offset or 0,
+            offset=self.telemetry_offset,
             ground_height=self.ground_height,
             ground_altitude=self.ground_altitude,
             field_of_view=field_of_view,

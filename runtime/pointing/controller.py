@@ -69,6 +69,7 @@ class PointingController:
             sight = self._sight or LineOfSight(self._telemetry.camera, self.video_delay)
             if sight.update(time, ray_through(centre_of(step.target.box), view.size("rgb"), across)):
                 self._sight, self._seen_at, self._field_of_view = sight, now, across
+                self._telemetry.video_delay = self.video_delay.seconds
 
     @property
     def has_target(self) -> bool:
@@ -88,13 +89,14 @@ class PointingController:
         last, seconds = self._setpoint or present, min(now - self._sent_at, 0.1)
         self._weigh_gimbal_delay(present, now, seconds)
         eased = _EASING * (1 - math.exp((self._seen_at - now) / _EASING))
-        wanted = self._angles_along(self._sight.at(self._seen_at + eased + self.gimbal_delay.seconds), last.yaw)
+        direction = self._sight.at(self._seen_at + eased + self.gimbal_delay.seconds)
+        wanted = self._yaw_along(direction, last.yaw)
 
         # Yaw is followed on from where the gimbal is, so that it waits at an end stop and does not swing right round.
         offset = wrapped(present.yaw - heading) - present.yaw
         last_yaw = present.yaw + wrapped(last.yaw - present.yaw)
-        yaw = _within(present.yaw + wrapped(wanted.yaw - present.yaw) + offset, *self.limits.yaw) - offset
-        pitch = _within(_within(wanted.pitch, *self.limits.pitch), -_STEEPEST, _STEEPEST)
+        yaw = _within(present.yaw + wrapped(wanted - present.yaw) + offset, *self.limits.yaw) - offset
+        pitch = _within(_within(_pitch_along(direction, yaw), *self.limits.pitch), -_STEEPEST, _STEEPEST)
         step = self._max_rate * seconds
         self._setpoint = Angles(
             wrapped(_within(yaw, last_yaw - step, last_yaw + step)),
@@ -117,12 +119,12 @@ class PointingController:
         yaw = math.degrees(math.atan2(-right[0], right[1]))
         return Angles(yaw, _within(_pitch_along(rotated(attitude, _AHEAD), yaw), -_STEEPEST, _STEEPEST))
 
-    def _angles_along(self, direction: Vector, yaw: float) -> Angles:
+    def _yaw_along(self, direction: Vector, yaw: float) -> float:
         """Just below the drone, the least motion would spin the gimbal, and tilting alone is near enough."""
         north, east, down = direction
         if math.degrees(math.atan2(math.hypot(north, east), abs(down))) > self._field_of_view / 20:
-            yaw = math.degrees(math.atan2(east, north))
-        return Angles(yaw, _pitch_along(direction, yaw))
+            return math.degrees(math.atan2(east, north))
+        return yaw
 
     def _weigh_gimbal_delay(self, present: Angles, now: float, seconds: float) -> None:
         asked = [self._setpoints.at(now - delay) for delay in self.gimbal_delay.candidates.tolist()]

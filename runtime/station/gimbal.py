@@ -32,6 +32,7 @@ _COMPLAINT_SECONDS = 5.0
 """For which a chosen target has not been followed, before the cause is reported."""
 _MOST_ASKS = 5
 _UNCHANGED, _RELEASE = -1, -3
+_TILTS, _PANS = mav.GIMBAL_MANAGER_CAP_FLAGS_HAS_PITCH_AXIS, mav.GIMBAL_MANAGER_CAP_FLAGS_HAS_YAW_AXIS
 _PARKED = mav.GIMBAL_DEVICE_FLAGS_RETRACT | mav.GIMBAL_DEVICE_FLAGS_NEUTRAL
 
 _Identity = tuple[int, int]
@@ -201,4 +202,8 @@ def _limits_of(information: Any) -> Limits:
     """A range that is empty or NaN has not been stated."""
     pitch = math.degrees(information.pitch_min), math.degrees(information.pitch_max)
     yaw = math.degrees(information.yaw_min), math.degrees(information.yaw_max)
-    return Limits(pitch if pitch[0] < pitch[1] else Limits.pitch, yaw if 0 < yaw[1] - yaw[0] < 359 else Limits.yaw)
+    if information.cap_flags & (_TILTS | _PANS) == _TILTS:
+        yaw = 0, 0
+    elif not 0 < yaw[1] - yaw[0] < 359:
+        yaw = Limits.yaw
+    return Limits(pitch if pitch[0] < pitch[1] else Limits.pitch, yaw)

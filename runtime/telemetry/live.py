@@ -7,23 +7,22 @@ from typing import Any
 import numpy as np
 from pymavlink.dialects.v20 import common as mav
 
-from moetrack.runtime.geo.attitude import Vector, angles_of, product, quaternion_of, wrapped, zoomed
+from moetrack.runtime.geo.attitude import Vector, angles_of, product, quaternion_of, wrapped
 from moetrack.runtime.geo.position import Orientation, Pose
 from moetrack.runtime.station.mavlink_client import Subscriptions
+from moetrack.runtime.telemetry.lens import LiveLens
 from moetrack.runtime.telemetry.series import Series
 from moetrack.runtime.telemetry.source import Telemetry
 
 _ATTITUDE_RATE, _POSITION_RATE, _ZOOM_RATE = 20, 5, 2
 """Messages a second."""
-_MAX_ZOOM_AGE = 5.0
-"""Seconds."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LiveSettings:
     """As `track`'s options."""
 
-    offset: float = 0
+    offset: float | None = None
     ground_height: float | None = None
     ground_altitude: float | None = None
     field_of_view: float | None = None
@@ -39,11 +38,12 @@ class LiveTelemetry(Telemetry):
         self._settings = settings
         self.vehicle, self.camera, self._place = Series("quaternion"), Series("quaternion"), Series("place")
         self.gimbal_flags = 0
+        self.video_delay = 0.0
+        """Seconds, as whoever steers the gimbal has measured it. It stands in for an offset."""
         self._autopilot: int | None = None
         self._has_fix = True
         self._gimbals: frozenset[int] = frozenset()
-        self._lenses: dict[int, tuple[float, float]] = {}
-        """Each camera's newest field of view, and when that came."""
+        self._lens = LiveLens(settings.field_of_view, settings.max_zoom)
         rates = {mav.MAVLINK_MSG_ID_ATTITUDE: _ATTITUDE_RATE}
         if settings.mount_pitch is None:
             rates[mav.MAVLINK_MSG_ID_GIMBAL_DEVICE_ATTITUDE_STATUS] = _ATTITUDE_RATE
@@ -51,7 +51,7 @@ class LiveTelemetry(Telemetry):
             rates |= {mav.MAVLINK_MSG_ID_GLOBAL_POSITION_INT: _POSITION_RATE, mav.MAVLINK_MSG_ID_GPS_RAW_INT: 1}
         if not settings.field_of_view:
             rates[mav.MAVLINK_MSG_ID_CAMERA_FOV_STATUS] = _ZOOM_RATE
-        elif settings.max_zoom != 1:
+        if settings.max_zoom != 1:
             rates[mav.MAVLINK_MSG_ID_CAMERA_SETTINGS] = _ZOOM_RATE
         self._subscriptions = Subscriptions(rates)
 
@@ -74,13 +74,12 @@ class LiveTelemetry(Telemetry):
                     self.camera.add(now, product(attitude, quaternion_of(0, settings.mount_pitch, 0)))
             case "GIMBAL_DEVICE_ATTITUDE_STATUS" if settings.mount_pitch is None:
                 self._hear_gimbal(message, now)
-            case "CAMERA_FOV_STATUS" if not settings.field_of_view and 0 < message.hfov < 180:
-                self._hear_lens(message, message.hfov, now)
-            case "CAMERA_SETTINGS" if settings.field_of_view and 0 <= message.zoomLevel <= 100:
-                # Zoomed in by an unknown amount, the field of view is unknown.
-                most = settings.max_zoom or (math.nan if message.zoomLevel else 1)
-                across = zoomed(settings.field_of_view, 1 + (most - 1) * message.zoomLevel / 100)
-                self._hear_lens(message, float(across), now)
+            case "CAMERA_FOV_STATUS" if 0 < message.hfov < 180:
+                # ArduPilot sends its parameter CAM1_HFOV, whatever the zoom.
+                follows_zoom = self._autopilot not in (None, sender)
+                self._lens.hear_view(message.camera_device_id or sender, message.hfov, now, follows_zoom=follows_zoom)
+            case "CAMERA_SETTINGS" if 0 <= message.zoomLevel <= 100:
+                self._lens.hear_zoom(message.camera_device_id or sender, message.zoomLevel, now)
 
     def send_what_is_due(self, protocol: Any, now: float) -> None:
         if self._autopilot is not None:
@@ -95,16 +94,17 @@ class LiveTelemetry(Telemetry):
         return None if attitude is None else angles_of(attitude)[0]
 
     def field_of_view_at(self, time: float) -> float | None:
-        settings, lenses = self._settings, self._lenses
-        if settings.field_of_view and (settings.max_zoom == 1 or not (lenses or settings.max_zoom)):
-            return settings.field_of_view
-        if len(lenses) != 1:
-            return None
-        ((across, heard),) = lenses.values()
-        return across if time - heard < _MAX_ZOOM_AGE and math.isfinite(across) else None
+        across = self._lens.at(time)
+        return None if isinstance(across, str) else across
 
     def pose_at(self, time: float) -> Pose | None:
-        time, settings = time + self._settings.offset, self._settings
+        return self._pose_at(self._taken_at(time))
+
+    def _taken_at(self, time: float) -> float:
+        return time - self.video_delay if self._settings.offset is None else time + self._settings.offset
+
+    def _pose_at(self, time: float) -> Pose | None:
+        settings = self._settings
         place, attitude, across = self._place.at(time), self.camera.at(time), self.field_of_view_at(time)
         if place is None or attitude is None or across is None or abs(place[0]) > 90:
             return None
@@ -123,17 +123,18 @@ class LiveTelemetry(Telemetry):
         )
 
     def orientation_at(self, time: float) -> Orientation | None:
-        if pose := self.pose_at(time):
+        """The measured delay is left out, since each change of it would pass for a motion of the camera."""
+        time += self._settings.offset or 0
+        if pose := self._pose_at(time):
             return pose
-        time += self._settings.offset
         if (attitude := self.camera.at(time)) is None or (across := self.field_of_view_at(time)) is None:
             return None
         yaw, pitch, roll = angles_of(attitude)
         return Orientation(yaw=yaw, pitch=pitch, roll=roll, field_of_view=across)
 
     def what_is_missing(self, time: float) -> str:
-        time += self._settings.offset
-        return self.what_pointing_lacks(time) or "the autopilot sends no GLOBAL_POSITION_INT with a satellite fix"
+        lack = self.what_pointing_lacks(self._taken_at(time))
+        return lack or "the autopilot sends no GLOBAL_POSITION_INT with a satellite fix"
 
     def what_pointing_lacks(self, time: float) -> str | None:
         if self.vehicle.at(time) is None:
@@ -142,15 +143,8 @@ class LiveTelemetry(Telemetry):
             return f"gimbals {sorted(self._gimbals)} all report (give --gimbal-id)"
         if self.camera.at(time) is None:
             return "no gimbal sends GIMBAL_DEVICE_ATTITUDE_STATUS (for a fixed camera, give --mount-pitch)"
-        if self.field_of_view_at(time) is not None:
-            return None
-        if len(self._lenses) > 1:
-            return "several cameras report their zoom (give --field-of-view with --max-zoom 1, and do not zoom)"
-        if not self._settings.field_of_view:
-            return "no camera sends CAMERA_FOV_STATUS (give --field-of-view)"
-        if self._settings.max_zoom:
-            return "no camera sends its zoom in CAMERA_SETTINGS"
-        return "the camera's magnification is not known (give --max-zoom)"
+        across = self._lens.at(time)
+        return across if isinstance(across, str) else None
 
     def _hear_gimbal(self, message: Any, now: float) -> None:
         gimbal = message.gimbal_device_id or message.get_srcComponent()
@@ -166,9 +160,6 @@ class LiveTelemetry(Telemetry):
                 return
             attitude = product(quaternion_of(heading, 0, 0), attitude)
         self.camera.add(now, attitude)
-
-    def _hear_lens(self, message: Any, across: float, now: float) -> None:
-        self._lenses = self._lenses | {message.camera_device_id or message.get_srcComponent(): (across, now)}
 
 
 def _is_from_north(flags: int) -> bool:

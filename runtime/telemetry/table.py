@@ -44,6 +44,8 @@ def read_table(path: Path) -> dict[str, Vector]:
         rows = {line: row for line, row in numbered if "".join(row).strip() and row != header}
     except csv.Error as error:
         raise InputError(f"it is not a table ({error}); save it as CSV") from None
+    if not rows:
+        raise InputError("it has a header and no rows; export the flight again")
     for line, row in rows.items():
         if "".join(row[len(header) :]).strip():
             raise InputError(f"line {line} has more values than the header has names; write decimals with a point")

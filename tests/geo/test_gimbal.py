@@ -166,3 +166,21 @@ def test_it_does_not_spin_above_its_target_and_crosses_south_the_short_way():
     watch(loop, 1, state="lost")
     watch(loop, 1.5, yaw=-175)
     assert np.abs(setpoints(loop)[:, 1]).min() > 169 and loop.gimbal.angles[0] == pytest.approx(185, abs=0.5)
+
+
+def test_a_gimbal_that_only_tilts_is_only_tilted():
+    loop = connected(yaw_range=(0, 0))
+    loop.gimbal.place(loop.gimbal.heading, -45)
+    loop.run(1)
+    assert watch(loop, 2, yaw=50, pitch=-50)[-1, 1] == pytest.approx(0, abs=0.01)
+    assert np.abs(setpoints(loop)[:, 1]).max() < 0.01
+
+
+def test_a_position_takes_the_attitude_from_when_the_picture_was_taken():
+    loop = connected(video_delay=0.25)
+    loop.gimbal.intervals[mav.MAVLINK_MSG_ID_GLOBAL_POSITION_INT] = 0.2
+    watch(loop, 3, speed=15)
+    yaw = loop.gimbal.angles[0]
+    watch(loop, 0.25, yaw=55, speed=15)
+    assert loop.telemetry.pose_at(loop.now).yaw == pytest.approx(yaw, abs=0.6)
+    assert loop.telemetry.orientation_at(loop.now).yaw > yaw + 3

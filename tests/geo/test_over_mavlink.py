@@ -64,6 +64,16 @@ def test_a_fixed_camera_turns_with_the_airframe_and_a_camera_may_state_its_view(
     assert (pose.yaw, pose.pitch, pose.roll, pose.field_of_view, pose.height) == pytest.approx(expected, abs=1e-3)
 
 
+def test_a_cameras_field_of_view_includes_its_zoom_but_the_autopilots_does_not():
+    lens = mav.MAVLink_camera_fov_status_message(*[0] * 7, [1, 0, 0, 0], 90, 60)
+    telemetry = hear(LiveTelemetry(LiveSettings(max_zoom=5)), lens, zoom(25))
+    assert telemetry.pose_at(0.5).field_of_view == pytest.approx(53.130, abs=1e-3)
+    assert "--max-zoom" in hear(LiveTelemetry(LiveSettings()), lens, zoom(25)).what_is_missing(0.5)
+    telemetry = hear(LiveTelemetry(LiveSettings()), zoom(25))
+    telemetry.hear(mav.MAVLink(None).decode(bytearray(lens.pack(mav.MAVLink(None, 1, 101)))), 0.5)
+    assert telemetry.pose_at(0.5).field_of_view == 90
+
+
 @pytest.mark.parametrize(
     ("across", "messages", "cause"),
     [

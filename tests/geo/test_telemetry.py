@@ -150,7 +150,8 @@ def test_tables_are_read_however_they_were_saved(tmp_path, text, encoding):
         (f"{HEADER}\n0,47.5,8.5,30,90,-45,0", "field of view at 0 s is 0"),
         (f"{HEADER.replace('height', 'height (yd)')}\n0,47.5,8.5,30,90,-45,60", "unit of 'height"),
         (f"{HEADER.replace('camera_', '')}\n0,47.5,8.5,30,90,-45,60", "column named camera_yaw"),
-        (f"{HEADER}\n", "no times"),
+        (f"{HEADER}\n", "no rows"),
+        (f"{HEADER}\n,47.5,8.5,30,90,-45,60", "no times"),
     ],
 )
 def test_a_doubtful_table_is_refused(tmp_path, text, complaint):
