@@ -35,7 +35,9 @@ class LineOfSight:
             return True
         prompt, hindsight = self._filters
         # Between its reports the gimbal's motion is a guess, whose error grows as the square of their interval.
-        smoothing = max(_LEAST_SMOOTHING, 7 * self._attitudes.interval**2)
+        # Past the last report it is a worse one, and prompt video needs it for up to the interval less the delay.
+        interval = self._attitudes.interval
+        smoothing = max(_LEAST_SMOOTHING, 7 * interval**2, 1.5 * (interval - self._delay.seconds))
         # That guess would count against the short delays, so they are judged again once the reports are in.
         self._unjudged.append((time, ray, cost_of(*prompt.update(time, directions, smoothing))))
         while self._unjudged and self._unjudged[0][0] - self._delay.candidates[0] <= self._attitudes.end:

@@ -8,6 +8,7 @@ from pymavlink.dialects.v20 import common as mav
 from scipy.spatial.transform import Rotation
 
 from moetrack.benchmarks.gimbal import follow
+from moetrack.benchmarks.gimbal_bound import ideal_offsets
 from moetrack.benchmarks.gimbal_loop import GimbalLoop
 from moetrack.benchmarks.simulated_gimbal import SimulatedGimbal
 from moetrack.evaluation.datasets import open_datasets
@@ -53,6 +54,7 @@ def setpoints(loop, since=0):
         ("px4", 0.25, 0, {"can_lock_yaw": False}),
         ("ardupilot", 0, 0.25, {}),
         ("px4", 0.05, 0.2, {"least_interval": 0.2}),
+        ("px4", 0, 0.25, {"least_interval": 0.1}),
     ],
 )
 def test_it_centres_a_moving_target_without_oscillation(firmware, video_delay, gimbal_delay, gimbal):
@@ -68,6 +70,18 @@ def test_it_keeps_a_real_target_in_the_middle_fifth():
     (sequence,) = open_datasets([shared("data/train/uav123_truck4_1")]).sequences
     outcome = follow(sequence, None, (0.2, 0.05), view=0.75)
     assert outcome.centred.mean() >= 0.95 and outcome.travel < 1.1
+
+
+def test_it_leads_a_fast_target_from_the_start():
+    offsets = watch(connected(video_delay=0.2), 2, yaw=0, speed=25)
+    assert np.abs(offsets[20:, 0]).max() < 0.03 and np.abs(offsets[20:, 1]).max() < 0.1  # It turns as it goes.
+
+
+def test_the_ideal_predictor_foresees_a_circle_but_not_a_random_walk():
+    circle = np.column_stack([np.cos(np.arange(600) / 9), np.sin(np.arange(600) / 9)])
+    assert np.abs(ideal_offsets([circle], 30, 0.25)[0][30:]).max() < 0.02
+    walk = np.random.default_rng(0).normal(size=(3000, 2)).cumsum(axis=0)
+    assert ideal_offsets([walk], 30, 0.1)[0].std() == pytest.approx(math.sqrt(3), rel=0.05)
 
 
 @EACH_FIRMWARE
