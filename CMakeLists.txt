@@ -8,7 +8,8 @@ endif()
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/cpu.cpp csrc/cpu_gather.cpp csrc/staging.cpp)
+pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/bindings_stream.cpp
+  csrc/cpu.cpp csrc/cpu_gather.cpp csrc/optical_flow.cpp csrc/staging.cpp csrc/thumbnail.cpp)
 target_compile_features(_native PRIVATE cxx_std_17)
 # Without fused multiply-add, every processor and the GPU produce the same crop to the bit.
 target_compile_options(_native PRIVATE

@@ -1,57 +1,58 @@
 """What one camera's thumbnails say: whether it repeats, how it moved, and whether the shot changed."""
 
-import math
 from collections.abc import Iterable
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Box
-from moetrack.runtime.stream.camera_motion import Thumbnail, estimate_motion
+from moetrack.runtime.stream.camera_motion import estimate_motion
 from moetrack.runtime.stream.frame import CameraMotion
+from moetrack.runtime.stream.repetition import Repetition
 from moetrack.runtime.stream.shot_change import find_jump, has_same_tones, is_same_view, relocate
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+from moetrack.runtime.stream.telemetry_motion import refine
+from moetrack.runtime.stream.thumbnail import MIN_SIDE, Sampler, Thumbnail
 
-THUMBNAIL_PIXELS = 128 * 80
-MIN_THUMBNAIL_SIDE, MAX_THUMBNAIL_SIDE = 16, 256
+STANDBY_FRAMES = 10
+"""A camera that has neither repeated nor been asked for its motion in so many frames reads a quarter of the pixels."""
 
 
 class Camera:
     def __init__(self, device: Device, size: Size) -> None:
-        self._device = device
-        self._step = min(math.sqrt(size[0] * size[1] / THUMBNAIL_PIXELS), min(size) / MIN_THUMBNAIL_SIDE)
-        self._step = max(self._step, max(size) / MAX_THUMBNAIL_SIDE)
-        """Pixels of the picture for each of the thumbnail."""
-        self._columns, self._rows = (max(int(side / self._step + 1e-6), 1) for side in size)
-        self._samples = b""
+        self._sampler, self.repetition = Sampler(device, size), Repetition()
+        self._hash: int | None = None
         self._before: Thumbnail | None = None
         self._latest: Thumbnail | None = None
         self._is_related = True
         """Whether the latest picture resembled the one before."""
-        self.changed_at = -math.inf
-        """When its picture was last new, in seconds."""
-        self._has_changed = False
+        self._idle_frames, self._is_supersampled = 0, True
 
     def see(self, picture: PictureView, time: float) -> None:
-        samples, self._before = self._sample(picture), self._latest
-        if (raw := samples.tobytes()) != self._samples:
-            self._samples, self.changed_at, self._has_changed = raw, time, bool(self._samples)
-            self._latest = self._levels(picture, samples)
+        thumbnail, digest = self._sampler.take(picture, supersampled=self._is_supersampled)
+        is_new = digest != self._hash
+        self._idle_frames = self._idle_frames + 1 if is_new else 0
+        if self._is_supersampled != (self._idle_frames <= STANDBY_FRAMES):
+            self._is_supersampled = not self._is_supersampled
+            thumbnail, digest = self._sampler.take(picture, supersampled=self._is_supersampled)
+        self._hash, self._before = digest, self._latest
+        if is_new:
+            self._latest = thumbnail
+            self.repetition.add_picture(thumbnail, time)
+        else:
+            self.repetition.add_repeat(time)
 
-    def stalled_for(self, time: float) -> float:
-        """In seconds. A picture that has never changed is a still, and has not stalled."""
-        return time - self.changed_at if self._has_changed else 0.0
-
-    def motion(self, targets: Iterable[Box]) -> CameraMotion:
-        """Since the frame before."""
-        before, latest, step = self._before, self._latest, self._step
-        if before is None or latest is None or min(latest.shape) < MIN_THUMBNAIL_SIDE:
+    def motion(self, targets: Iterable[Box], expected: Similarity | None = None) -> CameraMotion:
+        """Since the frame before. `expected` is telemetry's, from which the flow starts again if it fails."""
+        before, latest, step = self._before, self._latest, self._sampler.step
+        self._idle_frames = 0
+        if before is None or latest is None or min(latest.shape) < MIN_SIDE:
             return CameraMotion()
         motion = estimate_motion(before, latest, [(x / step, y / step, w / step, h / step) for x, y, w, h in targets])
+        if expected and not motion:
+            motion = refine(before, latest, Similarity(expected.linear, expected.shift / step))
         was_related, self._is_related = self._is_related, True
         if motion or is_same_view(before, latest):
             return CameraMotion("continuous", self._in_pixels(motion))
@@ -67,18 +68,10 @@ class Camera:
 
     def motion_from(self, earlier: PictureView) -> Similarity | None:
         """From a picture that it may never have seen, to its latest."""
-        thumbnail = self._levels(earlier, self._sample(earlier))
-        if self._latest is None or min(thumbnail.shape) < MIN_THUMBNAIL_SIDE or np.array_equal(thumbnail, self._latest):
+        thumbnail, _ = self._sampler.take(earlier, supersampled=self._is_supersampled)
+        if self._latest is None or min(thumbnail.shape) < MIN_SIDE or np.array_equal(thumbnail, self._latest):
             return None
         return self._in_pixels(estimate_motion(thumbnail, self._latest) or find_jump(thumbnail, self._latest))
 
-    def _sample(self, picture: PictureView) -> NDArray[np.float32]:
-        region = (0, 0, self._columns * self._step, self._rows * self._step)
-        return self._device.sample(picture, region, self._columns, self._rows, supersampled=True)
-
-    def _levels(self, picture: PictureView, samples: NDArray[np.float32]) -> Thumbnail:
-        black, gain = picture.native.black, picture.native.gain
-        return np.asarray(cv2.addWeighted(samples, gain, samples, 0, -black * gain, dtype=cv2.CV_8U), np.uint8)
-
     def _in_pixels(self, motion: Similarity | None) -> Similarity | None:
-        return motion and Similarity(motion.linear, motion.shift * self._step)
+        return motion and Similarity(motion.linear, motion.shift * self._sampler.step)

@@ -1,66 +1,63 @@
 """Global motion compensation: how the scene moved between two thumbnails of one camera."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from moetrack.runtime import _native
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.similarity import Similarity
+from moetrack.runtime.stream.thumbnail import MIN_SIDE, Thumbnail
 
-Thumbnail = NDArray[np.uint8]
 
-GRID = 8, 6
-"""Points followed by optical flow, along the picture's longer and shorter side."""
-FLOW_WINDOW, FLOW_LEVELS = 9, 3
-MIN_TEXTURE = 1e-3
-"""OpenCV's least eigenvalue. It leaves out the points on empty sky."""
+class Grid(NamedTuple):
+    """The points that the flow follows."""
+
+    long_side: int
+    short_side: int
+    enough: int
+    """The inliers that fix the zoom and the roll too."""
+
+
+SPARSE, DENSE = Grid(8, 6, 16), Grid(16, 12, 40)
+"""The second is for a picture with little texture, or much that moves."""
+MIN_INLIERS = 14
+"""Of the dense grid. Unrelated pictures give fewer."""
+MIN_TEXTURE = 1.0
+"""The least mean squared gradient, in grey levels a pixel. It leaves out the points on empty sky."""
 INLIER_PIXELS = 0.7
-MIN_INLIERS = 8
-"""Unrelated pictures give up to 3 by chance."""
-INLIERS_FOR_ZOOM = 16
-"""With fewer, errors in zoom and roll would add up, so only the shift is taken."""
+CLEAR_TURN = 0.025
+"""In radians, or as a share of the scale. From few inliers, less zoom or roll may be an error, which would add up."""
+MIN_IGNORED = 0.02
+"""The share of the picture from which a target is left out. RANSAC is enough for one that covers a point or two."""
 
 
-def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Iterable[Box] = ()) -> Similarity | None:
+def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Sequence[Box] = ()) -> Similarity | None:
     """Sparse Lucas-Kanade flow and RANSAC, in thumbnail pixels. None if too few points agree."""
-    points = _grid(*before.shape)
-    for x, y, w, h in ignored:
-        if w * h * math.prod(GRID) > before.size:  # RANSAC is enough for one that covers a point or two.
-            points = points[(np.abs(points - (x + w / 2, y + h / 2)) > (w / 2, h / 2)).any(1)]
-    if len(points) < MIN_INLIERS:
+    if min(before.shape) < MIN_SIDE:
         return None
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before,
-        after,
-        points,
-        np.empty_like(points),
-        winSize=(FLOW_WINDOW, FLOW_WINDOW),
-        maxLevel=FLOW_LEVELS,
-        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
-        minEigThreshold=MIN_TEXTURE,
-    )
-    followed = found.ravel().view(bool)
-    if np.count_nonzero(followed) < MIN_INLIERS:
+    for grid in (SPARSE, DENSE):
+        points = _points(grid, *before.shape)
+        for x, y, w, h in ignored:
+            if w * h > MIN_IGNORED * before.size:
+                points = points[(abs(points.real - (x + w / 2)) > w / 2) | (abs(points.imag - (y + h / 2)) > h / 2)]
+        moved = _native.optical_flow(before, after, points, MIN_TEXTURE)
+        inliers, linear, shift, centre = _native.fit_similarity(points, moved, INLIER_PIXELS)
+        if inliers >= grid.enough:
+            break
+    if inliers < MIN_INLIERS or not 0.5 < abs(linear) < 2:
         return None
-    matrix, inliers = cv2.estimateAffinePartial2D(
-        points[followed], moved[followed], ransacReprojThreshold=INLIER_PIXELS, maxIters=100, refineIters=2
-    )
-    if (count := np.count_nonzero(inliers)) < MIN_INLIERS:
-        return None
-    if count < INLIERS_FOR_ZOOM:
-        return Similarity(1, complex(*(moved - points)[followed][inliers.ravel().view(bool)].mean(0).tolist()))
-    (cos, _, right), (sin, _, down) = matrix.tolist()
-    # OpenCV's origin is the centre of the first pixel, and ours is its corner.
-    linear, half = complex(cos, sin), 0.5 + 0.5j
-    return Similarity(linear, complex(right, down) + half - linear * half) if 0.5 < math.hypot(cos, sin) < 2 else None
+    if inliers >= grid.enough or abs(linear - 1) > CLEAR_TURN:
+        return Similarity(linear, shift)
+    return Similarity(1, (linear - 1) * centre + shift)
 
 
 @cache
-def _grid(height: int, width: int) -> NDArray[np.float32]:
-    columns, rows = GRID if width >= height else GRID[::-1]
-    cells = np.mgrid[:columns, :rows].reshape(2, -1).T
-    return np.ascontiguousarray((cells + 0.5) * (width / columns, height / rows), np.float32)
+def _points(grid: Grid, height: int, width: int) -> NDArray[np.complex64]:
+    """On the corners of pixels, where the flow's windows have their centres."""
+    columns, rows = grid[:2] if width >= height else grid[1::-1]
+    across, down = (np.arange(columns) + 0.5) * width / columns, (np.arange(rows) + 0.5) * height / rows
+    return np.asarray(np.add.outer(1j * down, across).round().ravel(), np.complex64)

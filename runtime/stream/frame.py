@@ -36,8 +36,8 @@ class Frame:
     """At a jump or a cut, the motion to try if the target is not where the first puts it."""
     thermal_motion: Similarity | None = None
     """The same for the thermal picture, on frames where only one of the two cameras has zoomed."""
-    repeating: Mapping[Modality, float] = field(default_factory=dict)
-    """The cameras whose picture is the last frame's, and the seconds for which they have stalled."""
+    repeating: Mapping[Modality, bool] = field(default_factory=dict)
+    """The cameras whose picture is the last frame's, and whether each has frozen."""
     fault: Callable[[Modality, Box, float], Absence | None] = lambda modality, box, margin: None
     """Why a picture cannot show that box, give or take so many pixels: "blank" or "out of view"."""
     device: Device | None = None

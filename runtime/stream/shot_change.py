@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from moetrack.runtime.stream.camera_motion import Thumbnail, estimate_motion
+from moetrack.runtime.stream.camera_motion import estimate_motion
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+from moetrack.runtime.stream.thumbnail import Thumbnail
 
 MIN_DETAIL = 1.0
 """In grey levels. With less, such as under an empty sky, nothing can be said."""

@@ -16,8 +16,10 @@ from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.stream.thermal import ThermalReader
 from moetrack.runtime.stream.validation import Validator
 
-BLANK_FACTOR, BLANK_SAMPLES, BLANK_LEVELS = 4.0, 32, 2
-"""A picture is blank about a box if so many samples each way, over so many target sizes, span so few grey levels."""
+BLANK_FACTOR, BLANK_LEVELS = 4.0, 2
+"""A picture is blank about a box if it spans so few grey levels over so many target sizes."""
+BLANK_SAMPLES = 3, 32
+"""Each way. The first few settle nearly every case."""
 
 Pictures = Mapping[Modality, PictureView]
 
@@ -45,8 +47,8 @@ class Stream:
         if "tir" in pictures and self._thermal_camera.undo_inversion():
             self._thermal.switch_polarity(pictures["tir"])
         cameras = {modality: self._cameras[modality] for modality in pictures}
-        repeating = {one: camera.stalled_for(now) for one, camera in cameras.items() if camera.changed_at < now}
-        fresh = {one: camera for one, camera in cameras.items() if camera.changed_at == now}
+        repeating = {one: camera.repetition.is_frozen for one, camera in cameras.items() if camera.repetition.repeats}
+        fresh = {one: camera for one, camera in cameras.items() if one not in repeating}
         (continuity, told, second_guess), thermal_motion = self._scene_motion.advance(fresh, targets)
         motion = told or IDENTITY
         pictures = dict(pictures)
@@ -96,6 +98,8 @@ class Stream:
         if modality == "tir" and alignment and not alignment.covers(centre_of(box), margin):
             return "out of view"
         left, top, side = window_around(box, BLANK_FACTOR)
-        samples = self._validator.device.sample(picture, (left, top, side, side), BLANK_SAMPLES, BLANK_SAMPLES)
-        spread = samples.item(samples.argmax()) - samples.item(samples.argmin())  # A third of np.ptp's time.
-        return "blank" if spread * abs(picture.native.gain) <= BLANK_LEVELS else None
+        for count in BLANK_SAMPLES:
+            samples = self._validator.device.sample(picture, (left, top, side, side), count, count).ravel().tolist()
+            if (max(samples) - min(samples)) * abs(picture.native.gain) > BLANK_LEVELS:
+                return None
+        return "blank"

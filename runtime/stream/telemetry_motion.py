@@ -14,9 +14,10 @@ import numpy as np
 from moetrack.runtime.geo.picture_motion import picture_motion
 from moetrack.runtime.geo.position import Orientation
 from moetrack.runtime.geometry import Size
-from moetrack.runtime.stream.camera_motion import Thumbnail, estimate_motion
+from moetrack.runtime.stream.camera_motion import estimate_motion
 from moetrack.runtime.stream.frame import CameraMotion
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
+from moetrack.runtime.stream.thumbnail import Thumbnail
 
 DELAYS = np.arange(16) / 30
 """Seconds by which the pictures may be behind the telemetry, as live video is."""

@@ -1,5 +1,8 @@
 """What the stream reads from the scene, against the transforms that made it."""
 
+import io
+
+import av
 import cv2
 import numpy as np
 import pytest
@@ -89,10 +92,51 @@ def test_the_thermal_motion_is_given_only_when_one_camera_zooms_alone():
     assert frames((GROUND, GROUND), (closer, shifted))[1].thermal_motion.zoom == pytest.approx(1, abs=0.004)
 
 
-def test_a_camera_has_stalled_only_if_its_picture_once_changed():
-    other = moved(GROUND, shift=(1, 0))[0]
-    last = frames((GROUND, GROUND), (other, GROUND), (other, GROUND), times=[10, 10.1, 10.5])[-1]
-    assert last.repeating == pytest.approx({"rgb": 0.4, "tir": 0})
+def frozen_on(shown, fps=30):
+    """The frames on which a camera that shows these numbered pictures counts as frozen."""
+    pairs = [(np.roll(GROUND, 2 * number, 1), None) for number in shown]
+    played = frames(*pairs, times=[index / fps for index in range(len(shown))])
+    return [index for index, frame in enumerate(played) if frame.repeating.get("rgb")]
+
+
+def test_a_camera_has_frozen_once_it_repeats_more_than_it_used_to():
+    assert frozen_on([*range(12), 11, 11, 11, 12]) == [13, 14]
+    assert frozen_on([number // 3 for number in range(30)] + [9] * 3) == [31, 32]
+    assert frozen_on([0, 1, 2] + [2] * 9) == [10, 11]  # With no habit yet, after a quarter of a second.
+
+
+@pytest.mark.parametrize(("rate", "fps"), [(0, 30), (5, 30), (8.6, 30), (8.6, 60), (25, 30), (29, 30), (1, 2)])
+def test_a_still_or_a_slower_camera_has_not_frozen(rate, fps):
+    assert not frozen_on([int(index * rate / fps) for index in range(70)], fps)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+def test_nor_has_compressed_video_of_a_still_scene(codec):
+    picture = cv2.resize(GROUND, (320, 180))
+    with av.open(file := io.BytesIO(), "w", "matroska") as video:
+        stream = video.add_stream(codec, 30, {"g": "20"}, width=320, height=180)
+        for one in [*(av.VideoFrame.from_ndarray(picture, "gray") for _ in range(60)), None]:
+            video.mux(stream.encode(one))
+    with av.open(io.BytesIO(file.getvalue())) as video:
+        played = frames(*((cv2.resize(one.to_ndarray(format="gray"), SIZE), None) for one in video.decode()))
+    repeats = [frame.repeating["rgb"] for frame in played if frame.repeating]
+    assert len(repeats) > 20 and not any(repeats)
+
+
+def test_a_camera_on_standby_still_knows_a_repeat_and_takes_over_the_motion():
+    pictures = [np.roll(GROUND, 6 * index, 1) for index in range(50)]
+    dark = np.random.default_rng(0).integers(0, 3, (17, *GROUND.shape), np.uint8)
+    visible, thermal = [*pictures[:30], *dark, *pictures[47:]], [*pictures[:15], pictures[14], *pictures[16:]]
+    played = frames(*zip(visible, thermal, strict=True))
+    assert [index for index, frame in enumerate(played) if frame.repeating] == [15]
+    assert [frame.camera_motion(630 + 330j) for frame in played[1:]] == pytest.approx([636 + 330j] * 49, abs=1.5)
+
+
+def test_roll_is_measured_from_one_patch_of_ground_in_an_empty_picture():
+    island = np.full_like(GROUND, 120)
+    island[200:500, 100:520] = GROUND[200:500, 100:520]
+    frame = frames((island, None), (moved(island, degrees=3)[0], None))[1]
+    assert np.degrees(frame.camera_motion.roll) == pytest.approx(-3, abs=0.3)
 
 
 def test_frames_without_a_time_follow_at_the_last_interval():

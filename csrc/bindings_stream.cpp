@@ -1,0 +1,62 @@
+// What runtime/stream does on every frame. These keep the GIL, since each takes microseconds.
+#include <pybind11/complex.h>
+#include <pybind11/numpy.h>
+
+#include "bindings.h"
+#include "optical_flow.h"
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+namespace moetrack {
+namespace {
+
+template <typename Item>
+using Array = py::array_t<Item, py::array::c_style>;
+
+std::pair<cpu::Thumbnail, cpu::Thumbnail> thumbnails(const Array<uint8_t>& before, const Array<uint8_t>& after,
+                                                     int min_side) {
+  const int height = before.shape(0), width = before.shape(1);
+  if (after.shape(0) != height || after.shape(1) != width || std::min(width, height) < min_side ||
+      before.size() > 256 * 256) {
+    throw py::value_error("the thumbnails differ in size, or are too small or too large");
+  }
+  return {{before.data(), width, height}, {after.data(), width, height}};
+}
+
+py::tuple to_levels(const Array<float>& samples, float black, float gain) {
+  Array<uint8_t> levels({samples.shape(0), samples.shape(1)});
+  const uint64_t hash = cpu::to_levels(samples.data(), levels.size(), black, gain, levels.mutable_data());
+  return py::make_tuple(levels, hash);
+}
+
+py::tuple compare(const Array<uint8_t>& before, const Array<uint8_t>& after) {
+  const auto [first, second] = thumbnails(before, after, 1);
+  const auto [old_mean, new_mean, deviation, correlation, mean_change, largest_change] = cpu::compare(first, second);
+  return py::make_tuple(old_mean, new_mean, deviation, correlation, mean_change, largest_change);
+}
+
+Array<cpu::Point> optical_flow(const Array<uint8_t>& before, const Array<uint8_t>& after,
+                               const Array<cpu::Point>& points, float min_texture) {
+  const auto [first, second] = thumbnails(before, after, 8);
+  Array<cpu::Point> moved(points.size());
+  cpu::optical_flow(first, second, points.data(), points.size(), min_texture, moved.mutable_data());
+  return moved;
+}
+
+py::tuple fit_similarity(const Array<cpu::Point>& points, const Array<cpu::Point>& moved, float tolerance) {
+  if (points.size() != moved.size()) throw py::value_error("there must be as many points after as before");
+  const cpu::SimilarityFit fit = cpu::fit_similarity(points.data(), moved.data(), points.size(), tolerance);
+  return py::make_tuple(fit.inliers, fit.linear, fit.shift, fit.centre);
+}
+
+}  // namespace
+
+void bind_stream(py::module_& module) {
+  module.def("to_levels", &to_levels, "samples"_a, "black"_a, "gain"_a);
+  module.def("compare", &compare, "before"_a, "after"_a);
+  module.def("optical_flow", &optical_flow, "before"_a, "after"_a, "points"_a, "min_texture"_a);
+  module.def("fit_similarity", &fit_similarity, "points"_a, "moved"_a, "tolerance"_a);
+}
+
+}  // namespace moetrack

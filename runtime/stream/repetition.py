@@ -1,0 +1,52 @@
+"""Tells a camera that has frozen from one that repeats its pictures by habit, or that watches a still scene."""
+
+from collections import deque
+from itertools import pairwise
+
+from moetrack.runtime.stream.thumbnail import Thumbnail, compare
+
+MAX_STALL = 0.25
+"""In seconds. It is longer than a 9 Hz thermal camera repeats a picture."""
+MIN_HISTORY, MAX_HISTORY = 8, 90
+"""The pictures from which a camera's habit of repeating is judged."""
+NOISE, MOVEMENT = 0.1, 4
+"""In grey levels: the mean and the largest change of a thumbnail, either of which shows a live picture. An encoder that
+is given a still scene tails off below both before it repeats."""
+
+
+class Repetition:
+    def __init__(self) -> None:
+        self.repeats = 0
+        """Of the latest picture."""
+        self._shown_at = self._stall = 0.0
+        self._history: deque[int] = deque(maxlen=MAX_HISTORY)
+        """The repeats of each earlier picture."""
+        self._recent: deque[Thumbnail] = deque(maxlen=3)
+        """The latest pictures that followed one another without a long stall."""
+
+    def add_picture(self, thumbnail: Thumbnail, time: float) -> None:
+        if self._has_stalled_long:
+            self._recent.clear()
+        else:
+            self._history.append(self.repeats)
+        self._recent.append(thumbnail)
+        self.repeats, self._shown_at, self._stall = 0, time, 0.0
+
+    def add_repeat(self, time: float) -> None:
+        self.repeats, self._stall = self.repeats + 1, time - self._shown_at
+
+    @property
+    def is_frozen(self) -> bool:
+        """One repeat more than usual is allowed, for a dropped frame or a change of frame rate."""
+        is_unusual = len(self._history) >= MIN_HISTORY and self.repeats > max(self._history) + 1
+        return (is_unusual or self._has_stalled_long) and self._was_live
+
+    @property
+    def _has_stalled_long(self) -> bool:
+        return self.repeats > 1 and self._stall >= MAX_STALL
+
+    @property
+    def _was_live(self) -> bool:
+        """It takes two changes, because a key frame alters a still scene as much as noise does."""
+        changes = [compare(*pair) for pair in pairwise(self._recent)]
+        return len(changes) == 2 and all(one.mean_change >= NOISE or one.largest_change >= MOVEMENT for one in changes)
