@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from moetrack.cli.box import parse_box, parse_point
+from moetrack.cli.detectors import DetectorOptions, StartOptions
 from moetrack.cli.geo import GeoOptions
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.overwrite import OverwriteOption
@@ -48,6 +49,8 @@ def track(
         list[str] | None,
         typer.Option(metavar="x,y", help="A point on a target, whose box the model finds. Repeat it for more."),
     ] = None,
+    detectors: DetectorOptions,
+    starting: StartOptions,
     out: Annotated[Path | None, typer.Option(help="Write the boxes. .csv, .xml and .mot.txt choose a format.")] = None,
     box_format: Annotated[
         BoxFormat | None, typer.Option("--format", help="Of the boxes.", show_default="by the name")
@@ -91,8 +94,10 @@ def track(
     from moetrack.runtime.session import Sink
 
     has_station = bool(preview or preview_at or mavlink)
-    if not (box or point or has_station):
-        raise InputError("there is no target; give --box x,y,w,h or --point x,y, or --preview to draw one")
+    start = starting.chosen_for(detectors)
+    if not (box or point or has_station or start in ("all", "best")):
+        raise InputError("there is no target; give --box x,y,w,h, --point x,y or --find TEXT, or --preview to draw one")
+    detectors.check(cameras.sources, expert)
     boxes: list[Box | tuple[float, float]] = [*map(parse_box, box or ()), *map(parse_point, point or ())]
 
     handle = SessionHandle()
@@ -116,7 +121,10 @@ def track(
 
         feed = stack.enter_context(cameras.open_feed())
         geo.check_feed(feed.is_live)
+        if feed.is_live and detectors.detections:
+            raise InputError("--detections are those of a recording; with cameras, use --find or --warm-spots")
         form = box_format or format_of(out)
+        form = "mot" if form == "boxes" and start == "all" else form  # Targets come and go, so rows need ids.
         if feed.is_live and form == "cvat":
             raise InputError("CVAT's XML is written at the end, so a power cut would lose it; record cameras as .csv")
         has_output = out or log or video or geo.geojson or geo.kml or as_json or (has_station and feed.is_live)
@@ -124,7 +132,7 @@ def track(
             raise InputError("--format is that of the boxes; give --out too, or `--out -` to print them")
         names = Destinations(out if has_output else STANDARD_OUTPUT, log, video, geo.geojson, geo.kml)
         recordings = [] if feed.is_live else [*map(Path, cameras.sources.values())]
-        names.check([*recordings, *extras.inputs, *filter(None, [alignment])], model)
+        names.check([*recordings, *extras.inputs, *filter(None, [alignment, detectors.detections])], model)
         if as_json and STANDARD_OUTPUT in names.paths:
             raise InputError("--json prints the summary on standard output; give the other output a file's name")
         if feed.is_live and names.files:  # A flight cannot be run again, and a service restarts by itself.
@@ -143,12 +151,21 @@ def track(
             field_of_view=field_of_view,
         )
         stack.enter_context(tracker)
-        recorder = Recorder(names, claim, box_format=form, may_add=bool(preview or preview_at))
+        recorded = starting.attach(detectors, tracker, threads, is_live=feed.is_live)
+        may_add, has_positions = bool(preview or preview_at), extras.locate is not None
+        recorder = Recorder(names, claim, box_format=form, may_add=may_add, has_positions=has_positions)
         stack.callback(recorder.close)
         show_progress = STANDARD_OUTPUT not in names.paths
         stack.callback(extras.stop)
         summary = run_session(
-            tracker, feed, boxes, [recorder, *sinks], handle, locate=extras.locate, show_progress=show_progress
+            tracker,
+            feed,
+            boxes,
+            [recorder, *sinks],
+            handle,
+            locate=extras.locate,
+            detections=recorded,
+            show_progress=show_progress,
         )
     if as_json:
         print_json(summary)

@@ -5,16 +5,20 @@ import logging
 import os
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import count
 from numbers import Integral
 from typing import TypeVar, get_args
 
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend
+from moetrack.runtime.detection.lifecycle import MAX_TARGETS
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import (
+    Size,
     angles_to,
     box_about,
     centre_of,
@@ -27,6 +31,7 @@ from moetrack.runtime.loading import Model, open_model
 from moetrack.runtime.pictures import Array, ColourOrder
 from moetrack.runtime.result import EXPERTS, MODALITIES_OF, Box, Expert, Policy, Result
 from moetrack.runtime.stream.clock import check_time
+from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.stream.stream import Pictures, Stream
 from moetrack.runtime.stream.validation import Validator
 from moetrack.runtime.tracking import click
@@ -36,7 +41,6 @@ from moetrack.runtime.tracking.settings import FIELD_REVISION, Settings
 from moetrack.runtime.tracking.step import Target, step, update_templates
 from moetrack.runtime.tracking.track import Track
 
-MAX_TARGETS = 256
 MAX_THREADS = 256
 
 logger = logging.getLogger("moetrack")
@@ -76,9 +80,9 @@ class BaseTracker:
         field_of_view: float | None = None,
         resting: bool = True,
     ) -> None:
-        _check_choice("expert", expert, (None, *EXPERTS))
-        _check_choice("policy", policy, get_args(Policy))
-        _check_choice("colour_order", colour_order, get_args(ColourOrder))
+        check_choice("expert", expert, (None, *EXPERTS))
+        check_choice("policy", policy, get_args(Policy))
+        check_choice("colour_order", colour_order, get_args(ColourOrder))
         if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= MAX_THREADS):
             raise InputError(
                 f"threads is {threads!r}; give a whole number from 1 to {MAX_THREADS}, or None for every core"
@@ -88,10 +92,10 @@ class BaseTracker:
         if field_of_view is not None and not 0 < field_of_view < 180:
             raise InputError(f"the field of view is {field_of_view}; give the degrees across, between 0 and 180")
         self.alignment = Alignment.load(alignment) if isinstance(alignment, str | os.PathLike) else alignment
-        self._pinned, self._policy, self._field_of_view, self._resting = expert, policy, field_of_view, resting
+        self._pinned, self._policy, self._field_of_view = expert, policy, field_of_view
         self._tracks: dict[int, Target] = {}
         self._stream: Stream | None = None
-        self._last_id = 0
+        self._ids = count(1)
         self._lock, self._process = threading.Lock(), os.getpid()
 
         opened = open_model(model, device, threads)
@@ -100,6 +104,7 @@ class BaseTracker:
         self._release = weakref.finalize(self, _close_in_turn, self._lock, opened.backend, self._process)
         self.config = opened.backend.config
         self._settings = Settings.for_model(self.config)
+        self._new_track = partial(Track, settings=self._settings, pinned=expert, resting=resting)
         self.description = opened.description
         """The back end, precision and device in use."""
         cameras = ("/black-hot" if black_hot else "") + (f"/{self.alignment.digest}" if self.alignment else "")
@@ -120,7 +125,7 @@ class BaseTracker:
             pictures = self._validator.view(rgb, tir)
             size = self._validator.size_of(pictures)
             point = checked_point(point, size)
-            frame = Stream(self._validator, size, plain=self._policy == "paper").advance(pictures, None, [])
+            frame = self._new_stream(size).advance(pictures, None, [])
             around = box_about(*point, min(size) / 8, min(size) / 8)
             seeing = {one: picture for one, picture in frame.pictures.items() if not frame.fault(one, around, 0)}
             if not seeing:
@@ -158,49 +163,63 @@ class BaseTracker:
             needs_thermal = "rgb" not in pictures or self._pinned in ("tir", "fused")
             if needs_thermal and self.alignment and not self.alignment.covers(centre_of(box)):
                 raise InputError("the box is outside the thermal picture; start inside it, or on the visible camera")
-            tracks = {} if alone else self._tracks
-            if len(tracks) == MAX_TARGETS:
+            if len(self._tracks) == MAX_TARGETS:
                 raise InputError(f"there are {MAX_TARGETS} targets already, which is the most; remove one first")
-            if tracks and self._stream:
-                stream = self._stream
+            if (stream := self._stream_for(pictures)) and not alone:
                 self._check_size(pictures, stream)
                 frame = stream.revisit(self._needed(pictures))
             else:
-                stream = Stream(self._validator, size, plain=self._policy == "paper")
+                stream = self._new_stream(size)
                 frame = stream.advance(self._needed(pictures), time, [box])
             track: Target
             if self._policy == "paper":
                 track = PaperTrack(box, frame, self.config, self._pinned)
             else:
-                known = [one.box for one in tracks.values() if isinstance(one, Track) and one.is_unbroken]
-                is_duplicate = overlaps_any(box, known, self._settings.same_object)
-                track = Track(
-                    box, frame, self._settings, self._pinned, resting=self._resting, is_duplicate=is_duplicate
-                )
+                self._make_way(box)
+                known = [one.box for one in self._tracks.values() if isinstance(one, Track) and one.is_unbroken]
+                is_duplicate = not alone and overlaps_any(box, known, self._settings.same_object)
+                track = self._new_track(box, frame, is_duplicate=is_duplicate)
             update_templates([track], self._backend)
-            self._last_id += 1
-            self._tracks, self._stream = tracks | {self._last_id: track}, stream
-            return self._last_id
+            if alone:
+                self._tracks.clear()
+            target, self._stream = next(self._ids), stream
+            self._tracks[target] = track
+            return target
 
     def _advance(self, rgb: Array | None, tir: Array | None, time: float | None) -> dict[int, Result]:
         with self._turn():
             check_time(time)
-            pictures, stream, tracks = self._validator.view(rgb, tir), self._stream, list(self._tracks.values())
-            if not (tracks and stream):
+            pictures, stream = self._validator.view(rgb, tir), self._stream
+            if not (self._tracks and stream):
                 return {}
-            if pictures or self._policy == "paper":
-                self._check_size(pictures, stream)
-            for track in tracks:  # Before anything has moved on, so that a refusal changes nothing.
-                if isinstance(track, PaperTrack):
-                    track.experts_for(pictures)
-            frame = stream.advance(self._needed(pictures), time, [track.box for track in tracks])
-            results = step(tracks, frame, self._backend, self._settings)
-            if self._field_of_view:
-                results = [
-                    replace(one, angles=one.box and angles_to(one.box, frame.size, self._field_of_view))
-                    for one in results
-                ]
-            return dict(zip(self._tracks, results, strict=True))
+            frame, results = self._step(stream, pictures, time, self._tracks)
+            return self._with_angles(results, frame.size)
+
+    def _step(
+        self, stream: Stream, pictures: Pictures, time: float | None, tracks: Mapping[int, Target]
+    ) -> tuple[Frame, dict[int, Result]]:
+        if pictures or self._policy == "paper":
+            self._check_size(pictures, stream)
+        for track in tracks.values():  # Before anything has moved on, so that a refusal changes nothing.
+            if isinstance(track, PaperTrack):
+                track.experts_for(pictures)
+        frame = stream.advance(self._needed(pictures), time, [track.box for track in tracks.values()])
+        return frame, dict(zip(tracks, step(list(tracks.values()), frame, self._backend, self._settings), strict=True))
+
+    def _with_angles(self, results: dict[int, Result], size: Size) -> dict[int, Result]:
+        if not (across := self._field_of_view):
+            return results
+        return {key: replace(one, angles=one.box and angles_to(one.box, size, across)) for key, one in results.items()}
+
+    def _stream_for(self, pictures: Pictures) -> Stream | None:
+        """The stream that these pictures go on with. With no target, they begin another."""
+        return self._stream if self._tracks else None
+
+    def _make_way(self, box: Box) -> None:
+        """Called with a new target's box, once that is known to be good."""
+
+    def _new_stream(self, size: Size) -> Stream:
+        return Stream(self._validator, size, plain=self._policy == "paper")
 
     def _needed(self, pictures: Pictures) -> Pictures:
         return {one: pictures[one] for one in MODALITIES_OF[self._pinned or "fused"] if one in pictures}
@@ -236,6 +255,6 @@ def _close_in_turn(lock: threading.Lock, backend: Backend, process: int) -> None
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(backend))
 
 
-def _check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
         raise InputError(f"{name} is {value!r}; choose from {', '.join(map(repr, choices))}")

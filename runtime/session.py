@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from time import monotonic, perf_counter
 
 from moetrack.runtime.admission import CameraAdmission
 from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
+from moetrack.runtime.detection.detections import Detections
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Point
 from moetrack.runtime.multi_tracker import MultiTracker
@@ -19,6 +21,8 @@ logger = logging.getLogger("moetrack")
 
 Sink = Callable[[View], None]
 Stage = Callable[[View], View]
+RecordedDetections = Callable[[int], Detections | None]
+"""By the frame's number in the recording."""
 
 _POLL_SECONDS = 0.1
 _LEAST_STEP_SECONDS = 0.001
@@ -28,7 +32,8 @@ class Session:
     """Whoever has the frames calls `process` with each, from one thread. Other threads use `handle`.
 
     `boxes`, or points, are the targets in the first frame that has a picture. The sinks get every frame that has one.
-    `locate` adds positions to each view before anyone sees it.
+    `locate` adds positions to each view before anyone sees it. A tracker that has a detector, or is passed a
+    recording's `detections`, starts and ends targets by itself.
     """
 
     def __init__(
@@ -39,33 +44,36 @@ class Session:
         boxes: Sequence[Box | Point] = (),
         handle: SessionHandle | None = None,
         locate: Stage | None = None,
+        detections: RecordedDetections | None = None,
     ) -> None:
         self.handle = handle or SessionHandle()
         self.is_stopped = False
         self._tracker, self._stream, self._sinks, self._first_boxes = tracker, stream, sinks, boxes
         self._admission = CameraAdmission(tracker.check, stream.is_live)
-        self._locate = locate
+        self._locate, self._detections = locate, detections
         self._targets: dict[int, Target] = {}
         self._selected: int | None = None
-        self._is_paused = False
+        self._is_paused = self._has_had_target = self._has_offered = False
         self._count = 0
         self._time: float | None = None
         self._refusal = ""
 
     def process(self, capture: Capture) -> None:
-        """A recording waits here, obeying commands, while it is paused or has no target."""
+        """A recording waits here, obeying commands, while it is paused or has neither target nor detector."""
         pair = self._admission.admit(capture.pair)
         has_picture = any(picture is not None for picture in pair)
         while self._obey_next(pair):
             pass
         self._advance_time(capture)
 
+        # These come first, or a detector would take their objects and their ids.
+        added = [self._add(pair, box, self._time, pair) for box in self._first_boxes] if has_picture else []
+        given = {target: self._targets[target] for target in added}
         started = perf_counter()
-        self._update(pair)
+        if self._tracker.starts or (self._targets and not given):
+            self._update(pair, capture.index)
         seconds = perf_counter() - started
-        if has_picture:
-            for box in self._first_boxes:
-                self._add(pair, box, self._time, pair)
+        self._targets |= given
 
         view = self._publish(capture, pair, seconds)
         while view.is_paused:
@@ -90,11 +98,10 @@ class Session:
             time = max(time, self._time + _LEAST_STEP_SECONDS)
         self._time = time
 
-    def _update(self, pair: Pair) -> None:
-        if not self._targets:
-            return
+    def _update(self, pair: Pair, index: int | None) -> None:
+        found = self._detections(index) if self._detections and index is not None else None
         try:
-            results = self._tracker.update(*pair, time=self._time)
+            results = self._tracker.update(*pair, time=self._time, detections=found)
         except InputError as error:
             if not self._stream.is_live and sum(one is not None for one in pair) == len(self._stream.modalities):
                 raise
@@ -104,7 +111,16 @@ class Session:
                 logger.warning("the tracker cannot use the pictures for now: %s", error)
             self._targets = dict.fromkeys(self._targets, Target("lost", None, reason=self._refusal))
         else:
-            self._targets = {target: Target.of(result) for target, result in results.items()}
+            labels, new = self._tracker.labels, [target for target in results if target not in self._targets]
+            self._keep({target: replace(Target.of(one), label=labels.get(target)) for target, one in results.items()})
+            # A gimbal follows the selected target, so it turns to no other unless the best was asked for.
+            if new and (self._tracker.starts == "best" or not self._has_had_target):
+                self._selected, self._has_had_target = new[0], True
+
+    def _keep(self, targets: dict[int, Target]) -> None:
+        self._targets = targets
+        if self._selected not in targets:
+            self._selected = None
 
     def _publish(self, capture: Capture, pair: Pair, seconds: float) -> View:
         step = Step(
@@ -117,8 +133,11 @@ class Session:
             latency=None if capture.time is None else monotonic() - capture.time,
             cameras=capture.cameras,
             ignored=self._admission.ignored,
+            candidates=self._tracker.candidates,
         )
-        is_paused = not self._stream.is_live and (self._is_paused or not self._targets)
+        if step.candidates and self._tracker.starts == "none" and not (self._has_had_target or self._has_offered):
+            self._is_paused = self._has_offered = True  # The operator is to choose among them.
+        is_paused = not self._stream.is_live and (self._is_paused or not (self._targets or self._tracker.starts))
         view = View(pair, step, self._stream, self._tracker.alignment, self._time, is_paused)
         self.handle.view = view = self._locate(view) if self._locate else view
         return view
@@ -162,7 +181,9 @@ class Session:
     def _add(self, pair: Pair, place: Box | Point, time: float | None, current: Pair) -> int:
         box = self._tracker.box_at(*pair, place) if len(place) == 2 else place
         target = self._tracker.add(*pair, box, time=time)
-        self._first_boxes = ()
+        self._first_boxes, self._has_had_target = (), True
+        if self._tracker.starts:  # The box may have taken the object of one of a detector's targets.
+            self._keep({one: self._targets[one] for one in self._tracker.targets if one != target})
         if not self._targets:
             self._selected = target
         # A box from an earlier frame says nothing of where the target is in this one.

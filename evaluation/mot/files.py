@@ -1,6 +1,6 @@
 """MOTChallenge's text files, which have a row for each box: frame, id, x, y, w, h, confidence, class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,40 +72,61 @@ def is_mot_file(path: Path) -> bool:
 
 def read_rows(path: Path) -> Rows:
     """An empty file is a tracker that found nobody."""
+    table = _read(path)
+    numbers, repeated = table[:, :2], np.ones(len(table), bool)
+    repeated[np.unique(numbers, axis=0, return_index=True)[1]] = False
+    faults = {
+        "needs whole numbers for both, with frames from 1 and ids from 0; a detector's file has no ids to score": (
+            _is_not_whole(numbers, (1, 0)).any(axis=1)
+        ),
+        "appears twice; give each id one box in a frame": repeated,
+    }
+    return _checked(path, table, faults)
+
+
+def read_detections(path: Path) -> Rows:
+    """As `read_rows`, but the ids mean nothing."""
+    table = _read(path, needs_ids=False)
+    table[:, 1] = -1
+    faults = {
+        "needs a whole number for its frame, counted from 1": _is_not_whole(table[:, 0], 1),
+        "has a negative width or height; write frame,-1,x,y,w,h,score": (table[:, 4:6] < 0).any(axis=1),
+    }
+    return _checked(path, table, faults)
+
+
+def _read(path: Path, *, needs_ids: bool = True) -> Floats:
     if path.stat().st_size < 100 and not read_text(path).strip():
-        return Rows.of(np.empty(0))
+        return np.empty((0, 8))
     header, table = read_table(path, keep=["id", *_CONFIDENCE_NAMES, *_CLASS_NAMES], numbered=True)
-    columns = _columns(path, header, table.shape[1])
+    columns = _columns(path, header, table.shape[1], needs_ids)
     table = np.column_stack([np.ones(len(table)) if column is None else table[:, column] for column in columns])
-    if header == COLUMNS:  # Our own table counts frames from 0, and has rows of zeros for lost targets.
+    if header[: len(COLUMNS)] == COLUMNS:  # Our own table counts frames from 0, and has zeros for lost targets.
         table = table[table[:, 4] > 0] + np.eye(8)[0]
-    _check(path, table)
-    return Rows.of(table)
+    return table
 
 
-def _columns(path: Path, header: list[str], count: int) -> list[int | None]:
+def _columns(path: Path, header: list[str], count: int, needs_ids: bool) -> list[int | None]:
     if len(header) != count:
         if count < 6:
             raise InputError(f"{path} has {count} numbers in a row; write MOTChallenge's frame,id,x,y,w,h")
         return [column if column < count else None for column in range(8)]
-    box = next((names for names in _BOX_NAMES if {"frame", "id", *names} <= set(header)), None)
-    if box is None:
+    box = next((names for names in _BOX_NAMES if {"frame", *names} <= set(header)), None)
+    if box is None or (needs_ids and "id" not in header):
         raise InputError(f"{path} has a header that is not understood; remove it, or name the columns frame,id,x,y,w,h")
-    optional = (next((name for name in names if name in header), None) for names in (_CONFIDENCE_NAMES, _CLASS_NAMES))
-    return [None if name is None else header.index(name) for name in ("frame", "id", *box, *optional)]
+    optional = (
+        next((name for name in names if name in header), names[0]) for names in (_CONFIDENCE_NAMES, _CLASS_NAMES)
+    )
+    return [header.index(name) if name in header else None for name in ("frame", "id", *box, *optional)]
 
 
-def _check(path: Path, table: Floats) -> None:
-    numbers = table[:, :2]
-    repeated = np.ones(len(table), bool)
-    repeated[np.unique(numbers, axis=0, return_index=True)[1]] = False
-    faults = {
-        "has a value that is not finite; remove the row": ~np.isfinite(table[:, :7]).all(axis=1),
-        "needs whole numbers for both, with frames from 1 and ids from 0; a detector's file has no ids to score": (
-            (numbers != numbers.round()) | (numbers < (1, 0)) | (numbers > _LARGEST_NUMBER)
-        ).any(axis=1),
-        "appears twice; give each id one box in a frame": repeated,
-    }
-    for fault, rows in faults.items():
-        for frame, identity in numbers[rows][:1]:
+def _is_not_whole(numbers: Floats, least: int | tuple[int, int]) -> Flags:
+    return np.asarray((numbers != numbers.round()) | (numbers < least) | (numbers > _LARGEST_NUMBER))
+
+
+def _checked(path: Path, table: Floats, faults: Mapping[str, Flags]) -> Rows:
+    not_finite = ~np.isfinite(table[:, :7]).all(axis=1)
+    for fault, rows in {"has a value that is not finite; remove the row": not_finite, **faults}.items():
+        for frame, identity in table[rows, :2][:1]:
             raise InputError(f"{path}: frame {frame:.10g}, id {identity:.10g} {fault}")
+    return Rows.of(table)

@@ -72,11 +72,12 @@ class Detections:
         return cls(rows[:, :4], rows[:, 4]) if rows.shape[1:] == (5,) else cls(rows)
 
     @classmethod
-    def of_results(cls, results: Mapping[int, Result]) -> "Detections":
-        """The targets that have a box, with their ids."""
+    def of_results(cls, results: Mapping[int, Result], labels: Mapping[int, str] | None = None) -> "Detections":
+        """The targets that have a box, with their ids. `labels` is a tracker's."""
         seen = {target: result for target, result in results.items() if result.box}
         boxes = [one.box for one in seen.values() if one.box]
-        return cls(boxes, [one.confidence for one in seen.values()], ids=list(seen))
+        names = tuple(map((labels or {}).get, seen))
+        return cls(boxes, [one.confidence for one in seen.values()], names, list(seen))
 
     def to_supervision(self) -> Any:
         """As `supervision.Detections`, with the ids as `tracker_id` and the labels as `class_name`."""

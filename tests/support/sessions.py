@@ -13,9 +13,11 @@ class ScriptedTracker:
     """Each entry of the script is one frame's: a result for every target, a dict of them by id, or an exception."""
 
     description, config = "scripted", ModelConfig()
+    starts, candidates = None, ()
 
     def __init__(self, script, alignment=None):
         self.alignment, self.targets, self.calls = alignment, [], []
+        self.labels = {}
         self._script, self._ids = iter(script), count(1)
 
     def check(self, rgb, tir):
@@ -28,7 +30,7 @@ class ScriptedTracker:
     def remove(self, target):
         self.targets.remove(target)
 
-    def update(self, rgb, tir, time=None):
+    def update(self, rgb, tir, time=None, detections=None):
         self.calls[-8:] = [*self.calls[-7:], (rgb is not None, tir is not None, time)]
         outcome = next(self._script)
         if isinstance(outcome, BaseException):
