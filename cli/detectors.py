@@ -1,24 +1,22 @@
 """The options that choose a detector, and those that say what `track` does with it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from moetrack.cli.find import FindOptions
 from moetrack.runtime.detection.start import Start
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Expert, Modality
 
 if TYPE_CHECKING:
     from moetrack.runtime.detection.detector import Detector
-    from moetrack.runtime.multi_tracker import MultiTracker
-    from moetrack.runtime.session import RecordedDetections
-
-_FIND_INTERVAL = 2.0
-"""In seconds, which is about what one look takes."""
+    from moetrack.runtime.detection.setup import DetectorSetup
 
 
 def _option(text: str, *names: str, **settings: Any) -> Any:
@@ -26,8 +24,7 @@ def _option(text: str, *names: str, **settings: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectorOptions:
-    find: Annotated[str | None, _option("Look for what these words describe.", metavar="TEXT")] = None
+class DetectorOptions(FindOptions):
     warm_spots: Annotated[bool, _option("Look for small, warm things in the thermal picture.", "--warm-spots")] = False
     detections: Annotated[Path | None, _option("Use those in this file, which is MOTChallenge's det.txt.")] = None
 
@@ -43,20 +40,22 @@ class DetectorOptions:
         if self.warm_spots and ("tir" not in cameras or expert == "rgb"):
             raise InputError("--warm-spots needs the thermal camera; give --tir, and leave out --expert rgb")
 
-    def open(self, threads: int | None) -> "Detector | None":
-        if self.find is not None:
-            from moetrack.cli.find import open_finder
-
-            return open_finder(self.find, threads)
+    def open(self, device: str, threads: int | None, *, has_page: bool = False) -> "Detector | None":
+        """On a page, words may be typed later, so the options for them are not refused."""
+        if (self.find is not None or not has_page) and (finder := self.open_finder(device, threads)):
+            return finder
         if self.warm_spots:
-            from moetrack.runtime.detection.warm_spots import WarmSpots
-
-            return WarmSpots()
+            return _warm_spots()
         if self.detections:
             from moetrack.evaluation.mot.detection_file import DetectionFile
 
             return DetectionFile(self.detections)
         return None
+
+    def opener(self, device: str, threads: int | None) -> "Callable[[str | None], Detector]":
+        """For a page. It opens a detector for some words, or for None that of warm spots."""
+        network = cache(lambda: self.open_network(device, threads))
+        return lambda words: _warm_spots() if words is None else self.finder(words, network())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,20 +81,19 @@ class StartOptions:
             raise InputError("a file's detections are used on every frame that has them; leave out --detect-every")
         return self.start_on or ("all" if detectors.find is None else "best")
 
-    def attach(
-        self, detectors: DetectorOptions, tracker: "MultiTracker", threads: int | None, *, is_live: bool
-    ) -> "RecordedDetections | None":
-        """A file needs no pictures, so its detections go to the session instead."""
+    def setup(self, detectors: DetectorOptions, detector: "Detector | None") -> "DetectorSetup | None":
         if not (start := self.chosen_for(detectors)):
             return None
         from moetrack.evaluation.mot.detection_file import DetectionFile
+        from moetrack.runtime.detection.setup import DetectorSetup
 
-        detector = detectors.open(threads)
-        tracker.use_detector(
-            None if isinstance(detector, DetectionFile) else detector,
-            start=start,
-            interval=_FIND_INTERVAL if self.detect_every is None and detectors.find else self.detect_every,
-            delay=None if is_live else 0,
-            start_score=-math.inf if self.start_score is None else self.start_score,
-        )
-        return detector.at if isinstance(detector, DetectionFile) else None
+        score = -math.inf if self.start_score is None else self.start_score
+        if isinstance(detector, DetectionFile):
+            return DetectorSetup(start=start, start_score=score, recorded=detector.at)
+        return DetectorSetup(detector, start, self.detect_every, score)
+
+
+def _warm_spots() -> "Detector":
+    from moetrack.runtime.detection.warm_spots import WarmSpots
+
+    return WarmSpots()

@@ -93,7 +93,8 @@ def track(
     from moetrack.runtime.outputs.recorder import Recorder
     from moetrack.runtime.session import Sink
 
-    has_station = bool(preview or preview_at or mavlink)
+    has_page = bool(preview or preview_at)
+    has_station = has_page or bool(mavlink)
     start = starting.chosen_for(detectors)
     if not (box or point or has_station or start in ("all", "best")):
         raise InputError("there is no target; give --box x,y,w,h, --point x,y or --find TEXT, or --preview to draw one")
@@ -113,7 +114,7 @@ def track(
             link = open_mavlink(handle, clips, mavlink, *identity, extras.clients, locates=bool(extras.locate))
             stack.callback(link.close)
             sinks += [clips, lambda view: link.check()]
-        if preview or preview_at:
+        if has_page:
             from moetrack.runtime.station.preview import serve_preview
 
             url = stack.enter_context(serve_preview(handle, preview_at or _PREVIEW_ADDRESS, preview_token))
@@ -151,9 +152,9 @@ def track(
             field_of_view=field_of_view,
         )
         stack.enter_context(tracker)
-        recorded = starting.attach(detectors, tracker, threads, is_live=feed.is_live)
-        may_add, has_positions = bool(preview or preview_at), extras.locate is not None
-        recorder = Recorder(names, claim, box_format=form, may_add=may_add, has_positions=has_positions)
+        detector = detectors.open(device, threads, has_page=has_page)
+        has_positions = extras.locate is not None
+        recorder = Recorder(names, claim, box_format=form, may_add=has_page, has_positions=has_positions)
         stack.callback(recorder.close)
         show_progress = STANDARD_OUTPUT not in names.paths
         stack.callback(extras.stop)
@@ -164,10 +165,13 @@ def track(
             [recorder, *sinks],
             handle,
             locate=extras.locate,
-            detections=recorded,
+            detecting=starting.setup(detectors, detector),
             show_progress=show_progress,
         )
     if as_json:
         print_json(summary)
     else:
         print(summary, file=sys.stderr)
+    no_match = getattr(detector, "no_match", None)
+    if no_match and start != "none" and not (summary.targets or feed.is_live):
+        raise InputError(f"{no_match}; try plainer words, a lower --find-threshold or more --find-tiles")

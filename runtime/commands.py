@@ -4,6 +4,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import Empty, Queue
 
+from moetrack.runtime.detection.detector import Detector
 from moetrack.runtime.geometry import Point
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box
@@ -17,6 +18,7 @@ class Add:
     replaces_selected: bool = False
     point: Point | None = None
     """The model finds the box around it. If it cannot be given points, `box` stands in, where there is one."""
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,15 @@ class Pause:
     paused: bool
 
 
-Command = Add | Remove | RemoveAll | Select | Pause
+@dataclass(frozen=True)
+class Detect:
+    """Offer what this detector sees as candidates. A recording is looked at where it is, and pauses there."""
+
+    detector: Detector | None
+    """None goes back to the run's own, if it has one."""
+
+
+Command = Add | Detect | Remove | RemoveAll | Select | Pause
 
 
 class SessionHandle:

@@ -108,7 +108,8 @@ class MultiTracker(BaseTracker):
         Args:
             detector: a function of a `Snapshot`. None sets only the rules.
             start: which detections start targets. "best" keeps one, and runs the detector only while that is lost.
-            interval: the least number of seconds between two frames that the detector sees. None is 0.3.
+            interval: the least number of seconds between two frames that the detector sees. None is the
+                detector's attribute of that name, or 0.3.
             delay: how many seconds after its frame an answer is used; the tracker then waits for it, so that results
                 do not depend on the machine. None never waits, which suits cameras.
             start_score: a detection under it can confirm a target, but not start one.
@@ -119,7 +120,7 @@ class MultiTracker(BaseTracker):
         check_choice("start", start, get_args(Start))
         if not (detector is None or callable(detector)):
             raise InputError(f"the detector is a {type(detector).__name__}; give a function that takes a Snapshot")
-        interval = DEFAULT_INTERVAL if interval is None else interval
+        interval = getattr(detector, "interval", DEFAULT_INTERVAL) if interval is None else interval
         for name, seconds in {"interval": interval, "delay": delay or 0, "patience": patience}.items():
             if not (isinstance(seconds, Real) and seconds >= 0):
                 raise InputError(f"{name} is {seconds!r}; give seconds, from 0 up")
@@ -129,7 +130,7 @@ class MultiTracker(BaseTracker):
         if not (isinstance(needed, Integral) and needed >= 1):
             raise InputError(f"sightings is {needed!r}; give a whole number from 1 up")
         with self._turn():
-            self._detecting().rules = Rules(start, start_score, int(needed), patience)
+            self._detecting().use(Rules(start, start_score, int(needed), patience))
             if self._schedule:
                 self._schedule.close()
             self._schedule = None if detector is None else Schedule(detector, interval, delay, self._validator)

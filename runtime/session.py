@@ -6,8 +6,9 @@ from dataclasses import replace
 from time import monotonic, perf_counter
 
 from moetrack.runtime.admission import CameraAdmission
-from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
-from moetrack.runtime.detection.detections import Detections
+from moetrack.runtime.commands import Add, Command, Detect, Pause, Remove, RemoveAll, Select, SessionHandle
+from moetrack.runtime.detection.detections import Detection, Detections
+from moetrack.runtime.detection.setup import DetectorSetup
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Point
 from moetrack.runtime.multi_tracker import MultiTracker
@@ -21,8 +22,6 @@ logger = logging.getLogger("moetrack")
 
 Sink = Callable[[View], None]
 Stage = Callable[[View], View]
-RecordedDetections = Callable[[int], Detections | None]
-"""By the frame's number in the recording."""
 
 _POLL_SECONDS = 0.1
 _LEAST_STEP_SECONDS = 0.001
@@ -32,8 +31,7 @@ class Session:
     """Whoever has the frames calls `process` with each, from one thread. Other threads use `handle`.
 
     `boxes`, or points, are the targets in the first frame that has a picture. The sinks get every frame that has one.
-    `locate` adds positions to each view before anyone sees it. A tracker that has a detector, or is passed a
-    recording's `detections`, starts and ends targets by itself.
+    `locate` adds positions to each view before anyone sees it. With `detecting`, targets come and go by themselves.
     """
 
     def __init__(
@@ -44,23 +42,31 @@ class Session:
         boxes: Sequence[Box | Point] = (),
         handle: SessionHandle | None = None,
         locate: Stage | None = None,
-        detections: RecordedDetections | None = None,
+        detecting: DetectorSetup | None = None,
     ) -> None:
         self.handle = handle or SessionHandle()
         self.is_stopped = False
         self._tracker, self._stream, self._sinks, self._first_boxes = tracker, stream, sinks, boxes
         self._admission = CameraAdmission(tracker.check, stream.is_live)
-        self._locate, self._detections = locate, detections
+        self._locate = locate
         self._targets: dict[int, Target] = {}
         self._selected: int | None = None
         self._is_paused = self._has_had_target = self._has_offered = False
-        self._count = 0
+        self._count = self._index = 0
         self._time: float | None = None
         self._refusal = ""
+        self._labels: dict[int, str] = {}
+        """Of the targets that an operator added."""
+        self._own_detecting = self._detecting = detecting
+        self._offered: list[Detection] | None = None
+        """What a detector saw when it was asked about the present frame."""
+        if detecting:
+            self._use(detecting)
 
     def process(self, capture: Capture) -> None:
         """A recording waits here, obeying commands, while it is paused or has neither target nor detector."""
         pair = self._admission.admit(capture.pair)
+        self._index, self._offered = self._count if capture.index is None else capture.index, None
         has_picture = any(picture is not None for picture in pair)
         while self._obey_next(pair):
             pass
@@ -71,7 +77,7 @@ class Session:
         given = {target: self._targets[target] for target in added}
         started = perf_counter()
         if self._tracker.starts or (self._targets and not given):
-            self._update(pair, capture.index)
+            self._update(pair)
         seconds = perf_counter() - started
         self._targets |= given
 
@@ -90,6 +96,13 @@ class Session:
         """Ends any wait in `process`. It is safe in a signal handler."""
         self.is_stopped = True
 
+    def _use(self, setup: DetectorSetup) -> None:
+        """Cameras cannot wait for a detector. A recording does, so that any machine gives the same results."""
+        delay = None if self._stream.is_live else 0
+        self._tracker.use_detector(
+            setup.detector, start=setup.start, interval=setup.interval, delay=delay, start_score=setup.start_score
+        )
+
     def _advance_time(self, capture: Capture) -> None:
         time = capture.time if self._stream.is_live else capture.video_time
         if time is None and self._stream.is_live:  # No camera delivers, and the tracker must know for how long.
@@ -98,8 +111,8 @@ class Session:
             time = max(time, self._time + _LEAST_STEP_SECONDS)
         self._time = time
 
-    def _update(self, pair: Pair, index: int | None) -> None:
-        found = self._detections(index) if self._detections and index is not None else None
+    def _update(self, pair: Pair) -> None:
+        found = self._detecting.recorded(self._index) if self._detecting and self._detecting.recorded else None
         try:
             results = self._tracker.update(*pair, time=self._time, detections=found)
         except InputError as error:
@@ -111,7 +124,8 @@ class Session:
                 logger.warning("the tracker cannot use the pictures for now: %s", error)
             self._targets = dict.fromkeys(self._targets, Target("lost", None, reason=self._refusal))
         else:
-            labels, new = self._tracker.labels, [target for target in results if target not in self._targets]
+            labels = self._tracker.labels | self._labels
+            new = [target for target in results if target not in self._targets]
             self._keep({target: replace(Target.of(one), label=labels.get(target)) for target, one in results.items()})
             # A gimbal follows the selected target, so it turns to no other unless the best was asked for.
             if new and (self._tracker.starts == "best" or not self._has_had_target):
@@ -124,7 +138,7 @@ class Session:
 
     def _publish(self, capture: Capture, pair: Pair, seconds: float) -> View:
         step = Step(
-            index=self._count if capture.index is None else capture.index,
+            index=self._index,
             targets=dict(self._targets),
             selected=self._selected,
             seconds=seconds,
@@ -133,11 +147,11 @@ class Session:
             latency=None if capture.time is None else monotonic() - capture.time,
             cameras=capture.cameras,
             ignored=self._admission.ignored,
-            candidates=self._tracker.candidates,
+            candidates=self._tracker.candidates if self._offered is None else self._offered,
         )
         if step.candidates and self._tracker.starts == "none" and not (self._has_had_target or self._has_offered):
             self._is_paused = self._has_offered = True  # The operator is to choose among them.
-        is_paused = not self._stream.is_live and (self._is_paused or not (self._targets or self._tracker.starts))
+        is_paused = not self._stream.is_live and (self._is_paused or not (self._targets or self._detecting))
         view = View(pair, step, self._stream, self._tracker.alignment, self._time, is_paused)
         self.handle.view = view = self._locate(view) if self._locate else view
         return view
@@ -157,14 +171,24 @@ class Session:
 
     def _obey(self, command: Command, current: Pair) -> None:
         match command:
-            case Add(view, box, replaces_selected, point):
+            case Add(view, box, replaces_selected, point, label):
                 place = point if point and (not box or self._tracker.config.point_prompts) else box
                 assert place
                 replaced = self._selected
                 target = self._add(view.pair, place, view.time, current)
+                if label:
+                    self._labels[target], self._targets[target] = label, replace(self._targets[target], label=label)
                 if replaces_selected:  # Only now, so that a refused box costs no target.
                     self._remove(replaced)
                     self._selected = target
+            case Detect(detector):
+                self._detecting = DetectorSetup(detector) if detector else self._own_detecting
+                self._use(self._detecting or DetectorSetup())
+                self._offered = None
+                if detector and not self._stream.is_live:
+                    found = detector(self._tracker.snapshot(*current, self._index))
+                    self._offered = [] if found is None else list(Detections.of(found).best_first())
+                    self._is_paused = self._has_offered = True
             case Remove(target):
                 self._remove(self._selected if target is None else target)
             case RemoveAll():
@@ -184,6 +208,8 @@ class Session:
         self._first_boxes, self._has_had_target = (), True
         if self._tracker.starts:  # The box may have taken the object of one of a detector's targets.
             self._keep({one: self._targets[one] for one in self._tracker.targets if one != target})
+        if self._offered:
+            self._offered = [one for one in self._offered if one.box != box]
         if not self._targets:
             self._selected = target
         # A box from an earlier frame says nothing of where the target is in this one.
@@ -197,5 +223,6 @@ class Session:
         elif target in self._targets:
             self._tracker.remove(target)
             del self._targets[target]
+            self._labels.pop(target, None)
             if target == self._selected:
                 self._selected = None

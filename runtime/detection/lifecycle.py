@@ -77,6 +77,14 @@ class Lifecycle:
         self._has_warned = False
         self.restart()
 
+    def use(self, rules: Rules) -> None:
+        """For a new detector."""
+        self.rules = rules
+        if rules.start != "all":
+            for target in self.dismissed:
+                self._end(target)
+        self.restart()
+
     def restart(self) -> None:
         """For a new stream or scene."""
         self._sightings: list[Sighting] = []
