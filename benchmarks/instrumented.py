@@ -108,11 +108,7 @@ class _CudaClock:
             self._launcher.cache_clear()
 
     def _capture(self, steps: Sequence[Step]) -> Step:
-        def enqueue() -> None:
-            for step in steps:
-                step()
-
-        return self._device.capture(enqueue)
+        return self._device.capture(partial(self._device.enqueue_steps, steps))
 
     def _seconds(self, work: Callable[[], None]) -> float:
         started = perf_counter()

@@ -5,6 +5,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,18 @@ FIRST_SAMPLES = 256 * 256
 """A larger grid enlarges the memory for samples."""
 
 
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """A step that may run beside others of its kind, since no step reads its output or shares its scratch memory."""
+
+    enqueue_on: Callable[[int], None]
+    stream: int
+    """On which it runs when it is called alone."""
+
+    def __call__(self) -> None:
+        self.enqueue_on(self.stream)
+
+
 class CudaDevice:
     max_rows = ANY_BATCH[-1]
     pads = True
@@ -32,7 +45,7 @@ class CudaDevice:
         self._spare_tables: defaultdict[int, list[NDArray[np.uint8]]] = defaultdict(list)
         self._uses_graphs = True
         with gpu.current(), ExitStack() as on_failure:
-            self._resources = GpuResources()
+            self._resources = GpuResources(branches=len(EXPERTS) - 1)
             on_failure.callback(self.close)
             self.stream = self._resources.stream
             # Kernels write their few results straight to host memory, which saves a copy.
@@ -112,6 +125,13 @@ class CudaDevice:
             self._launch_for(len(crops), size, route)()
         return _native.read_responses(self._responses, len(route.maps))
 
+    def enqueue_steps(self, steps: Sequence[Step]) -> None:
+        """A head is a chain of kernels too small to fill a GPU, so three side by side need be no slower than one."""
+        for step in steps:
+            if not isinstance(step, Branch):
+                step()
+        self._resources.side_by_side([step.enqueue_on for step in steps if isinstance(step, Branch)])
+
     def capture(self, enqueue: Step) -> Step:
         """Runs `enqueue`, and returns what repeats its work: a graph's launch, unless graphs have been forgone."""
         with undisturbed():
@@ -171,8 +191,7 @@ class CudaDevice:
 
     def _enqueue(self, crop_count: int, size: int, route: Route) -> None:
         _native.launch_crop(self._packet, crop_count, size, self.stream)
-        for step in route.steps:
-            step()
+        self.enqueue_steps(route.steps)
         _native.launch_decode(route.maps, route.cells, self._responses_on_device, self.stream)
 
     @contextmanager

@@ -3,10 +3,11 @@
 import gc
 import importlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -100,13 +101,31 @@ def find_gpu(index: int) -> Gpu:
 
 
 class GpuResources:
-    """One stream and the memory used on it. PyCUDA needs the context current for every call, `close` included."""
+    """A stream, its branches and the memory used on them. PyCUDA needs the context current, even to `close`."""
 
-    def __init__(self) -> None:
+    def __init__(self, branches: int = 0) -> None:
         self._driver = _driver()
         self._stream = self._driver.Stream(STREAM_NON_BLOCKING)
         self.stream: int = self._stream.handle
         self._allocations: dict[int, Any] = {}
+        self._branches = [self._driver.Stream(STREAM_NON_BLOCKING) for _ in range(branches)]
+        self._event = self._driver.Event(self._driver.event_flags.DISABLE_TIMING)
+
+    def side_by_side(self, jobs: Sequence[Callable[[int], None]]) -> None:
+        """Gives each job a stream. They follow the work before them, and the work after them waits for them all."""
+        streams = [self.stream, *(branch.handle for branch in self._branches)][: len(jobs)]
+        # By index, because a traceback would keep a stream in a local variable alive after `close`.
+        for index in range(len(streams) - 1):
+            self._event.record(self._stream)
+            self._branches[index].wait_for_event(self._event)
+        try:
+            for job, stream in zip(jobs, cycle(streams)):
+                job(stream)
+        finally:
+            # A wait is for the event's latest record at the time of the call, so one event serves them all.
+            for index in range(len(streams) - 1):
+                self._event.record(self._branches[index])
+                self._stream.wait_for_event(self._event)
 
     def device_memory(self, size: int) -> int:
         allocation = self._driver.mem_alloc(size)
@@ -143,4 +162,5 @@ class GpuResources:
     def close(self) -> None:
         for address in list(self._allocations):
             self.free(address)
-        self._stream = None  # PyCUDA has no other way to destroy one
+        self._branches.clear()
+        self._stream = self._event = None  # PyCUDA has no other way to destroy them

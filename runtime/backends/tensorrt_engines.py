@@ -5,12 +5,13 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from moetrack.runtime.backends.cuda import CudaDevice
+from moetrack.runtime.backends.cuda import Branch, CudaDevice
 from moetrack.runtime.backends.gpu import Gpu, undisturbed
 from moetrack.runtime.backends.interface import Buffer, Part, Step, output_name
 from moetrack.runtime.backends.tensorrt_cache import KernelCache
 from moetrack.runtime.backends.tensorrt_library import Library
 from moetrack.runtime.errors import DeviceError
+from moetrack.runtime.result import EXPERTS
 from moetrack.runtime.store.folder import ModelFolder
 
 
@@ -71,7 +72,8 @@ class TensorRtNetwork:
             self._check(self._contexts[index].set_input_shape(name, buffer.shape), f"set the shape of {name}")
         for name, buffer in {**inputs, output_name(part): output}.items():
             self._check(self._contexts[index].set_tensor_address(name, buffer.address), f"set the address of {name}")
-        return partial(self._execute, part, index)
+        enqueue_on = partial(self._execute, part, index)
+        return Branch(enqueue_on, self._device.stream) if part in EXPERTS else partial(enqueue_on, self._device.stream)
 
     def layers(self, part: Part) -> str:
         """As the engine inspector lists them."""
@@ -103,12 +105,12 @@ class TensorRtNetwork:
         for part in self._engines:
             self._check(self._configs[part].set_runtime_cache(self._kernels), "attach the cache of kernels")
 
-    def _execute(self, part: Part, index: int) -> None:
-        self._check(self._contexts[index].execute_async_v3(self._device.stream), f"run the {part} engine")
+    def _execute(self, part: Part, index: int, stream: int) -> None:
+        self._check(self._contexts[index].execute_async_v3(stream), f"run the {part} engine")
         if index in self._uncompiled:
             self._uncompiled.remove(index)
             self._kernel_cache.save(self._kernels)  # now, since a drone's process seldom ends in good order
-            if not self._contexts[index].is_stream_capturable(self._device.stream):
+            if not self._contexts[index].is_stream_capturable(stream):
                 self._device.forgo_graphs(f"{self._library.product} cannot capture the {part} engine")
 
     def _check(self, succeeded: bool, action: str) -> None:

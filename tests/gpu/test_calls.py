@@ -85,6 +85,15 @@ def test_a_round_of_any_requests_is_one_launch_and_gives_the_cpus_responses(engi
                 np.testing.assert_allclose([actual[expert].peak, *actual[expert].maxima], [peak, *maxima], atol=1e-4)
 
 
+def test_the_heads_are_branches_of_the_graph(engines, monkeypatch):
+    """The stand-in runs a branch as early as it may, so the probe would fail if one forked before the backbone."""
+    monkeypatch.setattr("gpu.stand_in.engines.capturable", False)
+    with closing(open_model(engines, "cuda", None).backend) as backend, backend.device.active():
+        all_three, alone = varied_requests(backend, MODES[:2])
+        assert count("on a branch", lambda: backend.search([all_three])) == 2
+        assert count("on a branch", lambda: backend.search([alone])) == 0
+
+
 def test_running_out_of_memory_at_any_allocation_leaves_nothing_behind(engines, monkeypatch):
     for allowed in range(100):
         monkeypatch.setattr(driver, "allocations_left", allowed)

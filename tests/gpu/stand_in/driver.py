@@ -17,6 +17,7 @@ GLOBAL_CAPTURE_MODE, RELAXED_CAPTURE_MODE = 0, 2
 ALIGNMENT = 256
 TOTAL_MEMORY = 1 << 30
 host_alloc_flags = SimpleNamespace(DEVICEMAP=2)
+event_flags = SimpleNamespace(DISABLE_TIMING=2)
 
 calls = Counter()
 """How often each kind of call was made."""
@@ -28,6 +29,8 @@ allocations_left = float("inf")
 capability = 8, 6
 
 _handles = itertools.count(LEGACY_STREAM + 1)
+_forks = {}
+"""For each stream that has waited for another and not been waited for: that other, and the length of its work then."""
 
 
 class Error(Exception):
@@ -88,11 +91,16 @@ def pending_work():
 def enqueue(call, stream, *work):
     enter(call, capturable=True)
     require(stream in live, f"{call} on a stream that does not exist")
-    if _thread.capturing is None:
-        live[stream].extend(work)
-    else:
-        require(_thread.capturing.stream == stream, f"{call} escapes the capture")
-        _thread.capturing.work.extend(work)
+    if stream in _forks:
+        calls["on a branch"] += 1
+    _work_of(stream).extend(work)
+
+
+def _work_of(stream):
+    if _thread.capturing is None or stream in _forks:
+        return live[stream]
+    require(_thread.capturing.stream == stream, "work escapes the capture")
+    return _thread.capturing.work
 
 
 def launch_kernel(stream, work):
@@ -113,6 +121,7 @@ def begin_capture(stream):
 def end_capture(stream):
     capture, _thread.capturing = _thread.capturing, None
     require(capture and capture.stream == stream, "the end of a capture that did not begin")
+    require(all(source != stream for source, _ in _forks.values()), "a capture ends with a branch not joined")
     return hold(capture.work)
 
 
@@ -187,9 +196,34 @@ class Stream:
     def synchronize(self):
         synchronise(self.handle)
 
+    def wait_for_event(self, event):
+        """A branch's work runs as early as its fork allows, and never if it is not joined."""
+        enter("wait", capturable=True)
+        source, length = event.recorded
+        if source in _forks:
+            trunk, forked_at = _forks.pop(source)
+            require(trunk == self.handle and length == len(live[source]), "a join that leaves work behind")
+            _work_of(trunk)[forked_at:forked_at] = live[source]
+            live[source].clear()
+        else:
+            _forks[self.handle] = event.recorded
+
     def __del__(self):
         require(not live[self.handle], "a stream destroyed with work on it")
         release(self.handle)
+
+
+class Event:
+    def __init__(self, flags):
+        enter("allocate")
+        self._handle = hold("event")
+
+    def record(self, stream):
+        enter("record", capturable=True)
+        self.recorded = stream.handle, len(_work_of(stream.handle))
+
+    def __del__(self):
+        release(self._handle)
 
 
 class _Allocation:
