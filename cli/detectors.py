@@ -1,9 +1,8 @@
 """The options that choose a detector, and those that say what `track` does with it."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -45,17 +44,14 @@ class DetectorOptions(FindOptions):
         if (self.find is not None or not has_page) and (finder := self.open_finder(device, threads)):
             return finder
         if self.warm_spots:
-            return _warm_spots()
+            from moetrack.runtime.detection.warm_spots import WarmSpots
+
+            return WarmSpots()
         if self.detections:
             from moetrack.evaluation.mot.detection_file import DetectionFile
 
             return DetectionFile(self.detections)
         return None
-
-    def opener(self, device: str, threads: int | None) -> "Callable[[str | None], Detector]":
-        """For a page. It opens a detector for some words, or for None that of warm spots."""
-        network = cache(lambda: self.open_network(device, threads))
-        return lambda words: _warm_spots() if words is None else self.finder(words, network())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,9 +87,3 @@ class StartOptions:
         if isinstance(detector, DetectionFile):
             return DetectorSetup(start=start, start_score=score, recorded=detector.at)
         return DetectorSetup(detector, start, self.detect_every, score)
-
-
-def _warm_spots() -> "Detector":
-    from moetrack.runtime.detection.warm_spots import WarmSpots
-
-    return WarmSpots()

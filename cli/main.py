@@ -9,6 +9,7 @@ import typer
 
 from moetrack.cli.align import align
 from moetrack.cli.bench import bench
+from moetrack.cli.calibrate import calibrate
 from moetrack.cli.demo import demo
 from moetrack.cli.doctor import doctor
 from moetrack.cli.eval import evaluate
@@ -68,6 +69,7 @@ app.command()(track)
 app.command()(review)
 app.command("import")(import_checkpoint)
 app.command()(export)
+app.command()(calibrate)
 app.command()(score)
 app.command("eval")(evaluate)
 app.command()(bench)

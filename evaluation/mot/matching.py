@@ -47,8 +47,11 @@ def best_pairs(weights: Floats) -> tuple[Indices, Indices]:
     return rows[kept], columns[kept]
 
 
-def matchable(sequence: MotSequence, results: Rows) -> Matchable:
+def matchable(sequence: MotSequence, results: Rows, only: Indices | None = None) -> Matchable:
+    """`only` those frames are scored, if any are given."""
     truth, results = sequence.people, _without_distractors(sequence, results)
+    if only is not None:
+        truth, results = (one[np.isin(one.frames, only)] for one in (truth, results))
     (people, person_boxes), (tracks, track_boxes) = (np.unique(one.ids, return_counts=True) for one in (truth, results))
     shared = np.intersect1d(truth.frames, results.frames)
     frames = [

@@ -60,6 +60,11 @@ class Counts:
         return self.association / np.maximum(self.matches, 1)
 
 
+def identity_f1(sequence: Matchable) -> float:
+    """IDF1 alone, in percent."""
+    return 200 * _identified(sequence) / int(sequence.person_boxes.sum() + sequence.track_boxes.sum())
+
+
 def _hota_counts(sequence: Matchable) -> tuple[Floats, Floats]:
     either = np.add.outer(sequence.person_boxes, sequence.track_boxes)
     together = sequence.zeros()
