@@ -17,6 +17,8 @@ namespace {
 constexpr int kWindow = 8, kBorder = 6, kMaxLevels = 4, kMaxSteps = 8, kTrials = 96;
 // In pixels of a level. A coarse one need only bring the next within reach.
 constexpr float kFineStep = 0.03f, kCoarseStep = 0.2f;
+// The share of a window's variance that may be left in its difference from where it went.
+constexpr float kMaxUnexplained = 0.8f;
 
 using Row = float __attribute__((vector_size(kWindow * sizeof(float))));
 
@@ -93,8 +95,15 @@ class Pyramid {
   std::unique_ptr<float[]> memory_;
 };
 
+// Of a window, times its pixels.
+float variance(const Row (&rows)[kWindow]) {
+  Row sums{}, squares{};
+  for (const Row& row : rows) sums += row, squares += row * row;
+  return sum(squares) - sum(sums) * sum(sums) / (kWindow * kWindow);
+}
+
 // Refines the flow of the window nearest to `point`. False if the point is lost, which leaves the flow as it was.
-bool refine(const Level& before, const Level& after, Point point, float min_texture, float last_step, Point& flow) {
+bool refine(const Level& before, const Level& after, Point point, float min_texture, bool is_finest, Point& flow) {
   const int stride = before.stride();
   const int left = std::clamp(static_cast<int>(point.real() + 0.5f) - kWindow / 2, 0, before.width - kWindow);
   const int top = std::clamp(static_cast<int>(point.imag() + 0.5f) - kWindow / 2, 0, before.height - kWindow);
@@ -116,6 +125,9 @@ bool refine(const Level& before, const Level& after, Point point, float min_text
   if (a + c - sqrtf((a - c) * (a - c) + 4 * b * b) <= 2 * min_texture * kWindow * kWindow) return false;
   const float inverse = 1 / (a * c - b * b);
 
+  Row levels[kWindow], errors[kWindow];
+  for (int y = 0; y < kWindow; ++y) levels[y] = load(window + y * stride);
+  const float last_step = is_finest ? kFineStep : kCoarseStep;
   Point found = flow, previous = 0;
   for (int steps = 0; steps < kMaxSteps; ++steps) {
     // From the corner of the border, so that truncation rounds down.
@@ -130,8 +142,9 @@ bool refine(const Level& before, const Level& after, Point point, float min_text
     };
     Row above = blended(0), error_x{}, error_y{};
     for (int k = 0; k < kWindow; ++k) {
-      const Row below = blended(k + 1), error = load(window + k * stride) - above - lower * (below - above);
-      error_x += error * across[k], error_y += error * down[k], above = below;
+      const Row below = blended(k + 1);
+      errors[k] = levels[k] - above - lower * (below - above);
+      error_x += errors[k] * across[k], error_y += errors[k] * down[k], above = below;
     }
     const float ex = sum(error_x), ey = sum(error_y);
     const Point step((c * ex - b * ey) * inverse, (a * ey - b * ex) * inverse);
@@ -140,6 +153,8 @@ bool refine(const Level& before, const Level& after, Point point, float min_text
     if (std::norm(step) < last_step * last_step) break;
     previous = step;
   }
+  // In noise the flow settles near where it began, and the points would agree that nothing has moved.
+  if (is_finest && variance(errors) > kMaxUnexplained * variance(levels)) return false;
   flow = found;
   return true;
 }
@@ -183,11 +198,11 @@ MOETRACK_VECTORISED void optical_flow(const Thumbnail& before, const Thumbnail& 
   Point* flows = moved;
   std::fill_n(flows, count, 0);
   for (int level = old_levels.count - 1; level >= 0; --level) {
-    const float scale = 1.f / (1 << level), last_step = level ? kCoarseStep : kFineStep;
+    const float scale = 1.f / (1 << level);
     for (int k = 0; k < count; ++k) {
       flows[k] *= 2;
       const bool is_followed = refine(old_levels.levels[level], new_levels.levels[level], scale * points[k],
-                                      min_texture, last_step, flows[k]);
+                                      min_texture, level == 0, flows[k]);
       if (level == 0) moved[k] = is_followed ? points[k] + flows[k] : Point(NAN, NAN);
     }
   }

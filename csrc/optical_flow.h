@@ -11,8 +11,9 @@ namespace moetrack::cpu {
 // x + iy, from the corner of the first pixel.
 using Point = std::complex<float>;
 
-// Pyramidal Lucas-Kanade with an 8x8 window. A point is lost, and becomes NaN, if it leaves the picture or if the mean
-// squared gradient in its window's weakest direction is under `min_texture`.
+// Pyramidal Lucas-Kanade with an 8x8 window. A point is lost, and becomes NaN, if it leaves the picture, if it ends
+// on something unlike its window, or if the mean squared gradient in the window's weakest direction is under
+// `min_texture`.
 void optical_flow(const Thumbnail& before, const Thumbnail& after, const Point* points, int count, float min_texture,
                   Point* moved);
 

@@ -25,7 +25,7 @@ class Grid(NamedTuple):
 SPARSE, DENSE = Grid(8, 6, 16), Grid(16, 12, 40)
 """The second is for a picture with little texture, or much that moves."""
 MIN_INLIERS = 14
-"""Of the dense grid. Unrelated pictures give fewer."""
+"""Of the dense grid. Unrelated pictures give fewer, and so does a small target under an empty sky."""
 MIN_TEXTURE = 1.0
 """The least mean squared gradient, in grey levels a pixel. It leaves out the points on empty sky."""
 INLIER_PIXELS = 0.7

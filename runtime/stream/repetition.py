@@ -12,6 +12,8 @@ MIN_HISTORY, MAX_HISTORY = 8, 90
 NOISE, MOVEMENT = 0.1, 4
 """In grey levels: the mean and the largest change of a thumbnail, either of which shows a live picture. An encoder that
 is given a still scene tails off below both before it repeats."""
+LIVE_CHANGES = 4
+"""In a row. A key frame, and the next few that refine it, alter a still scene as much as noise does."""
 
 
 class Repetition:
@@ -21,14 +23,14 @@ class Repetition:
         self._shown_at = self._stall = 0.0
         self._history: deque[int] = deque(maxlen=MAX_HISTORY)
         """The repeats of each earlier picture."""
-        self._recent: deque[Thumbnail] = deque(maxlen=3)
-        """The latest pictures that followed one another without a long stall."""
+        self._recent: deque[Thumbnail] = deque(maxlen=LIVE_CHANGES + 1)
+        """The latest pictures since the scene was last still."""
 
     def add_picture(self, thumbnail: Thumbnail, time: float) -> None:
-        if self._has_stalled_long:
-            self._recent.clear()
-        else:
+        if not self._has_stalled_long:
             self._history.append(self.repeats)
+        elif not self._was_live:
+            self._recent.clear()
         self._recent.append(thumbnail)
         self.repeats, self._shown_at, self._stall = 0, time, 0.0
 
@@ -47,6 +49,5 @@ class Repetition:
 
     @property
     def _was_live(self) -> bool:
-        """It takes two changes, because a key frame alters a still scene as much as noise does."""
-        changes = [compare(*pair) for pair in pairwise(self._recent)]
-        return len(changes) == 2 and all(one.mean_change >= NOISE or one.largest_change >= MOVEMENT for one in changes)
+        changes = (compare(*pair) for pair in pairwise(self._recent))
+        return sum(one.mean_change >= NOISE or one.largest_change >= MOVEMENT for one in changes) == LIVE_CHANGES

@@ -102,7 +102,8 @@ def frozen_on(shown, fps=30):
 def test_a_camera_has_frozen_once_it_repeats_more_than_it_used_to():
     assert frozen_on([*range(12), 11, 11, 11, 12]) == [13, 14]
     assert frozen_on([number // 3 for number in range(30)] + [9] * 3) == [31, 32]
-    assert frozen_on([0, 1, 2] + [2] * 9) == [10, 11]  # With no habit yet, after a quarter of a second.
+    assert frozen_on([*range(5)] + [4] * 9) == [12, 13]  # With no habit yet, after a quarter of a second.
+    assert frozen_on([*range(12)] + [11] * 9 + [12] * 3)[-2:] == [20, 23]  # A link that stutters.
 
 
 @pytest.mark.parametrize(("rate", "fps"), [(0, 30), (5, 30), (8.6, 30), (8.6, 60), (25, 30), (29, 30), (1, 2)])
@@ -125,7 +126,7 @@ def test_nor_has_compressed_video_of_a_still_scene(codec):
 
 def test_a_camera_on_standby_still_knows_a_repeat_and_takes_over_the_motion():
     pictures = [np.roll(GROUND, 6 * index, 1) for index in range(50)]
-    dark = np.random.default_rng(0).integers(0, 3, (17, *GROUND.shape), np.uint8)
+    dark = np.random.default_rng(0).integers(0, 30, (17, *GROUND.shape), np.uint8)
     visible, thermal = [*pictures[:30], *dark, *pictures[47:]], [*pictures[:15], pictures[14], *pictures[16:]]
     played = frames(*zip(visible, thermal, strict=True))
     assert [index for index, frame in enumerate(played) if frame.repeating] == [15]
