@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 PACK = Path(__file__).resolve().parents[3] / "gpu-pack"
@@ -28,6 +29,15 @@ def download(folder, *arguments):
     subprocess.run([sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder, *arguments], check=True)
 
 
+def shrink(wheel):
+    """pip also reads LZMA, which takes a quarter off PyAV's libraries."""
+    with zipfile.ZipFile(wheel) as original:
+        members = [(member, original.read(member)) for member in original.infolist()]
+    with zipfile.ZipFile(wheel, "w") as smaller:
+        for member, content in members:
+            smaller.writestr(member, content, zipfile.ZIP_LZMA)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sequence", type=Path, help="a sequence in GTOT's layout: v/, i/ and init.txt")
@@ -45,6 +55,7 @@ def main():
     for name in EXPECTED_THERE:  # pip brings them if another package depends on them.
         for wheel in (PACK / "wheels").glob(f"{name.replace('-', '_')}-*"):
             wheel.unlink()
+    shrink(max((PACK / "wheels").iterdir(), key=lambda wheel: wheel.stat().st_size))
     download(PACK / "pycuda", "--no-deps", "--no-binary=pycuda", "pycuda>=2024.1")
     shutil.make_archive(str(PACK / "sequence"), "xztar", arguments.sequence)
     size = sum(file.stat().st_size for file in PACK.rglob("*") if file.is_file())
