@@ -1,9 +1,10 @@
-// What runtime/stream does on every frame. These keep the GIL, since each takes microseconds.
+// What runtime/stream does in the course of a frame. These keep the GIL, since each takes microseconds.
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 
 #include "bindings.h"
 #include "optical_flow.h"
+#include "strokes.h"
 
 namespace py = pybind11;
 using namespace pybind11::literals;
@@ -50,6 +51,32 @@ py::tuple fit_similarity(const Array<cpu::Point>& points, const Array<cpu::Point
   return py::make_tuple(fit.inliers, fit.linear, fit.shift, fit.centre);
 }
 
+cpu::Patch patch_of(const Array<uint8_t>& colours, const py::array& like) {
+  if (!colours.size() || colours.shape(2) != 3 || colours.shape(0) != like.shape(0) ||
+      colours.shape(1) != like.shape(1)) {
+    throw py::value_error("the patches differ in size, are empty, or have not three channels");
+  }
+  return {colours.data(), static_cast<int>(colours.shape(1)), static_cast<int>(colours.shape(0))};
+}
+
+Array<uint8_t> find_matches(const Array<uint8_t>& patch, const Array<uint8_t>& other, int tolerance) {
+  Array<uint8_t> mask({patch.shape(0), patch.shape(1)});
+  cpu::find_matches(patch_of(patch, mask), patch_of(other, mask), tolerance, mask.mutable_data());
+  return mask;
+}
+
+Array<uint8_t> find_strokes(const Array<uint8_t>& patch, int contrast) {
+  Array<uint8_t> mask({patch.shape(0), patch.shape(1)});
+  cpu::find_strokes(patch_of(patch, mask), contrast, mask.mutable_data());
+  return mask;
+}
+
+Array<uint8_t> find_mirrored(const Array<uint8_t>& patch, const Array<uint8_t>& among, int tolerance) {
+  Array<uint8_t> mask({among.shape(0), among.shape(1)}, among.data());
+  cpu::keep_mirrored(patch_of(patch, mask), tolerance, mask.mutable_data());
+  return mask;
+}
+
 }  // namespace
 
 void bind_stream(py::module_& module) {
@@ -57,6 +84,9 @@ void bind_stream(py::module_& module) {
   module.def("compare", &compare, "before"_a, "after"_a);
   module.def("optical_flow", &optical_flow, "before"_a, "after"_a, "points"_a, "min_texture"_a);
   module.def("fit_similarity", &fit_similarity, "points"_a, "moved"_a, "tolerance"_a);
+  module.def("find_matches", &find_matches, "patch"_a, "other"_a, "tolerance"_a);
+  module.def("find_strokes", &find_strokes, "patch"_a, "contrast"_a);
+  module.def("find_mirrored", &find_mirrored, "patch"_a, "among"_a, "tolerance"_a);
 }
 
 }  // namespace moetrack

@@ -50,8 +50,10 @@ class _Watch:
 
 
 class Overlay:
-    def __init__(self, device: Device, size: Size) -> None:
-        self._mask, self._size = OverlayMask(device, size), size
+    """`lag` is in frames. Two cameras with different lags do their work on different frames."""
+
+    def __init__(self, device: Device, size: Size, lag: int) -> None:
+        self._mask, self._size, self._lag = OverlayMask(device, size), size, lag
         self._frames = self._turn = 0
         self._watch: _Watch | None = None
         self._doubted: Patch | None = None
@@ -59,12 +61,13 @@ class Overlay:
 
     def advance(self, picture: PictureView, motion: Similarity | None, targets: Sequence[Box]) -> None:
         """Take a new picture, and the scene's motion since the last unless that was a jump or a cut."""
-        phase, self._frames = self._frames % CYCLE_FRAMES, self._frames + 1
+        is_first, phase = not self._frames, (self._frames - self._lag) % CYCLE_FRAMES
+        self._frames += 1
         if self._watch and motion:
             self._follow(self._watch, picture, motion, targets)
         else:
             self._watch = None
-        if phase == 0 or (self._doubted is not None and phase % DOUBT_FRAMES == 0):
+        if is_first or phase == 0 or (self._doubted is not None and phase % DOUBT_FRAMES == 0):
             self._seek_reticle(picture, targets)
         elif phase == 1 and targets:
             self._begin_watch(picture, targets)

@@ -63,6 +63,8 @@ class OverlayMask:
 
     def update(self, area: Area, patch: Patch, found: Mask | None) -> None:
         """Add those strokes, and forget any that the patch no longer shows."""
+        if found is None and self._steps is None:
+            return
         strokes = self.painted(area, patch)
         if found is not None:
             strokes |= found

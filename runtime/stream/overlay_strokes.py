@@ -4,11 +4,14 @@ Patches are B, G, R. A mask is 255 where it is set, as OpenCV's are.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from moetrack.runtime import _native
 
 Patch = NDArray[np.uint8]
 Mask = NDArray[np.uint8]
@@ -37,18 +40,21 @@ MIN_CONTRADICTING = 0.3
 
 
 def matches(patch: Patch, other: Patch, tolerance: int = SAME_COLOUR) -> Mask:
-    return _within(cast(Patch, cv2.absdiff(patch, other)), tolerance)
+    return _native.find_matches(patch, other, tolerance)
 
 
 def find_reticle(patch: Patch) -> Mask | None:
     """Strokes of one colour that are mirrored both ways about the middle of a patch with even sides."""
-    strokes = _strokes(patch)
+    strokes = _native.find_strokes(patch, CONTRAST)
     # The middle is either between four pixels, or the pixel after that.
     seeds, part = max(
-        ((_mirrored(patch[part], strokes[part]), part) for part in (np.s_[:, :], np.s_[1:, 1:])),
-        key=lambda found: cv2.countNonZero(found[0]),
+        (
+            (_native.find_mirrored(patch[part], strokes[part], SAME_COLOUR), part)
+            for part in (np.s_[:, :], np.s_[1:, 1:])
+        ),
+        key=lambda found: np.count_nonzero(found[0]),
     )
-    if cv2.countNonZero(seeds) < MIN_RETICLE:
+    if np.count_nonzero(seeds) < MIN_RETICLE:
         return None
     painted = _coloured_like(patch[part], seeds)
     painted &= ~cast(Mask, cv2.morphologyEx(painted, cv2.MORPH_OPEN, TOO_THICK))
@@ -73,9 +79,11 @@ def may_be_target(shape: Mask, targets: Mask, patch: Patch, earlier: Patch | Non
 def find_still_strokes(patches: Sequence[Patch], shift: tuple[int, int], targets: Mask) -> Mask | None:
     """Strokes that are the same in all patches, although the scene moved by `shift` between the last two."""
     *earlier, latest = patches
-    still = np.bitwise_and.reduce([matches(one, latest) for one in earlier])
-    strokes = still & ~(_within(latest, BRIGHT) & ~_within(latest, DARK)) & _strokes(latest)
-    if cv2.countNonZero(strokes) < MIN_STROKE:
+    still, black = reduce(np.bitwise_and, (matches(one, latest) for one in earlier)), np.zeros_like(latest)
+    strokes = still & (matches(latest, black, DARK) | ~matches(latest, black, BRIGHT))
+    if np.count_nonzero(strokes) >= MIN_STROKE:
+        strokes &= _native.find_strokes(latest, CONTRAST)
+    if np.count_nonzero(strokes) < MIN_STROKE:
         return None
     expected = np.roll(earlier[-1], shift[::-1], (0, 1))
     # Something else must have changed close by, or it may be a distant part of the scene that moves less.
@@ -101,20 +109,6 @@ def _grown(mask: Mask, pixels: int = 1) -> Mask:
 
 def _share(mask: Mask, other: Mask) -> float:
     return cv2.countNonZero(mask & other) / cv2.countNonZero(mask)
-
-
-def _within(differences: Patch, most: int) -> Mask:
-    return cast(Mask, cv2.inRange(differences, np.zeros(3), np.full(3, most, float)))
-
-
-def _strokes(patch: Patch) -> Mask:
-    bright, dark = (cv2.morphologyEx(patch, kind, TOO_THICK) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
-    return ~_within(cast(Patch, cv2.max(bright, dark)), CONTRAST)
-
-
-def _mirrored(patch: Patch, strokes: Mask) -> Mask:
-    across = matches(patch, cast(Patch, cv2.flip(patch, 1)))
-    return strokes & across & across[::-1] & matches(patch, cast(Patch, cv2.flip(patch, 0)))
 
 
 def _coloured_like(patch: Patch, samples: Mask) -> Mask:

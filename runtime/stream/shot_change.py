@@ -46,7 +46,10 @@ def find_jump(before: Thumbnail, after: Thumbnail) -> Similarity | None:
 def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
     """Also true if either is too plain to tell."""
     old, new = _detail(before), _detail(after)
-    return min(old.std(), new.std()) < MIN_DETAIL or _correlate(old, new).item() >= SAME_VIEW
+    energies = float(np.vdot(old, old)), float(np.vdot(new, new))  # Detail has no mean.
+    return min(energies) < MIN_DETAIL**2 * old.size or float(np.vdot(old, new)) >= SAME_VIEW * math.sqrt(
+        math.prod(energies)
+    )
 
 
 def has_same_tones(before: Thumbnail, after: Thumbnail) -> bool:
@@ -78,7 +81,7 @@ def _match(narrow: Thumbnail, scene: NDArray[np.float32], zoom: float) -> Match:
     patch = _detail(small)[top : small.shape[0] - top, left : small.shape[1] - left]
     if min(patch.shape) < MIN_PATCH or patch.std() < MIN_DETAIL:
         return Match(0, IDENTITY)
-    _, correlation, _, (x, y) = cv2.minMaxLoc(_correlate(scene, patch))
+    _, correlation, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(scene, patch, cv2.TM_CCOEFF_NORMED))
     return Match(
         math.atanh(min(correlation, 0.999)) * math.sqrt(patch.size), Similarity(1 / zoom, complex(x - left, y - top))
     )
@@ -88,7 +91,3 @@ def _detail(picture: NDArray[np.generic]) -> NDArray[np.float32]:
     """Band-passed, because any two pictures with a sky above and ground below correlate."""
     levels = picture.astype(np.float32)
     return np.asarray(cv2.GaussianBlur(levels, (0, 0), 1) - cv2.blur(levels, (11, 11)), np.float32)
-
-
-def _correlate(scene: NDArray[np.float32], patch: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.asarray(cv2.matchTemplate(scene, patch, cv2.TM_CCOEFF_NORMED), np.float32)

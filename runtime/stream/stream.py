@@ -90,7 +90,7 @@ class Stream:
         if self._plain or picture.is_deep:
             return None
         if modality not in self._overlays:
-            self._overlays[modality] = Overlay(self._validator.device, picture.size)
+            self._overlays[modality] = Overlay(self._validator.device, picture.size, lag=len(self._overlays))
         return self._overlays[modality]
 
     def _fault(self, pictures: Pictures, modality: Modality, box: Box, margin: float) -> Absence | None:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from moetrack import Tracker
+from moetrack.runtime import _native
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.crops import crop_levels
@@ -137,3 +138,19 @@ def test_a_target_that_slides_off_a_reticle_is_followed(scene, offset):
             box = (x + shift[0], y + shift[1], w, h)
             result = tracker.update(picture, None) if number else tracker.init(picture, None, box)
     assert result.state == "tracking" and iou(result.box, box) > 0.7
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 9), (41, 70)])
+def test_the_extension_finds_the_strokes_and_matches_that_opencv_does(shape):
+    patch, other = np.random.default_rng(0).integers(0, 48, (2, *shape, 3), np.uint8)
+    hats = [cv2.morphologyEx(patch, kind, np.ones((7, 7), np.uint8)) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)]
+    strokes = _native.find_strokes(patch, 36)
+    assert np.array_equal(strokes > 0, np.max(hats, axis=(0, 3)) > 36)
+
+    def matches(one, another):
+        return np.abs(one.astype(int) - another).max(axis=2) <= 30
+
+    assert np.array_equal(_native.find_matches(patch, other, 30) > 0, matches(patch, other))
+    across = matches(patch, patch[:, ::-1])
+    mirrored = (strokes > 0) & across & across[::-1] & matches(patch, patch[::-1])
+    assert np.array_equal(_native.find_mirrored(patch, strokes, 30) > 0, mirrored)
