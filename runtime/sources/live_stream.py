@@ -13,6 +13,7 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.conversion import Converter, Packet
 from moetrack.runtime.sources.decoders import DecoderFailure
 from moetrack.runtime.sources.frames import TimedPicture
+from moetrack.runtime.sources.metadata import ANY_METADATA
 from moetrack.runtime.sources.reconnection import SILENCE_TIMEOUT
 
 SILENT = "it has fallen silent"
@@ -32,8 +33,8 @@ def connect(
             format=kind,
             container_options=dict(options),
             timeout=(timeout, SILENCE_TIMEOUT),
-            metadata_errors="replace",
             hwaccel=hardware,
+            **ANY_METADATA,
         ) as container:
             if not container.streams.video:
                 raise ConnectionError("it offers no video")

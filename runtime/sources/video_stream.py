@@ -18,6 +18,7 @@ from av.stream import Disposition
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.sources.conversion import Packet
 from moetrack.runtime.sources.frames import check_size
+from moetrack.runtime.sources.metadata import ANY_METADATA
 
 _UNSTATED_RATE = 30
 _HEADER_SLACK = 0.5
@@ -32,7 +33,7 @@ def damaged(path: Path, cause: str) -> InputError:
 def open_stream(path: Path, hardware: HWAccel | None = None) -> Iterator["VideoStream"]:
     try:
         # An absolute path, or FFmpeg would take "vol:12.mp4" for a URL.
-        with av.open(str(path.absolute()), metadata_errors="replace", hwaccel=hardware) as container:
+        with av.open(str(path.absolute()), hwaccel=hardware, **ANY_METADATA) as container:
             yield VideoStream(path, container)
     except av.FFmpegError as error:
         with path.open("rb") as file:

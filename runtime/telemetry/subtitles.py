@@ -12,6 +12,7 @@ from av.stream import Discard
 
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geo.attitude import Vector
+from moetrack.runtime.sources.metadata import ANY_METADATA
 
 Order = Literal["lat,lon", "lon,lat"]
 
@@ -63,7 +64,7 @@ def _cues(path: Path) -> Iterator[tuple[float, str]]:
     is_subrip = path.suffix.lower() == ".srt"
     try:
         # An absolute path, or FFmpeg would take "vol:12.mp4" for a URL.
-        with av.open(str(path.absolute()), format="srt" if is_subrip else None, metadata_errors="replace") as file:
+        with av.open(str(path.absolute()), format="srt" if is_subrip else None, **ANY_METADATA) as file:
             if not file.streams.subtitles:
                 raise InputError("it has no subtitles, inside or beside it; name the .srt or .csv file")
             stream, video = file.streams.subtitles[0], next(iter(file.streams.video), None)
