@@ -58,7 +58,9 @@ class Plan:
 
     def _target(self, row: Row, is_selected: bool) -> dict[str, object] | None:
         position = self._positions.of_row(self._store, row, with_velocity=is_selected)
-        return position and {**self._placed(position), "frame": row.frame, "time": row.time, "state": row.target.state}
+        if not position:
+            return None
+        return {**self._placed(position), "frame": row.frame, "time": row.time, "state": row.target.state}
 
     def _footprint(self, time: float) -> list[list[float]] | None:
         """The ground in view, unless that reaches the horizon."""

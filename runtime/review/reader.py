@@ -31,7 +31,7 @@ class FrameReader:
         if not self._leads_to(index):
             self.close()
             self._captures = self._recording.from_frame(max(index - self._capacity + 1, 0) if is_going_back else index)
-        for capture in self._captures:
+        for capture in self._captures or ():
             self._keep(capture)
             if (capture.index or 0) >= index:
                 break
