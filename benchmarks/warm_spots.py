@@ -23,9 +23,9 @@ BLOCK = 1000
 def judge(spots: Floats, classes: Floats, truth: Floats) -> Counter[str]:
     """A spot finds one person whose box holds its centre. On any other labelled thing it is neither right nor wrong."""
     centres = spots[:, None, :2] + spots[:, None, 2:] / 2
-    inside = ((truth[:, :2] <= centres) & (centres <= truth[:, :2] + truth[:, 2:])).all(axis=2)
+    inside = np.asarray(((truth[:, :2] <= centres) & (centres <= truth[:, :2] + truth[:, 2:])).all(axis=2))
     found, _ = best_pairs(inside[:, classes == PERSON].astype(float))
-    is_false = ~inside[:, classes != PERSON].any(axis=1)
+    is_false = inside[:, classes != PERSON].sum(axis=1) == 0
     is_false[found] = False
     return Counter(pictures=1, people=int((classes == PERSON).sum()), found=len(found), false=int(is_false.sum()))
 

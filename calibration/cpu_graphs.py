@@ -89,7 +89,8 @@ def _follow_search_size(graph: GraphProto, config: ModelConfig) -> None:
     features = node("Concat", [-1, config.width], cells, cells, axis=0)
 
     def reader_of(name: str) -> NodeProto:
-        return next(one for one in graph.node if name in one.input)
+        reader: NodeProto = next(one for one in graph.node if name in one.input)
+        return reader
 
     cutting = reader_of("search")
     cutting.input[1] = patches

@@ -49,10 +49,10 @@ class OwlVit:
             torch.set_num_threads(threads)
         remedy = "give an OWL-ViT folder with --find-model"
         with model_folder(self.name, FILES, "the detector", remedy) as self._folder:
-            network: Any
-            network, report = OwlViTForObjectDetection.from_pretrained(
+            loaded: Any = OwlViTForObjectDetection.from_pretrained(
                 self._folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
             )
+            network, report = loaded
             self._tokenizer = CLIPTokenizer.from_pretrained(self._folder)
             self._network = network.to(self.device).eval()
         # The library would go on with random weights, or with an empty vocabulary.

@@ -124,7 +124,7 @@ def _is_not_whole(numbers: Floats, least: int | tuple[int, int]) -> Flags:
     return np.asarray((numbers != numbers.round()) | (numbers < least) | (numbers > _LARGEST_NUMBER))
 
 
-def _checked(path: Path, table: Floats, faults: Mapping[str, Flags]) -> Rows:
+def _checked(path: Path, table: Floats, faults: Mapping[str, Flags | np.bool_]) -> Rows:
     not_finite = ~np.isfinite(table[:, :7]).all(axis=1)
     for fault, rows in {"has a value that is not finite; remove the row": not_finite, **faults}.items():
         for frame, identity in table[rows, :2][:1]:

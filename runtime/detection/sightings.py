@@ -17,8 +17,8 @@ PAINT_DRIFT, MIN_SCENE_SHIFT = 0.5, 3.0
 
 class Sighting(NamedTuple):
     detection: Detection
-    count: int
-    """Of the consecutive runs that have seen it. 0 for what is drawn on the picture."""
+    runs: int
+    """The consecutive runs that have seen it. 0 for what is drawn on the picture."""
 
 
 def moved(box: Box, motion: Similarity) -> Box:
@@ -41,5 +41,5 @@ def counted(
             elif abs(place - centre) < reach and is_sized_as(expected, box):
                 closeness[new, old] = 1 - abs(place - centre) / reach
     pairs = best_pairs({pair: value for pair, value in closeness.items() if pair[0] not in painted})
-    counts = dict.fromkeys(painted, 0) | {new: earlier[old].count + 1 for new, old in pairs.items()}
+    counts = dict.fromkeys(painted, 0) | {new: earlier[old].runs + 1 for new, old in pairs.items()}
     return [Sighting(one, counts.get(new, 1)) for new, one in enumerate(detections)]

@@ -76,7 +76,7 @@ def _blobs(sharp: Grey, min_score: float) -> list[_Blob]:
     least = NOISE * EVEN_CONTRAST * min_score / (1 - min_score)
     is_high = cv2.addWeighted(heights, 0.5, grey, 0.5, -warm / 2) >= least
     rows, columns = np.nonzero(is_high & (heights > 0) & (grey == cv2.dilate(grey, np.ones((5, 5), np.uint8))))
-    order = np.argsort(~heights[rows, columns], kind="stable")
+    order = np.argsort(-heights[rows, columns].astype(int), kind="stable")
     taken, blobs, tried = np.zeros_like(grey), [], 0
     for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
         if not taken[row, column] and (tried := tried + 1) <= MAX_PEAKS:

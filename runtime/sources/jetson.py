@@ -37,6 +37,7 @@ class JetsonDecoder:
         first = next((packet for packet in packets if packet.is_keyframe or closing_event.is_set()), None)
         if first is None or closing_event.is_set():
             return
+        assert first.stream
         codec = first.stream.codec_context
         if codec.name not in _CODECS:
             packets.close()
@@ -101,6 +102,7 @@ class _Feeder(threading.Thread):
 
     def _parts(self) -> Iterator[bytes]:
         # A camera may send its parameter sets only in the session's description.
+        assert self._first.stream
         prefix, latest = self._first.stream.codec_context.extradata or b"", -float("inf")
         for packet in chain([self._first], self._packets):
             if packet.pts is not None:

@@ -67,7 +67,7 @@ def decode(packets: Generator[Packet, None, None], on_hardware: bool = False) ->
             for frame in frames:
                 if isinstance(frame, av.VideoFrame) and not frame.is_corrupt:
                     now = monotonic()
-                    yield convert(frame), now if frame.pts is None else clock.place(frame.time, now)
+                    yield convert(frame), now if frame.time is None else clock.place(frame.time, now)
 
 
 class CameraClock:

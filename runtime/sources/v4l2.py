@@ -70,6 +70,6 @@ def _take(container: InputContainer) -> "Packet | None":
     if not mapped.size:  # The driver has marked the frame as bad.
         return None
     packet = av.Packet(mapped.size)
-    packet.update(mapped)  # type: ignore[arg-type]
+    packet.update(mapped)
     packet.stream, packet.pts, packet.time_base = mapped.stream, mapped.pts, mapped.time_base
     return packet

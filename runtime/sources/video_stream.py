@@ -8,7 +8,6 @@ from fractions import Fraction
 from itertools import chain, pairwise
 from math import inf
 from pathlib import Path
-from typing import cast
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -71,7 +70,7 @@ class VideoStream:
         self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
         self._tick, self._origin = float(stream.time_base or 1), stream.start_time or 0
         # Bare streams store no times. AVI and ASF store when a frame is decoded, which is not when it is shown.
-        is_bare = container.format.flags & cast(int, av.format.Flags.no_timestamps.value)
+        is_bare = container.format.flags & av.format.Flags.no_timestamps.value
         self.is_timed = not (is_bare or (self._kind in ("avi", "asf") and self.codec.has_b_frames))
         self.lists_frames = self._kind == "mov"
         """The file's index has every frame, so the number after a seek is exact at any rate."""
