@@ -8,7 +8,7 @@ endif()
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/bindings_stream.cpp
+pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/bindings_network.cpp csrc/bindings_stream.cpp
   csrc/cpu.cpp csrc/cpu_gather.cpp csrc/optical_flow.cpp csrc/staging.cpp csrc/strokes.cpp csrc/thumbnail.cpp)
 target_compile_features(_native PRIVATE cxx_std_17)
 # Without fused multiply-add, every processor and the GPU produce the same crop to the bit.
@@ -16,6 +16,23 @@ target_compile_options(_native PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -ffp-contract=off -fno-math-errno>
   $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 install(TARGETS _native DESTINATION moetrack/runtime)
+
+# The network's kernels are compiled once for each instruction set. Without them, ONNX Runtime runs every model.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("int main() { return __builtin_cpu_supports(\"avxvnni\"); }" COMPILER_KNOWS_AVX_VNNI)
+if(COMPILER_KNOWS_AVX_VNNI)
+  set(avx2 -mavx2 -mfma)
+  set(avx_vnni ${avx2} -mavxvnni)
+  set(avx512_vnni ${avx2} -mavx512f -mavx512vnni)
+  foreach(name avx2 avx_vnni avx512_vnni)
+    add_library(network_${name} OBJECT csrc/network.cpp)
+    target_compile_features(network_${name} PRIVATE cxx_std_17)
+    target_compile_definitions(network_${name} PRIVATE MOETRACK_INSTRUCTION_SET=${name})
+    target_compile_options(network_${name} PRIVATE ${${name}} -Wall -Wextra -fPIC -ffp-contract=fast -fno-math-errno)
+    target_link_libraries(_native PRIVATE network_${name})
+  endforeach()
+  target_compile_definitions(_native PRIVATE MOETRACK_WITH_NETWORK)
+endif()
 
 # The built-in model's graphs are derived from its weights. An editable install reads them from the checkout.
 if(SKBUILD)

@@ -9,13 +9,8 @@ from onnx import GraphProto, NodeProto, helper, numpy_helper
 
 from moetrack.calibration.rewriting import RUNTIME_DOMAIN
 from moetrack.calibration.watching import Graphs
-from moetrack.runtime.backends.narrow import margin_cells
+from moetrack.runtime.backends.narrow import can_narrow
 from moetrack.runtime.config import PATCH, ModelConfig
-
-
-def can_narrow(config: ModelConfig) -> bool:
-    """Under full attention the graph counts its tokens, to tell the templates' from the search's."""
-    return config.encoded_templates and margin_cells(config) > 0
 
 
 def for_cpu(graphs: Graphs, config: ModelConfig) -> Graphs:

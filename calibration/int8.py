@@ -11,11 +11,12 @@ from statistics import median
 import numpy as np
 
 from moetrack.calibration.clips import LEAST_SUCCESS, Clip, choose_clips, open_recordings, with_labels
-from moetrack.calibration.cpu_graphs import can_narrow, for_cpu
+from moetrack.calibration.cpu_graphs import for_cpu
 from moetrack.calibration.quantiser import LayerId, Quantiser
 from moetrack.calibration.samples import Sample, map_error, track_and_sample
 from moetrack.calibration.settings import MAP_ERROR_PER_POINT, Int8Settings
 from moetrack.calibration.watching import FunctionModel, Graphs, Harness, Parts, runners
+from moetrack.runtime.backends.narrow import can_narrow
 from moetrack.runtime.errors import ModelError
 from moetrack.runtime.result import MODALITIES, MODALITIES_OF
 from moetrack.runtime.store.folder import ModelFolder

@@ -221,6 +221,7 @@ PYBIND11_MODULE(_native, module) {
       "crops"_a, "host"_a, "device"_a, WithoutGil());
 
   bind_stream(module);
+  bind_network(module);
 #ifdef MOETRACK_WITH_CUDA
   bind_cuda(module);
 #endif

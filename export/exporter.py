@@ -20,9 +20,10 @@ from moetrack.model.sources import Source
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.backends.interface import parts_of
+from moetrack.runtime.backends.native import instruction_set_for
 from moetrack.runtime.errors import InputError, ModelError
 from moetrack.runtime.libraries import load_onnx_runtime
-from moetrack.runtime.loading import DeviceRequest, open_graphs
+from moetrack.runtime.loading import DeviceRequest, open_graphs, open_on_cpu
 from moetrack.runtime.result import Precision
 from moetrack.runtime.store.destination import new_model_folder
 from moetrack.runtime.store.folder import BUILTIN_FOLDER, PROBE, ModelFolder, part_file
@@ -61,6 +62,8 @@ def export_model(
     with new_model_folder(out, engine=False, overwrite=overwrite) as draft, exported(model, source, draft) as original:
         folder, speed_up = in_precision(original, precision, draft, int8, on_stage)
         error = checked(folder, open_graphs(folder).backend)
+        if instruction_set_for(folder, threads=1):
+            error = max(error, checked(folder, open_on_cpu(folder, threads=1).backend))
         return Export(error, folder.manifest.calibration, speed_up, folder.size, original.size)
 
 

@@ -14,6 +14,8 @@ from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.backends.cuda import CudaDevice
 from moetrack.runtime.backends.gpu import Gpu, find_gpu
+from moetrack.runtime.backends.narrow import can_narrow
+from moetrack.runtime.backends.native import NativeNetwork, instruction_set_for
 from moetrack.runtime.backends.onnx_runtime import OnnxRuntimeNetwork
 from moetrack.runtime.backends.tensorrt_engines import TensorRtNetwork
 from moetrack.runtime.backends.tensorrt_library import installed_products, load_library
@@ -109,7 +111,7 @@ def open_model(model: str | os.PathLike[str] | Model | None, device: str, thread
             f"{path} is not an exported model; run `moetrack export` or `trt-build` on it, "
             "or pass moetrack.model.backend.TorchModel.load(path)"
         )
-    opened = open_graphs(ModelFolder.open(BUILTIN_FOR_CPU) if model is None else folder, threads, why_not_gpu)
+    opened = open_on_cpu(ModelFolder.open(BUILTIN_FOR_CPU) if model is None else folder, threads, why_not_gpu)
     if why_not_gpu and (engines or has_engines(path)):
         logging.getLogger("moetrack").warning("no GPU is in use: tracking with %s", opened.description)
     return opened
@@ -128,6 +130,14 @@ def needs_pytorch(model: Path, device: str) -> bool:
         return False
     gpu, _ = request.resolve(lambda _: None)
     return gpu is None or find_engine(model, gpu) is None
+
+
+def open_on_cpu(folder: ModelFolder, threads: int | None = None, why_not_gpu: str = "") -> OpenModel:
+    if not (instruction_set := instruction_set_for(folder, threads)):
+        return open_graphs(folder, threads, why_not_gpu)
+    config, precision = folder.manifest.config, folder.manifest.precision
+    backend = Backend(config, CpuDevice(), lambda _: NativeNetwork(folder, instruction_set), narrows=can_narrow(config))
+    return OpenModel(backend, f"{instruction_set} kernels", precision, "the CPU", folder.digest, why_not_gpu)
 
 
 def open_graphs(folder: ModelFolder, threads: int | None = None, why_not_gpu: str = "") -> OpenModel:

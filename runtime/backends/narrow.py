@@ -17,6 +17,11 @@ def margin_cells(config: ModelConfig) -> int:
     return int(MARGIN * config.cells)
 
 
+def can_narrow(config: ModelConfig) -> bool:
+    """Under full attention the graph counts its tokens, to tell the templates' from the search's."""
+    return config.encoded_templates and margin_cells(config) > 0
+
+
 class NarrowRounds:
     """Takes requests for whole windows, and answers in fractions of those."""
 

@@ -30,13 +30,13 @@ def open_session(model: bytes, threads: int | None = None) -> Any:
 
 class OnnxRuntimeNetwork:
     def __init__(self, folder: ModelFolder, threads: int | None) -> None:
-        self._sessions = {part: open_session(folder.read_part(part), threads) for part in folder.parts}
+        self._parts = {part: open_session(folder.read_part(part), threads) for part in folder.parts}
 
     def batch_sizes(self, part: Part) -> Sequence[int]:
         return ANY_BATCH
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
-        session = self._sessions[part]
+        session = self._parts[part]
         binding = session.io_binding()
         for name, buffer in inputs.items():
             binding.bind_input(name, "cpu", 0, np.float32, buffer.shape, buffer.address)
@@ -44,4 +44,4 @@ class OnnxRuntimeNetwork:
         return lambda: session.run_with_iobinding(binding)
 
     def close(self) -> None:
-        self._sessions.clear()
+        self._parts.clear()

@@ -18,6 +18,7 @@ def orin_with_cores_off(tmp_path, monkeypatch):
     (cpus / "online").write_text("0-3\n")
     monkeypatch.setattr(libraries, "SYSTEM", tmp_path)
     monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    monkeypatch.setattr("moetrack.runtime._native.instruction_sets", list)
     libraries.load_onnx_runtime.cache_clear()
 
 
@@ -47,7 +48,7 @@ def test_only_a_native_librarys_import_error_is_explained(tmp_path, monkeypatch)
     assert explained["not_native"] is None
 
 
-@pytest.mark.parametrize("work", ["moetrack.Tracker(device='cpu')", "import onnxsim, onnxruntime"])
+@pytest.mark.parametrize("work", ["moetrack.Tracker(device='cpu'); import onnxruntime", "import onnxsim, onnxruntime"])
 def test_no_telemetry_is_queued(tmp_path, work):
     """ONNX Runtime would leave a device id and a queue of events in the cache folder, as soon as it is imported."""
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name and name != "CI"}

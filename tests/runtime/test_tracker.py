@@ -116,9 +116,7 @@ def test_trackers_on_other_threads_do_not_disturb_each_other(tracker):
 def test_memory_is_given_back(how):
     tracker = Tracker(device="cpu")
     run(tracker)
-    held = [
-        weakref.ref(one) for one in (*tracker._backend.device._arrays, *tracker._backend._network._sessions.values())
-    ]
+    held = [weakref.ref(one) for one in (*tracker._backend.device._arrays, *tracker._backend._network._parts.values())]
     if how == "close":
         tracker.close()
         tracker.close()
@@ -144,7 +142,7 @@ print(tracker.update(picture, None).expert, tracker.description)
     printed = subprocess.run(
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
     )
-    assert printed.stdout.startswith("rgb ONNX Runtime, int8, on the CPU (")
+    assert printed.stdout.startswith("rgb ") and ", int8, on the CPU (" in printed.stdout
 
 
 def test_a_gpu_that_was_asked_for_and_is_missing_is_an_error():
