@@ -17,6 +17,7 @@ from moetrack.runtime.outputs.view import StreamInfo
 from moetrack.runtime.result import Box
 from moetrack.runtime.session import Session, Sink, Stage
 from moetrack.runtime.sources.feed import Feed
+from moetrack.runtime.telemetry.source import Telemetry
 
 
 def run_session(
@@ -28,13 +29,16 @@ def run_session(
     *,
     locate: Stage | None = None,
     detecting: DetectorSetup | None = None,
+    telemetry: Telemetry | None = None,
     show_progress: bool = True,
 ) -> Summary:
     """Track to the end of the feed, or until a signal, which takes effect between two frames."""
     print(tracker.description, file=sys.stderr)
     stream, tally = StreamInfo(feed.modalities, feed.fps, feed.length, feed.is_live, feed.goes_on_after), Tally()
     with progress_bar("Tracking", feed.length, shown=show_progress and not feed.is_live) as advance:
-        session = Session(tracker, stream, [*sinks, tally, lambda view: advance()], boxes, handle, locate, detecting)
+        session = Session(
+            tracker, stream, [*sinks, tally, lambda view: advance()], boxes, handle, locate, detecting, telemetry
+        )
         with on_stop_signal(lambda number: session.stop()) as caught, closing(feed.captures):
             for capture in feed.captures:
                 session.process(capture)

@@ -165,6 +165,7 @@ def track(
             [recorder, *sinks],
             handle,
             locate=extras.locate,
+            telemetry=extras.telemetry,
             detecting=starting.setup(detectors, detector),
             show_progress=show_progress,
         )

@@ -17,6 +17,7 @@ from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.backends.backend import Backend
 from moetrack.runtime.detection.lifecycle import MAX_TARGETS
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.geo.position import Orientation, check_pose
 from moetrack.runtime.geometry import (
     Size,
     angles_to,
@@ -186,24 +187,32 @@ class BaseTracker:
             self._tracks[target] = track
             return target
 
-    def _advance(self, rgb: Array | None, tir: Array | None, time: float | None) -> dict[int, Result]:
+    def _advance(
+        self, rgb: Array | None, tir: Array | None, time: float | None, pose: Orientation | None
+    ) -> dict[int, Result]:
         with self._turn():
             check_time(time)
+            check_pose(pose)
             pictures, stream = self._validator.view(rgb, tir), self._stream
             if not (self._tracks and stream):
                 return {}
-            frame, results = self._step(stream, pictures, time, self._tracks)
+            frame, results = self._step(stream, pictures, time, pose, self._tracks)
             return self._with_angles(results, frame.size)
 
     def _step(
-        self, stream: Stream, pictures: Pictures, time: float | None, tracks: Mapping[int, Target]
+        self,
+        stream: Stream,
+        pictures: Pictures,
+        time: float | None,
+        pose: Orientation | None,
+        tracks: Mapping[int, Target],
     ) -> tuple[Frame, dict[int, Result]]:
         if pictures or self._policy == "paper":
             self._check_size(pictures, stream)
         for track in tracks.values():  # Before anything has moved on, so that a refusal changes nothing.
             if isinstance(track, PaperTrack):
                 track.experts_for(pictures)
-        frame = stream.advance(self._needed(pictures), time, [track.box for track in tracks.values()])
+        frame = stream.advance(self._needed(pictures), time, [track.box for track in tracks.values()], pose)
         return frame, dict(zip(tracks, step(list(tracks.values()), frame, self._backend, self._settings), strict=True))
 
     def _with_angles(self, results: dict[int, Result], size: Size) -> dict[int, Result]:

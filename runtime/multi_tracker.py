@@ -14,6 +14,7 @@ from moetrack.runtime.detection.report import Report
 from moetrack.runtime.detection.schedule import Schedule
 from moetrack.runtime.detection.start import Start
 from moetrack.runtime.errors import InputError
+from moetrack.runtime.geo.position import Orientation, check_pose
 from moetrack.runtime.pictures import Array
 from moetrack.runtime.result import Box, Result
 from moetrack.runtime.stream.clock import check_time
@@ -70,18 +71,26 @@ class MultiTracker(BaseTracker):
         return self._start(rgb, tir, self._given_box(rgb, tir, box, point), time, alone=False)
 
     def update(
-        self, rgb: Array | None, tir: Array | None, time: float | None = None, *, detections: Any = None
+        self,
+        rgb: Array | None,
+        tir: Array | None,
+        time: float | None = None,
+        *,
+        detections: Any = None,
+        pose: Orientation | None = None,
     ) -> dict[int, Result]:
         """Find every target in the next frame, taken at `time` seconds.
 
         `detections` are this frame's, in any form that `Detections.of` takes. None says that no detector looked.
+        The camera's `pose` tells its motion where the picture cannot.
         """
         if detections is None and not self._lifecycle:
-            return self._advance(rgb, tir, time)
+            return self._advance(rgb, tir, time, pose)
         with self._turn():
             check_time(time)
+            check_pose(pose)
             given = None if detections is None else Detections.of(detections)
-            return self._advance_with(self._validator.view(rgb, tir), time, given)
+            return self._advance_with(self._validator.view(rgb, tir), time, pose, given)
 
     def remove(self, target: int) -> None:
         with self._turn():
@@ -158,7 +167,9 @@ class MultiTracker(BaseTracker):
             self._lifecycle = Lifecycle(self._tracks, self._ids, self._new_track, self._backend, self._settings)
         return self._lifecycle
 
-    def _advance_with(self, pictures: Pictures, time: float | None, given: Detections | None) -> dict[int, Result]:
+    def _advance_with(
+        self, pictures: Pictures, time: float | None, pose: Orientation | None, given: Detections | None
+    ) -> dict[int, Result]:
         lifecycle, schedule, index = self._detecting(), self._schedule, self._updates
         self._updates += 1
         if not (stream := self._stream_for(pictures)):
@@ -168,7 +179,7 @@ class MultiTracker(BaseTracker):
             lifecycle.restart()
             if schedule:
                 schedule.restart()
-        frame, results = self._step(stream, pictures, time, lifecycle.awake)
+        frame, results = self._step(stream, pictures, time, pose, lifecycle.awake)
         results = lifecycle.advance(frame, results)
         if schedule and (report := schedule.collect(pictures, frame, stream)):
             results = lifecycle.apply(report, results)

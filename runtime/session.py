@@ -17,6 +17,7 @@ from moetrack.runtime.outputs.view import StreamInfo, View
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.feed import Capture
 from moetrack.runtime.sources.pairs import Pair
+from moetrack.runtime.telemetry.source import Telemetry
 
 logger = logging.getLogger("moetrack")
 
@@ -32,6 +33,7 @@ class Session:
 
     `boxes`, or points, are the targets in the first frame that has a picture. The sinks get every frame that has one.
     `locate` adds positions to each view before anyone sees it. With `detecting`, targets come and go by themselves.
+    `telemetry` tells the tracker how the camera moves.
     """
 
     def __init__(
@@ -43,12 +45,13 @@ class Session:
         handle: SessionHandle | None = None,
         locate: Stage | None = None,
         detecting: DetectorSetup | None = None,
+        telemetry: Telemetry | None = None,
     ) -> None:
         self.handle = handle or SessionHandle()
         self.is_stopped = False
         self._tracker, self._stream, self._sinks, self._first_boxes = tracker, stream, sinks, boxes
         self._admission = CameraAdmission(tracker.check, stream.is_live)
-        self._locate = locate
+        self._locate, self._telemetry = locate, telemetry
         self._targets: dict[int, Target] = {}
         self._selected: int | None = None
         self._is_paused = self._has_had_target = self._has_offered = False
@@ -113,8 +116,9 @@ class Session:
 
     def _update(self, pair: Pair) -> None:
         found = self._detecting.recorded(self._index) if self._detecting and self._detecting.recorded else None
+        pose = self._telemetry.orientation_at(self._time) if self._telemetry and self._time is not None else None
         try:
-            results = self._tracker.update(*pair, time=self._time, detections=found)
+            results = self._tracker.update(*pair, time=self._time, detections=found, pose=pose)
         except InputError as error:
             if not self._stream.is_live and sum(one is not None for one in pair) == len(self._stream.modalities):
                 raise

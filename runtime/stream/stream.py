@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from moetrack.runtime.geo.position import Orientation
 from moetrack.runtime.geometry import Size, centre_of, window_around
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Absence, Box, Modality
@@ -13,6 +14,7 @@ from moetrack.runtime.stream.overlay import Overlay
 from moetrack.runtime.stream.polarity import PolarityCamera
 from moetrack.runtime.stream.scene_motion import SceneMotion
 from moetrack.runtime.stream.similarity import IDENTITY
+from moetrack.runtime.stream.telemetry_motion import TelemetryMotion
 from moetrack.runtime.stream.thermal import ThermalReader
 from moetrack.runtime.stream.validation import Validator
 
@@ -33,9 +35,11 @@ class Stream:
         self._thermal_camera = PolarityCamera(validator.device, size)
         self._cameras: dict[Modality, Camera] = {"rgb": Camera(validator.device, size), "tir": self._thermal_camera}
         self._overlays: dict[Modality, Overlay] = {}
-        self._clock, self._scene_motion = Clock(), SceneMotion()
+        self._clock, self._scene_motion, self._telemetry = Clock(), SceneMotion(), TelemetryMotion(size)
 
-    def advance(self, pictures: Pictures, time: float | None, targets: Sequence[Box]) -> Frame:
+    def advance(
+        self, pictures: Pictures, time: float | None, targets: Sequence[Box], pose: Orientation | None = None
+    ) -> Frame:
         self._clock.tick(time)
         now, interval = self._clock.now, self._clock.interval
         if thermal_picture := pictures.get("tir"):
@@ -49,7 +53,9 @@ class Stream:
         cameras = {modality: self._cameras[modality] for modality in pictures}
         repeating = {one: camera.repetition.is_frozen for one, camera in cameras.items() if camera.repetition.repeats}
         fresh = {one: camera for one, camera in cameras.items() if one not in repeating}
-        (continuity, told, second_guess), thermal_motion = self._scene_motion.advance(fresh, targets)
+        if fresh:
+            self._telemetry.advance(pose, now)
+        (continuity, told, second_guess), thermal_motion = self._scene_motion.advance(fresh, targets, self._telemetry)
         motion = told or IDENTITY
         pictures = dict(pictures)
         for modality, picture in pictures.items():

@@ -30,7 +30,7 @@ class ScriptedTracker:
     def remove(self, target):
         self.targets.remove(target)
 
-    def update(self, rgb, tir, time=None, detections=None):
+    def update(self, rgb, tir, time=None, detections=None, pose=None):
         self.calls[-8:] = [*self.calls[-7:], (rgb is not None, tir is not None, time)]
         outcome = next(self._script)
         if isinstance(outcome, BaseException):
