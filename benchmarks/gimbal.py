@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -69,24 +70,31 @@ def follow(
     gimbal.place(*bearings[span[0]])
     loop.run(5)  # The link comes up before the operator chooses.
 
-    offsets, angles, is_held = [], [], []
+    offsets, angles = [], []
+    is_held: list[bool] = []
+
+    def track(seen: Vector | None, truth: Box | None, time: float) -> Target:
+        """As `track --gimbal` does, the tracker gets the picture when it arrives, with the newest attitude."""
+        target = Target("tracking", truth) if truth else Target("lost", None)
+        if tracker and seen is not None:
+            rgb, tir = (seen, None) if sequence.rgb else (None, seen)
+            if not is_held and truth:
+                tracker.init(rgb, tir, truth, time=time)
+            else:
+                target = Target.of(tracker.update(rgb, tir, time=time, pose=loop.telemetry.orientation_at(time)))
+        is_held.append(bool(truth and target.box and iou(truth, target.box) > 0))
+        return target
+
     pictures: Iterator[Vector | None] = iter(camera.at(span) if tracker else [None] * len(span))
     for number, picture in zip(span, pictures, strict=True):
         homography = loop.projection @ to_world
         truth = _moved(sequence.boxes[number], homography) if present[number] else None
-        target = Target("tracking", truth) if truth else Target("lost", None)
-        if tracker and picture is not None:
-            seen = cv2.warpPerspective(picture, homography, size, borderValue=(110, 110, 110))
-            rgb, tir = (seen, None) if sequence.rgb else (None, seen)
-            if number == span[0] and truth:
-                tracker.init(rgb, tir, truth, time=loop.now)
-            else:
-                target = Target.of(tracker.update(rgb, tir, time=loop.now))
-        loop.show(target)
+        seen = None if picture is None else cv2.warpPerspective(picture, homography, size, borderValue=(110, 110, 110))
+        loop.film(partial(track, seen, truth))
         offsets.append((np.add(truth[:2], np.divide(truth[2:], 2)) / size - 0.5) if truth else (np.nan, np.nan))
-        is_held.append(bool(truth and target.box and iou(truth, target.box) > 0))
         angles.append(gimbal.angles)
         loop.run(1 / fps)
+    loop.run(delays[0] + 0.1)  # The last pictures are still on their way.
     return Outcome(np.array(offsets), np.array(is_held), _length(np.array(angles)) / _length(bearings[present]))
 
 

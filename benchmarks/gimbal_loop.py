@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from pymavlink.dialects.v20 import common as mav
@@ -30,7 +31,7 @@ class GimbalLoop:
         self.telemetry = LiveTelemetry(LiveSettings(field_of_view=FIELD_OF_VIEW, max_zoom=1), needs_position=False)
         self.client = GimbalClient(self._handle, self.telemetry, max_rate)
         self.protocol, self._picture = mav.MAVLink(self, 1, 100), np.zeros(size[::-1], np.uint8)
-        self._on_the_way: deque[tuple[float, dict[int, Target], int | None]] = deque()
+        self._on_the_way: deque[tuple[float, Callable[[float], Target | None], int]] = deque()
         focal = size[0] / 2 / math.tan(math.radians(FIELD_OF_VIEW / 2))
         self.lens = np.array([[size[0] / 2, focal, 0], [size[1] / 2, 0, focal], [1, 0, 0]])
 
@@ -44,10 +45,11 @@ class GimbalLoop:
 
     def show(self, target: Target | None, number: int = 1) -> None:
         """The tracker's outcome for a picture taken now."""
-        targets = {number: target} if target else {}
-        self._on_the_way.append(
-            (self.now + self._video_delay + self._random.uniform(0, _JITTER), targets, number if target else None)
-        )
+        self.film(lambda time: target, number)
+
+    def film(self, track: Callable[[float], Target | None], number: int = 1) -> None:
+        """`track` gets the time at which a picture that is taken now arrives, and gives the outcome."""
+        self._on_the_way.append((self.now + self._video_delay + self._random.uniform(0, _JITTER), track, number))
 
     def run(self, seconds: float) -> None:
         end = self.now + seconds
@@ -57,8 +59,9 @@ class GimbalLoop:
                 self.telemetry.hear(message, self.now)
                 self.client.hear(message, self.now)
             while self._on_the_way and self._on_the_way[0][0] <= self.now:
-                time, targets, selected = self._on_the_way.popleft()
-                step = Step(0, targets, selected, time=time)
+                time, track, number = self._on_the_way.popleft()
+                target = track(time)
+                step = Step(0, {number: target}, number, time=time) if target else Step(0, {}, None, time=time)
                 self._handle.view = View((self._picture, None), step, StreamInfo(("rgb",), is_live=True), time=time)
             self.telemetry.send_what_is_due(self.protocol, self.now)
             self.client.send_what_is_due(self.protocol, self.now)

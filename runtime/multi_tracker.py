@@ -131,7 +131,7 @@ class MultiTracker(BaseTracker):
             raise InputError(f"the detector is a {type(detector).__name__}; give a function that takes a Snapshot")
         interval = getattr(detector, "interval", DEFAULT_INTERVAL) if interval is None else interval
         for name, seconds in {"interval": interval, "delay": delay or 0, "patience": patience}.items():
-            if not (isinstance(seconds, Real) and seconds >= 0):
+            if not (isinstance(seconds, Real) and float(seconds) >= 0):
                 raise InputError(f"{name} is {seconds!r}; give seconds, from 0 up")
         if not isinstance(start_score, Real) or math.isnan(start_score):
             raise InputError(f"start_score is {start_score!r}; give a number")

@@ -54,4 +54,5 @@ def _flight_over_height(before: Orientation, after: Orientation) -> Vector:
         return np.zeros(3)
     north = math.radians(after.latitude - before.latitude)
     east = math.radians(wrapped(after.longitude - before.longitude)) * math.cos(math.radians(before.latitude))
-    return np.array([EARTH_RADIUS * north, EARTH_RADIUS * east, before.height - after.height]) / before.height
+    flight: Vector = np.array([EARTH_RADIUS * north, EARTH_RADIUS * east, before.height - after.height])
+    return flight / before.height
