@@ -81,7 +81,7 @@ class RecordedOptions:
     def keywords(self, field_of_view: float | None) -> dict[str, Any]:
         """For `read_telemetry`."""
         return {
-            "offset": self.telemetry_offset or 0,
+            "offset": self.telemetry_offset,
             "ground_height": self.ground_height,
             "ground_altitude": self.ground_altitude,
             "field_of_view": field_of_view,

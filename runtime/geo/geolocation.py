@@ -40,7 +40,7 @@ class Geolocation:
         }
         targets = {number: self._located(number, one, size, view.time, pose) for number, one in step.targets.items()}
         if any(one.state == "tracking" and not one.position for one in targets.values()):
-            cause = "the target is near the horizon" if pose.height > 0 else "the camera is not above the ground"
+            cause = "the target is near or above the horizon" if pose.height > 0 else "the camera is not above ground"
             self._report(cause, step.index)
         return replace(view, step=replace(step, targets=targets, pose=pose))
 

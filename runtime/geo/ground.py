@@ -1,6 +1,7 @@
 """Where the ray through a box meets level ground, and how far off that may be."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pymap3d
@@ -13,9 +14,14 @@ from moetrack.runtime.result import Box
 LEAST_DEPRESSION = 5
 """Degrees below level. There, a degree of tilt or a slope of one in sixty already moves the point by a quarter."""
 
+Doubt = Sequence[tuple[float, Pose]]
+"""One standard deviation of a pose's error, as a weighted sum of its differences from other poses."""
 
-def ground_position(box: Box, size: Size, pose: Pose, accuracy: Accuracy, other: Pose | None = None) -> Position | None:
-    """None near the horizon. `other` is the pose `accuracy.time` away, which tells what a wrong time costs."""
+
+def ground_position(
+    box: Box, size: Size, pose: Pose, accuracy: Accuracy, doubts: Iterable[Doubt] = ()
+) -> Position | None:
+    """None near the horizon."""
     ray, axis = _ray(box, size, pose)
     depression = math.degrees(math.asin(min(ray[2], 1)))
     if pose.height <= 0 or depression < max(LEAST_DEPRESSION, 4 * accuracy.tilt):
@@ -39,8 +45,9 @@ def ground_position(box: Box, size: Size, pose: Pose, accuracy: Accuracy, other:
     ]
     moves = [(accuracy.position, 0, 0), (0, accuracy.position, 0), (0, 0, height)]
     errors = [*(distance * turn for turn in turns), *moves]
-    if other:
-        errors.append(_flown(pose, other) + distance * (_ray(box, size, other)[0] - ray))
+    for doubt in doubts:
+        ends = [_flown(pose, other) + distance * (_ray(box, size, other)[0] - ray) for _, other in doubt]
+        errors.append(np.dot([weight for weight, _ in doubt], ends))
     # Each error moves the ray's end, which then slides along the ray back to the ground.
     shifts = np.array(errors) @ np.array([[1, 0], [0, 1], [-north / down, -east / down]])
     altitude = None if pose.altitude is None else pose.altitude - pose.height

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import pymap3d
 
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geo.attitude import Vector
-from moetrack.runtime.geo.ground import ground_position
+from moetrack.runtime.geo.ground import Doubt, ground_position
 from moetrack.runtime.geo.position import Accuracy, Position
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.result import Box
@@ -17,6 +18,8 @@ from moetrack.runtime.telemetry.source import Telemetry
 
 _LEAST_SPAN, _VELOCITY_SPAN = 1.0, 2.0
 """Seconds of positions that a velocity is fitted to."""
+_DENSE = 0.05
+"""Seconds from a sample, within which interpolation is not doubted."""
 
 
 class Locator:
@@ -37,9 +40,7 @@ class Locator:
         if box is None or not (pose := self._telemetry.pose_at(time)):
             return None
         self._telemetry.check_picture(size)
-        step = self._accuracy.time
-        nearby = self._telemetry.pose_at(time - step) or self._telemetry.pose_at(time + step)
-        if not (position := ground_position(box, size, pose, self._accuracy, nearby)):
+        if not (position := ground_position(box, size, pose, self._accuracy, self._doubts(time))):
             return None
         point: Vector = np.array(pymap3d.geodetic2ecef(position.latitude, position.longitude, 0))
         if predicted:
@@ -51,6 +52,16 @@ class Locator:
         while time - self._seen[0][0] > _VELOCITY_SPAN:
             self._seen.popleft()
         return self._with_velocity(position) if time - self._seen[0][0] >= _LEAST_SPAN else position
+
+    def _doubts(self, time: float) -> Iterator[Doubt]:
+        """What a wrong time costs, and what the camera may have done between two samples."""
+        pose_at, step = self._telemetry.pose_at, self._accuracy.time
+        if nearby := pose_at(time - step) or pose_at(time + step):
+            yield [(1, nearby)]
+        sampled = self._telemetry.sampled_near(time)
+        if abs(sampled - time) > _DENSE and (sample := pose_at(sampled)):
+            # The motion on the sample's other side may have gone on, and this is how far off that would be.
+            yield [(2, sample), (-1, pose_at(2 * sampled - time) or sample)]
 
     def _with_velocity(self, position: Position) -> Position:
         """By least squares."""

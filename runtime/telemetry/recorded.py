@@ -10,7 +10,7 @@ from moetrack.runtime.errors import InputError, concerning
 from moetrack.runtime.geo.attitude import Vector, angles_of, quaternion_of, wrapped, zoomed
 from moetrack.runtime.geo.position import Pose
 from moetrack.runtime.geometry import Size
-from moetrack.runtime.telemetry.series import MAX_REACH, Kind, Series
+from moetrack.runtime.telemetry.series import MAX_GAP, MAX_REACH, Kind, Series
 from moetrack.runtime.telemetry.source import Telemetry
 from moetrack.runtime.telemetry.subtitles import Order, read_subtitles
 from moetrack.runtime.telemetry.table import read_table
@@ -23,7 +23,7 @@ _LIMITS = {"latitude": 90, "longitude": 360, "yaw": 360, "pitch": 180, "roll": 3
 def read_telemetry(
     path: str | os.PathLike[str],
     *,
-    offset: float = 0,
+    offset: float | None = None,
     ground_height: float | None = None,
     ground_altitude: float | None = None,
     field_of_view: float | None = None,
@@ -40,6 +40,8 @@ def read_telemetry(
     with concerning(path):
         is_table = path.suffix.lower() in (".csv", ".tsv", ".txt")
         columns = _checked(read_table(path) if is_table else read_subtitles(path, coordinate_order))
+        if offset is None:
+            _require_video_time(columns)
         for name, angle in {"yaw": camera_yaw, "pitch": camera_pitch}.items():
             if angle is not None:
                 columns[name] = np.full_like(columns["time"], angle)
@@ -49,7 +51,7 @@ def read_telemetry(
         lens = _field_of_view(columns, field_of_view)
         _require(columns, base, has_lens=lens is not None, is_table=is_table)
         columns = _checked(columns | {"height": columns[base] - ground, "field_of_view": np.asarray(lens)})
-    return RecordedTelemetry(columns, offset, is_lens_nominal=field_of_view is None and "focal_length" in columns)
+    return RecordedTelemetry(columns, offset or 0, is_lens_nominal=field_of_view is None and "focal_length" in columns)
 
 
 def telemetry_file(path: Path) -> Path:
@@ -93,6 +95,11 @@ class RecordedTelemetry(Telemetry):
             altitude=None if altitude is None else float(altitude[0]),
         )
 
+    def sampled_near(self, time: float) -> float:
+        """Of the part that is least well known then."""
+        times = (part.nearest(time + self._offset) - self._offset for part in self._parts.values())
+        return max(times, key=lambda one: abs(one - time))
+
     def what_is_missing(self, time: float) -> str:
         first, last = self._times[[0, -1]] - self._offset
         if not first <= time <= last:
@@ -117,6 +124,7 @@ def _checked(columns: dict[str, Vector]) -> dict[str, Vector]:
     columns = {name: values for name, values in columns.items() if np.isfinite(values).any()}
     if "time" not in columns:
         raise InputError("it has no times; add a column named time, with the seconds into the video")
+    _require_one_clock(columns)
     order = np.argsort(columns["time"], kind="stable")[: np.isfinite(columns["time"]).sum()]
     columns = {name: values[order] for name, values in columns.items()}
     for name, values in columns.items():
@@ -128,6 +136,33 @@ def _checked(columns: dict[str, Vector]) -> dict[str, Vector]:
         for row in np.flatnonzero(wrong)[:1]:
             raise InputError(f"the {name.replace('_', ' ')} at {columns['time'][row]:g} s is {values[row]:g}; {remedy}")
     return columns
+
+
+def _require_one_clock(columns: dict[str, Vector]) -> None:
+    """Sorting would mix two recordings, and of rows with the same time only the last would count."""
+    rows = np.isfinite(columns["time"] + columns.get("latitude", 0))
+    times = columns["time"][rows]
+    steps = np.diff(times)
+    if (steps > 0).any():  # Newest first is an order too.
+        for row in np.flatnonzero(steps < -MAX_GAP)[:1]:
+            raise InputError(
+                f"its time goes back from {times[row]:g} s to {times[row + 1]:g} s; "
+                "give the telemetry of one recording, in order of time"
+            )
+    values = np.nan_to_num(np.column_stack(list(columns.values()))[rows])
+    if 3 * ((steps == 0) & np.diff(values, axis=0).any(axis=1)).sum() > len(steps):
+        raise InputError("many of its rows differ but have the same time; write the times with more decimals")
+
+
+def _require_video_time(columns: dict[str, Vector]) -> None:
+    """A log that says when the camera was recording covers the whole flight, and counts from its start."""
+    if (is_recording := columns.get("is_recording")) is None:
+        return
+    known = np.isfinite(is_recording)
+    starts = columns["time"][known][np.diff(is_recording[known] > 0, prepend=0) > 0].tolist()
+    if starts != [0]:
+        listed = f"videos start at {', '.join(f'{one:g}' for one in starts[:10])} s" if starts else "no video starts"
+        raise InputError(f"it is a flight's log, in which {listed}; give this video's start as --telemetry-offset")
 
 
 def _field_of_view(columns: dict[str, Vector], given: float | None) -> Vector | None:

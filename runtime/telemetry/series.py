@@ -42,6 +42,12 @@ class Series:
         recent = self._samples[-10:]
         return (recent[-1][0] - recent[0][0]) / (len(recent) - 1) if recent[1:] else MAX_GAP
 
+    def nearest(self, time: float) -> float:
+        """The nearest sample's time."""
+        index = bisect_right(self._samples, time, key=_time_of)
+        around = map(_time_of, self._samples[max(index - 1, 0) : index + 1])
+        return min(around, key=lambda one: abs(one - time), default=time)
+
     def at(self, time: float) -> Vector | None:
         """A quaternion comes back with any length, and a longitude may be past 180."""
         samples = self._samples

@@ -15,6 +15,10 @@ class Telemetry(ABC):
         """The pose; or as much of it as tells how the picture moves, if the source has that without a place."""
         return self.pose_at(time)
 
+    def sampled_near(self, time: float) -> float:
+        """The time of the sample nearest to `time`, if the pose there is interpolated."""
+        return time
+
     def what_is_missing(self, time: float) -> str:
         """Completes "there is no position while"."""
         return "there is no telemetry"

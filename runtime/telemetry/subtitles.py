@@ -72,7 +72,9 @@ def _cues(path: Path) -> Iterator[tuple[float, str]]:
             for other in file.streams:
                 if other is not stream:
                     other.discard = Discard.all
-            for packet in file.demux(stream):
+            # FFmpeg sorts a SubRip file's cues by time, which would hide that two files were joined.
+            packets = file.demux(stream)
+            for packet in sorted(packets, key=lambda one: one.pos or 0) if is_subrip else packets:
                 # MP4 puts a cue's length before its text, and fills pauses with empty cues.
                 text = bytes(packet)[2 * (stream.codec_context.name == "mov_text") :].decode(errors="replace")
                 if text and packet.pts is not None:

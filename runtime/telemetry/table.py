@@ -28,10 +28,12 @@ _COLUMNS: Mapping[str, tuple[Sequence[str], Mapping[str, float]]] = {
     "roll": (["cameraroll", "gimbalroll", "gbroll"], _DEGREES),
     "field_of_view": (["fieldofview", "fov", "hfov"], _DEGREES),
     "zoom": (["zoom"], {"x": 1}),
+    "is_recording": (["isvideo"], {}),
 }
 """Each column's names without punctuation, best first, and what its units are worth."""
 _TITLE_LINES = 20
 _EMPTY = ("", "nan", "n/a", "na", "#n/a", "null", "none", "-")
+_WORDS = {"true": 1.0, "false": 0.0}
 
 
 def read_table(path: Path) -> dict[str, Vector]:
@@ -92,6 +94,8 @@ def _columns_in(header: Sequence[str]) -> dict[str, tuple[int, float]]:
 def _number(cell: str, mark: str, name: str, line: int) -> float:
     if cell.lower() in _EMPTY:
         return math.nan
+    if name == "is_recording" and cell.lower() in _WORDS:
+        return _WORDS[cell.lower()]
     try:
         number = float(cell.translate(_AS_TYPED[mark]))
     except ValueError:

@@ -16,6 +16,7 @@ from moetrack.cli.main import app
 from moetrack.geo import Accuracy, Locator, Position
 from moetrack.runtime.outputs import maps
 from moetrack.runtime.outputs.step import Step, Target
+from moetrack.runtime.telemetry.recorded import RecordedTelemetry
 from support.telemetry import Hovering, enterprise_cue, write_subtitles, write_table
 from support.videos import write_video
 
@@ -88,6 +89,26 @@ def test_the_radius_holds_the_truth_under_noise(pitch):
     assert max(error for error, _ in trial.exact(boxes)) < 0.1
     held = [error <= at.error_radius for _ in range(200) for error, at in trial.noisy(boxes, random)]
     assert len(held) == 400 and 0.90 <= np.mean(held) <= 0.99
+
+
+@pytest.mark.parametrize("interval", [1, 2])
+def test_the_radius_holds_a_swing_of_the_gimbal_between_two_samples(interval):
+    """The gimbal turns 30 degrees in half a second while the drone flies north. The target is in the centre."""
+
+    def columns(times, start):
+        still = {"longitude": 10, "height": 100, "pitch": -45, "field_of_view": 60}
+        moving = {"time": times, "latitude": 1e-4 * (times + 1), "yaw": np.interp(times, (start, start + 0.5), (0, 30))}
+        return moving | {name: np.full(len(times), value) for name, value in still.items()}
+
+    def at(time, start, step):
+        telemetry = RecordedTelemetry(columns(np.arange(0, 12.0, step), start))
+        return Locator(telemetry).locate((500, 400, 0, 0), SIZE, time)
+
+    cases = np.random.default_rng(0).uniform(4, 4 + interval, (100, 2)).tolist()
+    pairs = [(at(time, start - 0.25, interval), at(time, start - 0.25, 0.1)) for time, start in cases]
+    held = np.mean([math.dist(metres(sparse), metres(true)) <= sparse.error_radius for sparse, true in pairs])
+    assert held >= 0.9
+    assert at(2.5, 9, interval).error_radius == pytest.approx(at(2.5, 9, 0.1).error_radius, rel=0.01)
 
 
 def track(*arguments):

@@ -151,12 +151,29 @@ def test_tables_are_read_however_they_were_saved(tmp_path, text, encoding):
         (f"{HEADER.replace('height', 'height (yd)')}\n0,47.5,8.5,30,90,-45,60", "unit of 'height"),
         (f"{HEADER.replace('camera_', '')}\n0,47.5,8.5,30,90,-45,60", "column named camera_yaw"),
         (f"{HEADER}\n", "no rows"),
+        (HEADER + "".join(f"\n{n % 5},47.{n},8.5,30,90,-45,60" for n in range(9)), "goes back from 4 s to 0 s"),
+        (HEADER + "".join(f"\n{n // 2},47.{n},8.5,30,90,-45,60" for n in range(9)), "more decimals"),
         (f"{HEADER}\n,47.5,8.5,30,90,-45,60", "no times"),
     ],
 )
 def test_a_doubtful_table_is_refused(tmp_path, text, complaint):
     with pytest.raises(InputError, match=f"flight.csv: .*{complaint}"):
         table(tmp_path, text)
+
+
+def test_two_subtitle_files_that_were_joined_are_refused(tmp_path):
+    first, second = (write_subtitles(tmp_path / "one.srt", [enterprise_cue(n)] * 5).read_text() for n in (40, 50))
+    (tmp_path / "both.srt").write_text(first + second)
+    with pytest.raises(InputError, match="goes back from 4 s to 0 s"):
+        read_telemetry(tmp_path / "both.srt")
+
+
+def test_a_whole_flights_log_is_not_taken_to_start_with_the_video(tmp_path):
+    text = f"{HEADER},isVideo" + "".join(f"\n{n},4{n},8.5,30,90,-45,60,{on}" for n, on in enumerate("0011011"))
+    with pytest.raises(InputError, match=r"videos start at 2, 5 s; .* --telemetry-offset"):
+        table(tmp_path, text)
+    assert table(tmp_path, text, offset=5).pose_at(0).latitude == 45
+    assert table(tmp_path, f"{HEADER},isVideo\n0,47,8.5,30,90,-45,60,TRUE").pose_at(0).latitude == 47
 
 
 def test_attitudes_agree_with_scipy():
