@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
@@ -24,6 +24,7 @@ from moetrack.evaluation.sequences import LabelledSequence
 from moetrack.runtime.geo.attitude import Vector
 from moetrack.runtime.geometry import iou
 from moetrack.runtime.outputs.step import Target
+from moetrack.runtime.pointing.limits import DEFAULT_RATE
 from moetrack.runtime.result import Box
 from moetrack.runtime.tracker import Tracker
 
@@ -54,7 +55,7 @@ def follow(
     delays: tuple[float, float],
     view: float,
     fps: float = 30,
-    rate: float = 60,
+    rate: float = DEFAULT_RATE,
 ) -> Outcome:
     """The video stands for the world, and the gimbal pans a view over it. Without a tracker, it gets the true boxes."""
     camera, present = sequence.cameras()[0], sequence.present
@@ -73,7 +74,7 @@ def follow(
     offsets, angles = [], []
     is_held: list[bool] = []
 
-    def track(seen: Vector | None, truth: Box | None, time: float) -> Target:
+    def track(seen: NDArray[Any] | None, truth: Box | None, time: float) -> Target:
         """As `track --gimbal` does, the tracker gets the picture when it arrives, with the newest attitude."""
         target = Target("tracking", truth) if truth else Target("lost", None)
         if tracker and seen is not None:

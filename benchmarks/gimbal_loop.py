@@ -20,13 +20,16 @@ from moetrack.runtime.telemetry.live import LiveSettings, LiveTelemetry
 FIELD_OF_VIEW = 40.0
 _TICK = 0.01
 _JITTER = 0.02
+_STREAM = StreamInfo(("rgb",), is_live=True)
 
 
 class GimbalLoop:
     """A picture arrives `video_delay` seconds after it is taken, or up to 20 ms later. The client is not told."""
 
-    def __init__(self, gimbal: SimulatedGimbal, size: Size, video_delay: float, max_rate: float = 60) -> None:
+    def __init__(self, gimbal: SimulatedGimbal, size: Size, video_delay: float, max_rate: float) -> None:
         self.gimbal, self.now, self._video_delay = gimbal, 0.0, video_delay
+        self.choice: int | None = 0
+        """As in `View`."""
         self._handle, self._random = SessionHandle(), np.random.default_rng(0)
         self.telemetry = LiveTelemetry(LiveSettings(field_of_view=FIELD_OF_VIEW, max_zoom=1), needs_position=False)
         self.client = GimbalClient(self._handle, self.telemetry, max_rate)
@@ -62,6 +65,6 @@ class GimbalLoop:
                 time, track, number = self._on_the_way.popleft()
                 target = track(time)
                 step = Step(0, {number: target}, number, time=time) if target else Step(0, {}, None, time=time)
-                self._handle.view = View((self._picture, None), step, StreamInfo(("rgb",), is_live=True), time=time)
+                self._handle.view = View((self._picture, None), step, _STREAM, time=time, choice=self.choice)
             self.telemetry.send_what_is_due(self.protocol, self.now)
             self.client.send_what_is_due(self.protocol, self.now)

@@ -11,6 +11,7 @@ import typer
 from moetrack.cli.sources import SourceOptions
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geo.position import Accuracy
+from moetrack.runtime.pointing.limits import DEFAULT_RATE
 from moetrack.runtime.result import Policy
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from moetrack.runtime.telemetry.source import Telemetry
 
 _LIVE = "mavlink"
-_GIMBAL_RATE = 60
 
 
 def _position(text: str, metavar: str | None = None, **settings: Any) -> Any:
@@ -112,7 +112,7 @@ class GeoOptions(RecordedOptions):
     kml: Annotated[Path | None, _position("Write them as KML.")] = None
     gimbal: Annotated[bool, _gimbal("Point the gimbal at the selected target, over --mavlink.", "--gimbal")] = False
     gimbal_rate: Annotated[
-        float | None, _gimbal("The most degrees a second.", min=1, max=180, show_default=f"{_GIMBAL_RATE}")
+        float | None, _gimbal("The most degrees a second.", min=1, max=180, show_default=f"{DEFAULT_RATE}")
     ] = None
     gimbal_id: Annotated[int | None, _gimbal("Which gimbal, if there are several.", min=1, max=255)] = None
 
@@ -151,7 +151,7 @@ class GeoOptions(RecordedOptions):
             from moetrack.runtime.station.gimbal import GimbalClient
 
             parts.clients.append(
-                gimbal := GimbalClient(handle, telemetry, self.gimbal_rate or _GIMBAL_RATE, self.gimbal_id)
+                gimbal := GimbalClient(handle, telemetry, self.gimbal_rate or DEFAULT_RATE, self.gimbal_id)
             )
             parts.stop = gimbal.stop
         if self.telemetry is not None:

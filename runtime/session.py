@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 from time import monotonic, perf_counter
 
 from moetrack.runtime.admission import CameraAdmission
@@ -54,6 +55,8 @@ class Session:
         self._locate, self._telemetry = locate, telemetry
         self._targets: dict[int, Target] = {}
         self._selected: int | None = None
+        self._choice: int | None = 0
+        self._choices = count(1)
         self._is_paused = self._has_had_target = self._has_offered = False
         self._count = self._index = 0
         self._time: float | None = None
@@ -156,7 +159,7 @@ class Session:
         if step.candidates and self._tracker.starts == "none" and not (self._has_had_target or self._has_offered):
             self._is_paused = self._has_offered = True  # The operator is to choose among them.
         is_paused = not self._stream.is_live and (self._is_paused or not (self._targets or self._detecting))
-        view = View(pair, step, self._stream, self._tracker.alignment, self._time, is_paused)
+        view = View(pair, step, self._stream, self._tracker.alignment, self._time, is_paused, self._choice)
         self.handle.view = view = self._locate(view) if self._locate else view
         return view
 
@@ -185,7 +188,11 @@ class Session:
                 if replaces_selected:  # Only now, so that a refused box costs no target.
                     self._remove(replaced)
                     self._selected = target
+                if self._selected == target:
+                    self._choice = next(self._choices)
             case Detect(detector):
+                if detector and self._selected is None:
+                    self._choice = next(self._choices)
                 self._detecting = DetectorSetup(detector) if detector else self._own_detecting
                 self._use(self._detecting or DetectorSetup())
                 self._offered = None
@@ -194,15 +201,17 @@ class Session:
                     self._offered = [] if found is None else list(Detections.of(found).best_first())
                     self._is_paused = self._has_offered = True
             case Remove(target):
+                if target in (None, self._selected):
+                    self._choice = None
                 self._remove(self._selected if target is None else target)
             case RemoveAll():
-                self._first_boxes = ()
+                self._first_boxes, self._choice = (), None
                 for target in list(self._targets):
                     self._remove(target)
             case Select(target):
                 if target not in self._targets:
                     raise InputError(f"target {target} has been removed; choose another")
-                self._selected = target
+                self._selected, self._choice = target, next(self._choices)
             case Pause(paused):
                 self._is_paused = paused
 

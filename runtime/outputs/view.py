@@ -39,6 +39,11 @@ class View:
     time: float | None = None
     """The frame's time in seconds, as the tracker was given it."""
     is_paused: bool = False
+    choice: int | None = 0
+    """How often an operator has chosen what to follow, or None while their last word is to stop.
+
+    A detector may select targets by itself, and that must not set a gimbal moving against their wish.
+    """
 
     @property
     def pictures(self) -> dict[Modality, Decoded]:

@@ -1,7 +1,6 @@
 """Turns the selected target's boxes into the angles that a gimbal should take. It sends nothing itself."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from moetrack.runtime.geo.attitude import Vector, quaternion_of, ray_through, ro
 from moetrack.runtime.geometry import centre_of
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.pointing.delay import DelayEstimate
+from moetrack.runtime.pointing.limits import Limits
 from moetrack.runtime.pointing.line_of_sight import LineOfSight
 from moetrack.runtime.telemetry.live import LiveTelemetry
 from moetrack.runtime.telemetry.series import Series
@@ -28,14 +28,6 @@ class Angles(NamedTuple):
 
     yaw: float
     pitch: float
-
-
-@dataclass(frozen=True)
-class Limits:
-    """In degrees. Yaw is from the vehicle's heading."""
-
-    pitch: tuple[float, float] = (-90, 90)
-    yaw: tuple[float, float] = (-math.inf, math.inf)
 
 
 class PointingController:

@@ -5,7 +5,7 @@ ArduPilot for 3.
 
     free --- a target is chosen ---> asking --- the status names us ---> ours
       ^                                 | refused                          | the status names another
-      +-- the choice changes --- given way <-------------------------------+
+      +-- an operator chooses -- given way <-------------------------------+
 """
 
 import logging
@@ -16,7 +16,8 @@ from pymavlink.dialects.v20 import common as mav
 
 from moetrack.runtime.commands import SessionHandle
 from moetrack.runtime.geo.attitude import quaternion_of
-from moetrack.runtime.pointing.controller import Angles, Limits, PointingController
+from moetrack.runtime.pointing.controller import Angles, PointingController
+from moetrack.runtime.pointing.limits import Limits
 from moetrack.runtime.station.mavlink_client import Subscriptions, send_command
 from moetrack.runtime.telemetry.live import LiveTelemetry
 
@@ -54,7 +55,8 @@ class GimbalClient:
         self._state: Literal["free", "asking", "ours", "given way"] = "free"
         self._us: _Identity | None = None
         self._owner: _Identity | None = None
-        self._choice: int | None = None
+        self._target: int | None = None
+        self._choice: int | None = 0
         self._asks = self._flags = 0
         self._status_at = self._next_command = self._steered_at = self._was_well_at = -math.inf
         self._is_moving = self._is_stopped = False
@@ -83,17 +85,20 @@ class GimbalClient:
 
     def send_what_is_due(self, protocol: Any, now: float) -> None:
         self._us, view = (protocol.srcSystem, protocol.srcComponent), None if self._is_stopped else self._handle.view
+        view = view if view and view.choice is not None else None
         self.controller.observe(view, now)
-        if (choice := view.step.selected if view else None) != self._choice:
-            self._choice, self._was_well_at = choice, now
+        if view and view.choice != self._choice:
+            self._choice = view.choice
             self._state = "free" if self._state == "given way" else self._state
+        if (target := view.step.selected if view else None) != self._target:
+            self._target, self._was_well_at = target, now
         obstacle = self._obstacle(now)
         self._report(obstacle, now)
 
         if self._state == "ours" and now - self._steered_at >= _SETPOINT_SECONDS / (1 + self.controller.has_news):
             self._steered_at = now
             self._steer(protocol, None if obstacle else self.controller.setpoint(now), now)
-        if choice is None and self._state != "free" and not self._is_moving:
+        if target is None and self._state in ("asking", "ours") and not self._is_moving:
             self._state, self._next_command = "free", now
         elif self._state == "free" and self.controller.has_target and not obstacle:
             self._state, self._asks, self._next_command = "asking", 0, now
@@ -115,13 +120,12 @@ class GimbalClient:
         return next(iter(self._managers.values())) if len(self._managers) == 1 else None
 
     def _hear_owner(self, owner: _Identity, now: float) -> None:
-        """Choosing a target takes the gimbal from whoever had it then, but not from anyone who takes it later."""
-        is_wanted = self._state == "ours" or (self._choice is not None and self._state != "given way")
+        """An operator's choice takes the gimbal from whoever had it then, but not from anyone who takes it later."""
         if self._state == "asking" and owner == self._us:
             self._state = "ours"
         elif self._state == "ours" and owner == _NOBODY:
             self._give_way("its control was released")
-        elif owner not in (_NOBODY, self._us, self._owner or owner) and is_wanted:
+        elif owner not in (_NOBODY, self._us, self._owner or owner) and self._state != "given way":
             self._give_way("{}/{} has taken it".format(*owner))
         self._owner, self._status_at = owner, now
 
@@ -148,7 +152,7 @@ class GimbalClient:
         return self._telemetry.what_pointing_lacks(now)
 
     def _report(self, obstacle: str | None, now: float) -> None:
-        if not obstacle or self._choice is None:
+        if not obstacle or self._target is None:
             self._was_well_at = now
         elif now - self._was_well_at > _COMPLAINT_SECONDS and obstacle not in self._reported:
             self._reported.add(obstacle)

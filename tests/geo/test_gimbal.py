@@ -13,6 +13,7 @@ from moetrack.benchmarks.gimbal_loop import GimbalLoop
 from moetrack.benchmarks.simulated_gimbal import SimulatedGimbal
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.runtime.outputs.step import Target
+from moetrack.runtime.pointing.limits import DEFAULT_RATE
 from support.shared import shared
 
 US, PILOT, NOBODY = (1, 100), (255, 190), (0, 0)
@@ -20,7 +21,7 @@ SETPOINT = "GIMBAL_MANAGER_SET_ATTITUDE"
 EACH_FIRMWARE = pytest.mark.parametrize("firmware", ["ardupilot", "px4"])
 
 
-def connected(firmware="ardupilot", video_delay=0.1, gimbal_delay=0.05, max_rate=60, **gimbal):
+def connected(firmware="ardupilot", video_delay=0.1, gimbal_delay=0.05, max_rate=DEFAULT_RATE, **gimbal):
     loop = GimbalLoop(SimulatedGimbal(firmware, gimbal_delay), (640, 480), video_delay, max_rate)
     vars(loop.gimbal).update(gimbal)
     loop.run(3)
@@ -141,10 +142,27 @@ def test_it_gives_way_until_a_target_is_chosen_again(firmware, other, caplog):
     loop.gimbal.owner, taken = other, loop.now
     for state in ("tracking", "lost", "tracking"):
         watch(loop, 0.5, state=state)
+    loop.show(None)
+    watch(loop, 0.5, number=2)  # A detector has ended one target and selected the next.
     assert not loop.client.leave(loop.protocol, loop.now)
     assert loop.gimbal.owner == other and not len(setpoints(loop, taken + 0.25))
     assert "{}/{} has taken it".format(*other) in caplog.text
+    loop.choice = 2
     assert np.abs(watch(loop, 1.5, yaw=0, number=2)[-1]).max() < 0.03 and loop.gimbal.owner == US
+
+
+def test_a_detector_neither_undoes_a_stop_nor_takes_the_gimbal_from_a_pilot():
+    loop = connected()
+    watch(loop, 1)
+    loop.choice = None
+    watch(loop, 1, number=2)
+    assert loop.gimbal.owner == NOBODY and not len(setpoints(loop, loop.now - 0.7))
+
+    loop = connected()
+    loop.gimbal.owner = PILOT
+    loop.run(0.5)
+    watch(loop, 1)
+    assert loop.gimbal.owner == PILOT and not len(setpoints(loop))
 
 
 @pytest.mark.parametrize("event", ["retracted", "silent manager", "silent gimbal", "second gimbal"])

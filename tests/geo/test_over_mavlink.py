@@ -2,6 +2,8 @@
 
 import json
 import math
+import shutil
+import signal
 import socket
 import threading
 import time
@@ -26,7 +28,7 @@ from moetrack.runtime.station.mavlink import open_mavlink
 from moetrack.runtime.station.mavlink_client import Subscriptions
 from moetrack.runtime.station.mavlink_messages import MESSAGES
 from moetrack.runtime.telemetry.live import LiveSettings, LiveTelemetry
-from support.live import free_port, until
+from support.live import PATIENCE, Tracking, free_port, until
 from support.sessions import ScriptedTracker, view_of
 from support.videos import write_folder
 
@@ -158,6 +160,32 @@ def routing(vehicle, station_port):
 
         with repeating(route):
             yield f"udpout:127.0.0.1:{channel.getsockname()[1]}"
+
+
+@pytest.mark.skipif(not shutil.which("gst-launch-1.0"), reason="GStreamer is not installed")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda one: one.name)
+def test_the_command_stops_the_gimbal_and_lets_go_on_a_signal(tmp_path, stop):
+    """The picture does not follow the gimbal, so the gimbal would turn for ever."""
+    vehicle = SimulatedGimbal("ardupilot")
+    vehicle.intervals |= {0: 0.2, 30: 0.05, 33: 0.1, 281: 0.1, 285: 0.05}
+    vehicle.rate = 2
+    camera = "--rgb=gst:videotestsrc is-live=true ! video/x-raw,width=320,height=240,framerate=10/1"
+    options = "--box=30,140,50,50", "--gimbal", "--telemetry=mavlink", "--field-of-view=60", "--threads=1"
+    with socket.socket(type=socket.SOCK_DGRAM) as station:
+        station.bind(("127.0.0.1", 0))
+        with routing(vehicle, station.getsockname()[1]) as endpoint:
+            run = Tracking(tmp_path, camera, *options, f"--mavlink={endpoint}", "--geojson=map.json")
+            try:
+                run.until(lambda: vehicle.angles[0] < -1)
+                run.process.send_signal(stop)
+                assert run.process.wait(PATIENCE) == 0
+            finally:
+                run.kill()
+            until(lambda: vehicle.owner == (0, 0))
+    yaw = vehicle.angles[0]
+    vehicle.advance(time.monotonic() + 10)
+    assert vehicle.angles[0] == pytest.approx(yaw, abs=0.1)
+    assert "last seen" in (tmp_path / "map.json").read_text()
 
 
 def test_mavsdk_starts_a_track_reads_its_position_and_takes_the_gimbal():

@@ -37,6 +37,17 @@ def scene():
     return list(aerial_scene(6, (320, 240), blinding=False))
 
 
+def test_a_view_tells_an_operators_choices_and_stops():
+    views = []
+    session = Session(ScriptedTracker(repeat(FOUND)), LIVE, [views.append], [BOX, BOX])
+    session.process(capture())
+    add = Add(views[0], BOX)
+    for command in (add, Select(1), Remove(2), Remove(), Select(3), RemoveAll(), add):
+        session.handle.submit(command)
+        session.process(capture())
+    assert [view.choice for view in views] == [0, 0, 1, 1, None, 2, None, 3]
+
+
 def test_the_selection_moves_only_when_it_is_told_to():
     tracker, views = ScriptedTracker(repeat(FOUND)), []
     session = Session(tracker, LIVE, [views.append], [BOX, BOX])
