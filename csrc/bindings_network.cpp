@@ -10,6 +10,7 @@
 
 #include "bindings.h"
 #include "network.h"
+#include "thread_pool.h"
 
 namespace py = pybind11;
 using namespace pybind11::literals;
@@ -21,6 +22,7 @@ using namespace network;
 
 template <typename Value>
 using Array = py::array_t<Value, py::array::c_style | py::array::forcecast>;
+using Rows = std::vector<Address>;
 using NormArrays = std::optional<std::pair<Array<float>, Array<float>>>;
 
 // Those that this processor has, the fastest first.
@@ -67,17 +69,28 @@ class PackedPart {
     part_.slot_embed = keep(slot_embed), part_.norm = keep(norm);
   }
 
-  void encode(Address crop, Address encoding) {
-    kernels_->encode(part_, scratch(), at<const float*>(crop), at<float*>(encoding));
+  void encode(ThreadPool& pool, const Rows& crops, const Rows& encodings) {
+    reserve_scratch(pool.threads());
+    pool.run(crops.size(), [&](int row, int thread) {
+      kernels_->encode(part_, scratch_[thread], at<const float*>(crops[row]), at<float*>(encodings[row]));
+    });
   }
 
-  void search(Address templates, Address crop, int cells, Address features) {
-    kernels_->search(part_, scratch(), at<const float*>(templates), at<const float*>(crop), cells,
-                     at<float*>(features));
+  void search(ThreadPool& pool, const Rows& templates, const Rows& crops, int cells, const Rows& features) {
+    reserve_scratch(pool.threads());
+    pool.run(crops.size(), [&](int row, int thread) {
+      kernels_->search(part_, scratch_[thread], at<const float*>(templates[row]), at<const float*>(crops[row]), cells,
+                       at<float*>(features[row]));
+    });
   }
 
-  void head(Address features, Address added, int cells, Address maps) {
-    kernels_->head(part_, scratch(), at<const float*>(features), at<const float*>(added), cells, at<float*>(maps));
+  // `added` is empty unless the expert has two modalities.
+  void head(const Rows& features, const Rows& added, int cells, const Rows& maps) {
+    reserve_scratch(1);
+    for (size_t row = 0; row < maps.size(); ++row) {
+      kernels_->head(part_, scratch_[0], at<const float*>(features[row]),
+                     added.empty() ? nullptr : at<const float*>(added[row]), cells, at<float*>(maps[row]));
+    }
   }
 
  private:
@@ -118,20 +131,19 @@ class PackedPart {
     return layers_.back();
   }
 
-  const Scratch& scratch() {
-    if (!scratch_.tokens) {
+  void reserve_scratch(size_t count) {
+    while (scratch_.size() < count) {
       const size_t rows = whole_panels(part_.cells * part_.cells + part_.slots * part_.template_tokens);
       int columns = rows;
       for (const Layer& layer : layers_) columns = std::max({columns, layer.inputs, layer.outputs});
       const auto buffer = [&] { return allocate<float>(rows * columns); };
-      scratch_ = {buffer(), buffer(), buffer(), buffer(), buffer(), buffer()};
+      scratch_.push_back({buffer(), buffer(), buffer(), buffer(), buffer(), buffer()});
     }
-    return scratch_;
   }
 
   const Kernels* kernels_ = nullptr;
   Part part_{};
-  Scratch scratch_{};
+  std::vector<Scratch> scratch_;  // one for each thread
   std::vector<Layer> layers_;
   std::vector<std::unique_ptr<Line[]>> memory_;
 };
@@ -144,6 +156,7 @@ void bind_network(py::module_& module) {
     for (const auto& [name, kernels] : available_kernels()) names.push_back(name);
     return names;
   });
+  py::class_<ThreadPool>(module, "ThreadPool").def(py::init<size_t>(), "threads"_a);
   py::class_<PackedPart>(module, "PackedPart")
       .def(py::init<const std::string&, int, int>(), "instruction_set"_a, "attention_heads"_a, "cells"_a)
       .def("add_float32", &PackedPart::add_float32, "weights"_a, "bias"_a, "norm"_a)
@@ -151,9 +164,9 @@ void bind_network(py::module_& module) {
            "output_scales"_a, "output_step"_a)
       .def("set_positions", &PackedPart::set_positions, "positions"_a)
       .def("set_backbone", &PackedPart::set_backbone, "slot_embed"_a, "norm"_a)
-      .def("encode", &PackedPart::encode, "crop"_a, "encoding"_a, WithoutGil())
-      .def("search", &PackedPart::search, "templates"_a, "crop"_a, "cells"_a, "features"_a, WithoutGil())
-      // A head is over sooner than the GIL can be got back from another thread.
+      .def("encode", &PackedPart::encode, "pool"_a, "crops"_a, "encodings"_a, WithoutGil())
+      .def("search", &PackedPart::search, "pool"_a, "templates"_a, "crops"_a, "cells"_a, "features"_a, WithoutGil())
+      // A head is over sooner than a helper can be woken, or the GIL be got back from another thread.
       .def("head", &PackedPart::head, "features"_a, "added"_a, "cells"_a, "maps"_a);
 }
 

@@ -136,7 +136,9 @@ def open_on_cpu(folder: ModelFolder, threads: int | None = None, why_not_gpu: st
     if not (instruction_set := instruction_set_for(folder, threads)):
         return open_graphs(folder, threads, why_not_gpu)
     config, precision = folder.manifest.config, folder.manifest.precision
-    backend = Backend(config, CpuDevice(), lambda _: NativeNetwork(folder, instruction_set), narrows=can_narrow(config))
+    backend = Backend(
+        config, CpuDevice(), lambda _: NativeNetwork(folder, instruction_set, threads), narrows=can_narrow(config)
+    )
     return OpenModel(backend, f"{instruction_set} kernels", precision, "the CPU", folder.digest, why_not_gpu)
 
 

@@ -1,5 +1,6 @@
-"""Runs a small exported model with the extension's own kernels, on the calling thread."""
+"""Runs a small exported model with the extension's own kernels. Each row of a batch takes one thread."""
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
@@ -7,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from moetrack.runtime import _native
+from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.backends.interface import ANY_BATCH, Buffer, Part, Step
 from moetrack.runtime.config import MAP_PLANES, PATCH, ModelConfig
 from moetrack.runtime.store.folder import ModelFolder
@@ -15,7 +17,7 @@ from moetrack.runtime.store.graph_layers import GraphLayers
 PANEL, TAPS = 16, 9
 """As in csrc/network.h."""
 MAX_OPERATIONS = 400e6
-"""Multiplications in one search's blocks. Beyond some such size, ONNX Runtime's threads outweigh its overheads."""
+"""Multiplications in one search's blocks. Only ONNX Runtime can share one large search between threads."""
 
 
 def instruction_set_for(folder: ModelFolder, threads: int | None) -> str | None:
@@ -29,7 +31,8 @@ def instruction_set_for(folder: ModelFolder, threads: int | None) -> str | None:
 
 
 class NativeNetwork:
-    def __init__(self, folder: ModelFolder, instruction_set: str) -> None:
+    def __init__(self, folder: ModelFolder, instruction_set: str, threads: int | None = 1) -> None:
+        self._pool = _native.ThreadPool(min(threads or len(os.sched_getaffinity(0)), CpuDevice.max_rows))
         self._parts = {part: _pack(folder, part, instruction_set) for part in folder.parts}
 
     def batch_sizes(self, part: Part) -> Sequence[int]:
@@ -37,26 +40,21 @@ class NativeNetwork:
 
     def bind(self, part: Part, inputs: Mapping[str, Buffer], output: Buffer) -> Step:
         packed, cells = self._parts[part], output.shape[-1]
-
-        def call_for(row: int) -> Step:
-            given, out = {name: buffer[row].address for name, buffer in inputs.items()}, output[row].address
-            if part == "template":
-                return partial(packed.encode, given["crop"], out)
-            if part == "backbone":
-                return partial(packed.search, given["templates"], given["search"], cells, out)
-            features, added = [*given.values(), 0][:2]
-            return partial(packed.head, features, added, cells, out)
-
-        calls = [call_for(row) for row in range(output.shape[0])]
-
-        def step() -> None:
-            for call in calls:
-                call()
-
-        return step
+        given, out = {name: _rows_of(buffer) for name, buffer in inputs.items()}, _rows_of(output)
+        if part == "template":
+            return partial(packed.encode, self._pool, given["crop"], out)
+        if part == "backbone":
+            return partial(packed.search, self._pool, given["templates"], given["search"], cells, out)
+        features, added = [*given.values(), []][:2]
+        return partial(packed.head, features, added, cells, out)
 
     def close(self) -> None:
         self._parts.clear()
+        del self._pool
+
+
+def _rows_of(buffer: Buffer) -> list[int]:
+    return [buffer[row].address for row in range(buffer.shape[0])]
 
 
 def _pack(folder: ModelFolder, part: Part, instruction_set: str) -> _native.PackedPart:

@@ -1,7 +1,9 @@
 """The extension's own network, on every instruction set that this processor has, against PyTorch and ONNX Runtime."""
 
 import shutil
+import time
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -26,6 +28,7 @@ from support.networks import ENCODING, seeded_network
 
 pytestmark = pytest.mark.skipif(not _native.instruction_sets(), reason="this processor has none of the kernels")
 on_each = pytest.mark.parametrize("instruction_set", _native.instruction_sets())
+TASKS = Path("/proc/self/task")
 
 # Its 25 tokens, 34 keys and 48 channels leave every kind of partial tile.
 ODD = ENCODING.model_copy(
@@ -108,6 +111,19 @@ def test_any_layer_may_stay_in_float32(odd, instruction_set, first, tmp_path):
     for part, graph in (graphs | quantiser.graphs(quantiser.layers[first::2])).items():
         onnx.save(graph, tmp_path / f"{part}.onnx")
     assert_as_onnx_runtime(ModelFolder.seal(tmp_path, ODD, "fp32"), instruction_set)
+
+
+def test_threads_change_nothing_and_end_with_the_network():
+    folder, threads = ModelFolder.open(BUILTIN_FOR_CPU), set(TASKS.iterdir())
+    config, networks = folder.manifest.config, [NativeNetwork(folder, "AVX2", count) for count in (1, 4)]
+    for part in ("template", "backbone"):
+        inputs = random_inputs(config, part)
+        alone = run(networks[0], config, part, inputs)
+        assert all(np.array_equal(run(networks[1], config, part, inputs), alone) for _ in range(10))
+    assert len(helpers := set(TASKS.iterdir()) - threads) == 1
+    networks[1].close()
+    time.sleep(0.05)  # A thread that has been joined can be listed for a moment longer.
+    assert not helpers.pop().exists()
 
 
 def test_graphs_that_do_not_fit_their_manifest_are_refused(odd, tmp_path):
