@@ -30,10 +30,11 @@ class Row:
     """The name of the row that is a plain port at this row's precision."""
     targets: int
     timing: Timing
-    passes: float
+    passes: float | None
     """Through the backbone, in a mean frame."""
     success: float | None
-    start: ColdStart
+    start: ColdStart | None
+    """None for a yardstick."""
     millijoules: float | None
     """For a frame, drawn by the whole module. Only on a Jetson."""
 
@@ -61,7 +62,7 @@ def compare(
     starts = []
     for variant in field.variants:
         on_stage(f"Starting {variant.name} afresh")
-        starts.append(cold_start(variant.open, opening))
+        starts.append(None if variant.is_yardstick else cold_start(variant.open, opening))
 
     with ExitStack() as opened:
         on_stage("Warming up")
@@ -76,7 +77,7 @@ def compare(
             timing, contestant = Timing.of(laps.seconds), laps.contestant
             energy = _millijoules(meter, contestant, opening, timing) if meter else None
             about = variant.name, contestant.description, variant.plain_port, variant.targets
-            rows.append(Row(*about, timing, fmean(laps.passes), laps.success, start, energy))
+            rows.append(Row(*about, timing, fmean(laps.passes) if laps.passes else None, laps.success, start, energy))
     (height, width), frames = opening[0].rgb.shape[:2], len(everyone[0].seconds)
     return Comparison(
         Machine.describe(field.gpu), footage.description, (width, height), threads, frames, rows, field.notes

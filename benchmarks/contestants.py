@@ -80,7 +80,7 @@ class Separate:
     def work(self) -> Work:
         each = [tracker.work() for tracker in self._trackers]
         seconds = {stage: sum(one.stage_seconds[stage] for one in each) for stage in STAGES}
-        return Work(seconds, sum(one.passes for one in each))
+        return Work(seconds, sum(one.passes or 0 for one in each))
 
     def close(self) -> None:
         for tracker in self._trackers:

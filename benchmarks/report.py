@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from moetrack.benchmarks.cold_start import ColdStart
 from moetrack.benchmarks.comparison import Comparison, Row
 from moetrack.benchmarks.timing import REST, STAGES
 from moetrack.benchmarks.variants import PYTORCH
@@ -27,7 +28,7 @@ def as_text(comparison: Comparison) -> str:
     speed = _by_target_count if any(row.targets > 1 for row in rows) else _against_baselines
     tables = [
         _table("Whole frame, ms", {row.name: _times(row) | speed(row, rows) for row in rows}),
-        _table("Stages, ms", {row.name: _costs(row) for row in rows}),
+        _table("Stages, ms", {row.name: _costs(row, row.start) for row in rows if row.start}),
     ]
     described: dict[str, list[str]] = {}
     for row in rows:
@@ -71,11 +72,13 @@ def _times(row: Row) -> dict[str, str]:
 
 def _against_baselines(row: Row, rows: Sequence[Row]) -> dict[str, str]:
     ratios: dict[str | None, float] = {one.name: one.timing.mean_ms / row.timing.mean_ms for one in rows}
-    return {f"x {PYTORCH}": _number(ratios.get(PYTORCH)), "x Plain port": _number(ratios.get(row.plain_port))}
+    against = {PYTORCH: PYTORCH, "Plain port": row.plain_port} | {one.name: one.name for one in rows if not one.start}
+    return {f"x {title}": _number(ratios.get(name)) for title, name in against.items()}
 
 
 def _by_target_count(row: Row, rows: Sequence[Row]) -> dict[str, str]:
     """The first row has one target, and the last has a tracker for each."""
+    assert rows[0].start and row.start
     alone, separate, each = rows[0].start.megabytes, rows[-1], row.timing.mean_ms / row.targets
     resident, further = row.start.megabytes, row.targets - 1
     return {
@@ -85,11 +88,11 @@ def _by_target_count(row: Row, rows: Sequence[Row]) -> dict[str, str]:
     }
 
 
-def _costs(row: Row) -> dict[str, str]:
+def _costs(row: Row, start: ColdStart) -> dict[str, str]:
     return {
         **{stage.capitalize(): _number(value) for stage, value in row.timing.stages_ms.items()},
-        "Start, s": _number(row.start.seconds),
-        "Peak, MB": _number(row.start.peak_megabytes, 0),
+        "Start, s": _number(start.seconds),
+        "Peak, MB": _number(start.peak_megabytes, 0),
         "mJ a frame": _number(row.millijoules, 0),
     }
 
@@ -105,7 +108,7 @@ def _plot(comparison: Comparison, path: Path) -> None:
     figure = Figure((9, 1.6 + 0.4 * len(rows)), dpi=130, layout="constrained")
     axes, places, ends = figure.subplots(), range(len(rows)), [0.0] * len(rows)
     for stage in (*STAGES, REST):
-        lengths = [max(row.timing.stages_ms[stage], 0) for row in rows]
+        lengths = [max(row.timing.stages_ms.get(stage, 0), 0) for row in rows]
         axes.barh(places, lengths, 0.6, ends, label=stage)
         ends = [end + length for end, length in zip(ends, lengths, strict=True)]
     tails = [row.timing.percentiles_ms["p99"] for row in rows]

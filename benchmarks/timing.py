@@ -26,8 +26,8 @@ class Work(NamedTuple):
     """What a frame took. Decoding and deciding are what is left of its time."""
 
     stage_seconds: Mapping[Stage, float]
-    passes: int
-    """Through the backbone: one for each camera of each search."""
+    passes: int | None
+    """Through the backbone: one for each camera of each search. None for a tracker that cannot be looked into."""
     uncounted_seconds: float = 0.0
 
 
@@ -92,7 +92,8 @@ class Laps:
             work = self.contestant.work()
             rest = whole - work.uncounted_seconds - sum(work.stage_seconds.values())
             self.seconds.append({**{str(stage): value for stage, value in work.stage_seconds.items()}, REST: rest})
-            self.passes.append(work.passes)
+            if work.passes is not None:
+                self.passes.append(work.passes)
         found, truth = np.reshape([box or (0, 0, 0, 0) for box in boxes], (-1, 4)), frame.boxes[: len(boxes)]
         self.overlaps[-1] += overlap(found, truth)[has_area(truth)].tolist()
 

@@ -11,6 +11,7 @@ from moetrack.benchmarks.contestants import Ours, Replay, Separate
 from moetrack.benchmarks.instrumented import InstrumentedModel
 from moetrack.benchmarks.plain_port import open_plain_port, quantise_as_stock
 from moetrack.benchmarks.timing import Contestant
+from moetrack.benchmarks.yardsticks import NANO, Nano, Release
 from moetrack.runtime.backends.gpu import Gpu
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.result import Precision
@@ -31,6 +32,8 @@ class Variant:
     plain_port: str | None = None
     """The name of the plain port at this one's precision."""
     targets: int = 1
+    is_yardstick: bool = False
+    """Other people's code, or another release's: only its frames are timed."""
 
 
 @dataclass(frozen=True)
@@ -43,46 +46,62 @@ class Field:
 
 @dataclass(frozen=True)
 class Extras:
-    """Further rows for each model, but for `replay`, which takes the place of its ordinary row."""
+    """Further rows. Each model gets the first four, and `replay` takes the place of its ordinary row."""
 
     paper: bool = False
     one_camera: bool = False
     blind: bool = False
     replay: bool = False
+    pytorch: bool = True
+    release: Path | None = None
+    """The Python of another installation."""
+    nano: Path | None = None
+    """The folder of TrackerNano's weights."""
+    baseline: Path | None = None
+    """The model of the baselines, which gets no row of its own."""
 
 
 def against_baselines(
     models: Sequence[Path | None], device: str, threads: int | None, extras: Extras, scratch: Path
 ) -> Field:
-    """The baselines are of the first model, and all run on its device. `scratch` must outlast the comparison."""
-    for path in filter(None, models):
+    """All run on the device of the baselines' model, by default the first. `scratch` must outlast the comparison."""
+    baseline = extras.baseline or models[0]
+    for path in filter(None, [baseline, *models]):
         digest_of(path)  # A mistyped path should not wait for its turn to be refused.
-    config, gpu, _ = _inspect(models[0], device, threads)
+    config, gpu, _ = _inspect(baseline, device, threads)
     index, device = (gpu.index, f"cuda:{gpu.index}") if gpu else (None, "cpu")
     precisions = [_inspect(model, device, threads)[2] for model in models]
     variants, notes, ports = [], [], {}
 
-    if fault := _why_no_pytorch(gpu):
+    if extras.pytorch and (fault := _why_no_pytorch(gpu)):
         notes.append(f"The PyTorch baseline was left out: {fault}.")
-    else:
+    elif extras.pytorch:
         variants.append(Variant(PYTORCH, partial(_open_pytorch, config, index, threads)))
+    if extras.release:
+        with closing(Release(extras.release, device, threads)) as release:
+            name = f"moetrack {release.version}"
+        variants.append(Variant(name, partial(Release, extras.release, device, threads), is_yardstick=True))
+    if extras.nano:
+        Nano(extras.nano)  # Missing weights should not wait for their turn to be refused.
+        variants.append(Variant(NANO, partial(Nano, extras.nano), is_yardstick=True))
     for precision in dict.fromkeys(precisions):
-        first = _port_folder(models[0] or BUILTIN_FOLDER, gpu)
+        first = _port_folder(baseline or BUILTIN_FOLDER, gpu)
         own = _port_folder(models[precisions.index(precision)] or (BUILTIN_FOLDER if gpu else BUILTIN_FOR_CPU), gpu)
-        stock = None
-        if first and not gpu and precision == "int8" and ModelFolder.open(first).manifest.precision == "fp32":
+        stock, given = None, first and ModelFolder.open(first).manifest.precision
+        if extras.baseline:
+            own = first if given == precision else None
+        if first and not gpu and precision == "int8" and given == "fp32":
             if importlib.util.find_spec("onnx"):
                 own, stock = first, quantise_as_stock(first, scratch)
-            else:
+            elif own:
                 notes.append("The plain port runs moetrack's INT8 graphs, since stock quantisation needs onnx.")
         if own:
             name = ports[precision] = f"Plain port, {precision}"
             opener = partial(open_plain_port, own, index, threads, stock, tracks=not extras.replay)
             variants.append(Variant(name, opener, name))
         else:
-            notes.append(
-                f"The plain port was left out: run `{'trt-build' if gpu else 'moetrack export'}` on the model."
-            )
+            command = f"{'trt-build' if gpu else 'moetrack export'} --precision {precision}"
+            notes.append(f"The plain port was left out: run `{command}` on the model.")
 
     names = [model.resolve().name if model else "built-in" for model in models]
     for model, name, precision in zip(models, names, precisions, strict=True):
@@ -91,7 +110,7 @@ def against_baselines(
             name: (not extras.replay, ours),
             f"{name}, replayed": (extras.replay, partial(Replay, model, device, threads)),
             f"{name}, paper's policy": (extras.paper, partial(ours, "paper")),
-            f"{name}, one camera": (extras.one_camera, partial(ours, thermal="absent")),
+            f"{name}, one camera": (extras.one_camera or bool(extras.nano), partial(ours, thermal="absent")),
             f"{name}, thermal blind": (extras.blind, partial(ours, thermal="blind")),
         }
         variants += [Variant(row, opener, ports.get(precision)) for row, (wanted, opener) in rows.items() if wanted]

@@ -41,6 +41,16 @@ def bench(
     replay: Annotated[
         bool, typer.Option("--replay", help="For untrained weights: repeat the built-in model's searches.")
     ] = False,
+    release: Annotated[
+        Path | None, typer.Option(metavar="PYTHON", help="Also time the moetrack that this Python has installed.")
+    ] = None,
+    nano: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also time OpenCV's TrackerNano, with its weights from here.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Take the baselines from this model instead.")
+    ] = None,
+    pytorch: Annotated[bool, typer.Option(help="Time the PyTorch baseline.")] = True,
     targets: Annotated[bool, typer.Option("--targets", help="Time 1 to 64 targets instead.")] = False,
     out: Annotated[Path | None, typer.Option(help="A folder for bench.md, bench.json and bench.png.")] = None,
     overwrite: OverwriteOption = False,
@@ -56,8 +66,8 @@ def bench(
     from moetrack.runtime.claims import claimed
 
     chosen: list[Path | None] = [*models] if models else [None]
-    extras = Extras(paper, one_camera, blind, replay)
-    if targets and (data or len(chosen) > 1 or extras != Extras()):
+    extras = Extras(paper, one_camera, blind, replay, pytorch, release, nano, baseline)
+    if targets and (data or len(chosen) > 1 or extras != Extras(pytorch=pytorch)):
         raise InputError(
             "--targets times one model on a generated crowd; leave out --data, other rows and other models"
         )

@@ -22,13 +22,16 @@ def can_narrow(config: ModelConfig) -> bool:
     return config.encoded_templates and margin_cells(config) > 0
 
 
+def narrowed(config: ModelConfig) -> ModelConfig:
+    return config.model_copy(update={"search_size": config.search_size - 2 * PATCH * margin_cells(config)})
+
+
 class NarrowRounds:
     """Takes requests for whole windows, and answers in fractions of those."""
 
     def __init__(self, config: ModelConfig, device: Device, network: Network, batch_sizes: Sequence[int]) -> None:
         self._margin = margin_cells(config) / config.cells
-        size = config.search_size - 2 * PATCH * margin_cells(config)
-        self._rounds = Rounds(config.model_copy(update={"search_size": size}), device, network, batch_sizes)
+        self._rounds = Rounds(narrowed(config), device, network, batch_sizes)
 
     def search(self, requests: Sequence[SearchRequest]) -> list[dict[Expert, Response]]:
         found = self._rounds.search([self._narrowed(request) for request in requests])

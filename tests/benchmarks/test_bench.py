@@ -1,12 +1,15 @@
 """That the benchmarks measure what they say. How fast anything is, they do not judge."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from importlib.metadata import version
 from itertools import count, groupby
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -25,6 +28,7 @@ from moetrack.model.weights import save_weights
 from moetrack.runtime.config import ModelConfig
 from support.commands import refusal, succeed
 from support.scripted import sliding, write_rows, write_sequence
+from support.shared import shared
 from support.videos import write_folder
 
 QUICK = ["--frames", "3", "--threads", "1", "--size", "160x120", "--device", "cpu"]
@@ -78,6 +82,31 @@ def test_real_sequences_give_success_beside_speed_at_equal_precision(quick_bench
     assert default["plain_port"] == port["name"] and "int8 by quantize_dynamic" in port["description"]
     assert port["passes"] == paper["passes"] == 2
     assert default["success"] > 60 and port["success"] == approx(paper["success"], abs=5)
+
+
+def test_another_installation_tracks_the_same_frames_and_is_a_yardstick(quick_bench):
+    options = {"release": Path(sys.executable), "frames": 3, "size": "320x240", "pytorch": False}
+    report = json.loads(quick_bench(as_json=True, **options))
+    release, _, ours = report["rows"]
+    assert (release["name"], release["passes"], report["notes"]) == (f"moetrack {version('moetrack')}", None, [])
+    assert release["success"] == approx(ours["success"], abs=2) and release["timing"]["mean_ms"] > 0
+    with pytest.raises(InputError, match="cannot track"):
+        quick_bench(**options | {"release": Path(shutil.which("false"))})
+
+
+def test_trackernano_is_set_against_one_camera(quick_bench):
+    lines = quick_bench(nano=shared("data/peers"), frames=3, size="320x240").splitlines()
+    heading, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines[3:9])
+    nano, *_, ours = (dict(zip(heading, row, strict=True)) for row in rows)
+    assert (nano["Whole frame, ms"], ours["Whole frame, ms"]) == ("TrackerNano", "built-in, one camera")
+    assert float(ours["x TrackerNano"]) == approx(float(nano["Mean"]) / float(ours["Mean"]), rel=0.05)
+    assert float(nano["Success"]) > 40
+
+
+def test_the_baselines_can_be_of_a_model_that_is_not_timed(quick_bench, tiny_folder):
+    port, ours = json.loads(quick_bench(baseline=tiny_folder, frames=3, size="160x120", as_json=True))["rows"]
+    assert (ours["name"], ours["plain_port"]) == ("built-in", port["name"])
+    assert "quantize_dynamic" in port["description"] and port["success"] < 40 < ours["success"]
 
 
 def test_many_targets_are_timed_beside_separate_trackers(quick_bench, tiny_folder, monkeypatch):

@@ -1,0 +1,37 @@
+"""Runs in another release's Python, so it uses only what every release has. `yardsticks.Release` talks to it."""
+
+import pickle
+import sys
+from contextlib import suppress
+from importlib.metadata import version
+from time import perf_counter
+
+import numpy as np
+
+from moetrack import Tracker
+
+
+def answer(*message: object) -> None:
+    pickle.dump(message, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
+def serve() -> None:
+    device, threads = pickle.load(sys.stdin.buffer)
+    with Tracker(device=device, threads=threads) as tracker, suppress(EOFError):
+        answer(version("moetrack"), tracker.description)
+        while True:
+            *pictures, first_box = pickle.load(sys.stdin.buffer)
+            rgb, tir = (np.frombuffer(content, np.uint8).reshape(shape) for shape, content in pictures)
+            if first_box:
+                tracker.init(rgb, tir, first_box)
+                answer()
+            else:
+                started = perf_counter()
+                box = tracker.update(rgb, tir).box
+                seconds = perf_counter() - started
+                answer(box and tuple(map(float, box)), seconds)
+
+
+if __name__ == "__main__":
+    serve()
