@@ -59,7 +59,7 @@ class PointingController:
         self._frame_time = time
         if (across := self._telemetry.field_of_view_at(time)) is not None:
             sight = self._sight or LineOfSight(self._telemetry.camera, self.video_delay)
-            if sight.update(time, ray_through(centre_of(step.target.box), view.size("rgb"), across)):
+            if sight.update(time, ray_through(centre_of(step.target.box), view.size("rgb"), across), across):
                 self._sight, self._seen_at, self._field_of_view = sight, now, across
                 self._telemetry.video_delay = self.video_delay.seconds
 

@@ -67,6 +67,16 @@ def test_it_centres_a_moving_target_without_oscillation(firmware, video_delay, g
         assert loop.client.controller.video_delay.seconds == pytest.approx(video_delay + 0.01, abs=0.03)
 
 
+@pytest.mark.parametrize(("jump", "gap"), [(5, 0.4), (1.5, 0.8)])
+def test_a_stray_box_before_an_occlusion_does_not_set_it_swinging(jump, gap):
+    loop = connected(video_delay=0.25)
+    watch(loop, 1.5, yaw=1.5, speed=1)
+    watch(loop, 0.1, yaw=3 + jump, pitch=-45 + jump)
+    watch(loop, gap, yaw=3, state="coasting")
+    assert np.abs(watch(loop, 2.4, yaw=3)[24:]).max() < 0.03
+    assert loop.client.controller.video_delay.seconds == pytest.approx(0.26, abs=0.04)
+
+
 def test_it_keeps_a_real_target_in_the_middle_fifth():
     (sequence,) = open_datasets([shared("data/train/uav123_truck4_1")]).sequences
     outcome = follow(sequence, None, (0.2, 0.05), view=0.75)
