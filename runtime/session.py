@@ -191,11 +191,11 @@ class Session:
                 if self._selected == target:
                     self._choice = next(self._choices)
             case Detect(detector):
+                setup = DetectorSetup(detector) if detector else self._own_detecting
+                self._use(setup or DetectorSetup())  # It may refuse.
+                self._detecting, self._offered = setup, None
                 if detector and self._selected is None:
                     self._choice = next(self._choices)
-                self._detecting = DetectorSetup(detector) if detector else self._own_detecting
-                self._use(self._detecting or DetectorSetup())
-                self._offered = None
                 if detector and not self._stream.is_live:
                     found = detector(self._tracker.snapshot(*current, self._index))
                     self._offered = [] if found is None else list(Detections.of(found).best_first())

@@ -88,7 +88,9 @@ class _Line:
 
     def feature(self, target: int | None, name: str) -> Feature:
         kind = "flight" if target is None else "track"
-        return Feature(name, self.places, {"kind": kind, "id": target, "start": self.times[0], "end": self.times[-1]})
+        # GDAL would take a property named "id" for the feature's own, which must be unique.
+        properties = {"kind": kind, "target": target, "start": self.times[0], "end": self.times[-1]}
+        return Feature(name, self.places, properties)
 
 
 class _MapFile(LineFile):
@@ -119,7 +121,7 @@ class MapWriter:
             if (position := target.position) and target.state == "tracking":
                 name = self._names[number] = f"target {number}" + (f" ({target.label})" if target.label else "")
                 place = self._add(number, time, position.longitude, position.latitude)
-                properties = {"kind": "last seen", "id": number, "time": time, **measures_of(position)}
+                properties = {"kind": "last seen", "target": number, "time": time, **measures_of(position)}
                 self._last_seen[number] = Feature(f"{name}, last seen", [place], properties)
         if self._file.can_rewind and monotonic() >= self._next_save:
             self._next_save = monotonic() + _SAVE_SECONDS
