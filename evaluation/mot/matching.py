@@ -42,6 +42,7 @@ class Matchable:
 
 def best_pairs(weights: Floats) -> tuple[Indices, Indices]:
     """The rows and columns of the one-to-one pairing with the greatest sum. Pairs of no weight are left out."""
+    # `lap` breaks ties otherwise than TrackEval. Tracking keeps to it, because SciPy takes too long to import.
     rows, columns = linear_sum_assignment(-weights)
     kept = weights[rows, columns] > ROUNDING
     return rows[kept], columns[kept]

@@ -85,6 +85,16 @@ def test_the_measures_equal_trackevals(moetrack, benchmark):
     assert_equals_trackeval(moetrack, benchmark, names)
 
 
+def test_ties_are_broken_as_trackeval_breaks_them(moetrack):
+    """Everyone stands in one of two places, so many pairings are equally good."""
+    random = np.random.default_rng(0)
+    for path in ("truth/ties/gt/gt.txt", "trackers/mine/data/ties.txt"):
+        present = np.argwhere(random.random((FRAMES, 6)) < 0.6) + 1
+        write_rows(Path(path), [(*key, random.choice([5, 50]), 5, 12, 24, 1, -1, -1, -1) for key in present])
+    write_rows(Path("truth/ties/seqinfo.ini"), ["[Sequence]", f"seqLength={FRAMES}"])
+    assert_equals_trackeval(moetrack, "MOT15", ["ties"])
+
+
 def test_they_do_on_a_real_crowd(moetrack):
     truth = np.loadtxt(shared("data/crowd/pets09-s2l1/gt.txt"), delimiter=",")
     write_crowd(Path("truth/pets"), truth, frames=401)
