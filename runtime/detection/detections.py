@@ -12,6 +12,19 @@ from moetrack.runtime.result import Box, Result
 
 MAX_DETECTIONS = 10_000
 """In one frame. A detector that gives more has not suppressed its non-maxima."""
+NO_CLASS = -1
+
+
+class ClassName(str):
+    """A label that keeps its detector's number for the class, so that results can go out with it."""
+
+    class_id: int
+
+    @classmethod
+    def of(cls, name: object, class_id: int) -> "ClassName":
+        label = cls(name)
+        label.class_id = int(class_id)
+        return label
 
 
 class Detection(NamedTuple):
@@ -55,7 +68,7 @@ class Detections:
         vars(self).update(
             boxes=boxes,
             scores=scores,
-            labels=tuple(None if name is None else str(name) for name in names),
+            labels=tuple(name if isinstance(name, ClassName | None) else str(name) for name in names),
             ids=None if ids is None else tuple(np.asarray(ids, int).tolist()),
         )
 
@@ -67,7 +80,9 @@ class Detections:
         if hasattr(found, "xyxy"):
             corners = _numbers(found.xyxy, "boxes")
             boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
-            return cls(boxes, found.confidence, found.data.get("class_name", found.class_id))
+            names = found.data.get("class_name", found.class_id)
+            labels = names if found.class_id is None else tuple(map(ClassName.of, names, found.class_id))
+            return cls(boxes, found.confidence, labels)
         rows = _numbers(found, "rows")
         return cls(rows[:, :4], rows[:, 4]) if rows.shape[1:] == (5,) else cls(rows)
 
@@ -80,7 +95,7 @@ class Detections:
         return cls(boxes, [one.confidence for one in seen.values()], names, list(seen))
 
     def to_supervision(self) -> Any:
-        """As `supervision.Detections`, with the ids as `tracker_id` and the labels as `class_name`."""
+        """With the ids as `tracker_id` and the labels as `class_name`. `class_id` is the one that came in, or -1."""
         try:
             import supervision
         except ImportError:
@@ -88,6 +103,7 @@ class Detections:
         return supervision.Detections(
             xyxy=np.hstack([self.boxes[:, :2], self.boxes[:, :2] + self.boxes[:, 2:]]),
             confidence=self.scores.copy(),
+            class_id=np.array([getattr(label, "class_id", NO_CLASS) for label in self.labels], int),
             tracker_id=None if self.ids is None else np.array(self.ids, int),
             data={"class_name": np.array([label or "" for label in self.labels], str)},
         )
