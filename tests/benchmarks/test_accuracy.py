@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from moetrack.benchmarks import blinding, crowd, losing, paired, precision
+from moetrack.benchmarks import blinding, click, crowd, losing, paired, precision
 from moetrack.benchmarks.paired import Runs, lead
+from moetrack.evaluation.starts import first_frame
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.store.folder import BUILTIN_FOLDER
 from moetrack.runtime.synthetic.scene import aerial_scene
@@ -51,6 +52,15 @@ def test_a_model_has_no_lead_over_a_copy_of_itself(flight, tmp_path, capsys):
         "margin_over_starts": 0,
         "margin_over_sequences": None,
     }
+
+
+def test_a_click_is_scored_on_the_later_frames_that_show_the_target(tmp_path):
+    sequence = write_sequence(tmp_path, [(10, 10, 10, 20)] * 3 + [(0, 0, 0, 0)])
+    tracker = Scripted(lost_on=(2,))
+    tracker.box_at = lambda rgb, tir, point: (point[0] - 5, point[1] - 10, 10, 10)
+    trials = dict(click.trials(tracker, sequence, *first_frame(sequence)))
+    assert (trials["A click on the centre"][:2], trials["The true box"][:2]) == ((0.5, 0.25), (1, 0.5))
+    assert trials["A click that misses it"].first < 0.5
 
 
 def test_runs_are_paired_with_saved_ones_by_sequence_and_start(tmp_path, capsys, monkeypatch):
