@@ -38,7 +38,7 @@ def test_warm_spots_start_labelled_targets_beside_a_given_one(recording):
 def test_a_files_frames_are_the_whole_recordings(recording, tmp_path):
     write_rows(tmp_path / "det.txt", [(number + 1, -1, *walker(number), 0.9) for number in (0, 5, 10)])
     rows = np.loadtxt(
-        succeed(*recording, "--detections", "det.txt", "--start", 0.3, "--end", 1.15).stdout.splitlines(), delimiter=","
+        succeed(*recording, "--detections", "det.txt", "--start", 0.3, "--end", 1.2).stdout.splitlines(), delimiter=","
     )
     assert rows[:, :2].tolist() == [[frame, 1] for frame in range(6, 13)]
     assert rows[[0, 5], 2:6].tolist() == [list(walker(5)), list(walker(10))]
