@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,16 @@ COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown"
 BEST_COLOURS = 2
 """The model scores a grey car nearly as high for "a blue car", so a named colour must be among the best so many."""
 _COLOUR = re.compile(rf"\b({'|'.join(COLOURS)}|gray)\b", re.IGNORECASE)
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+"""Control codes, and bytes that could not be decoded."""
+
+
+class Ranking(NamedTuple):
+    matches: Detections
+    candidates: Detections
+    """The matches, and then the rest."""
+    best_score: float
+    """Of those in the right colour."""
 
 
 class Finder:
@@ -37,6 +48,9 @@ class Finder:
     `threshold`. `tiles` is how many go along the picture's longer side: more find smaller things, and take longer.
     """
 
+    interval = 2.0
+    """The least seconds of video between two looks, each of which takes a core about as long."""
+
     def __init__(
         self,
         description: str,
@@ -45,9 +59,11 @@ class Finder:
         threshold: float | None = None,
         tiles: int | None = None,
     ) -> None:
+        if not isinstance(description, str):
+            raise InputError(f"the description is a {type(description).__name__}; give one string, as in 'a red car'")
         self.description = " ".join(description.split())
         self.threshold, self.tiles = THRESHOLD if threshold is None else threshold, tiles
-        if not any(map(str.isalpha, self.description)) or not self.description.isprintable():
+        if not any(map(str.isalpha, self.description)) or _NOT_TEXT.search(self.description):
             raise InputError(f"the description {description[:60]!r} is not words; say what to find, as in 'a red car'")
         if not 0 < self.threshold < 1:
             raise InputError(f"the threshold for a match is {threshold}; give a score between 0 and 1")
@@ -56,45 +72,54 @@ class Finder:
         self.network = network or OwlVit()
         self._queries = self.network.encode([self.description, *_in_other_colours(self.description)])
         self.best_score: float | None = None
-        """Of all the pictures so far. None before the first."""
+        """In the right colour, of all the pictures so far. None before the first."""
+        self._saw_other_colour = False
 
     @property
     def fingerprint(self) -> str:
         """Of everything but the description."""
-        return f"words-{REVISION}/{self.network.fingerprint}/{self.threshold}/{self.tiles or 'auto'}"
+        return f"words-{REVISION}/{self.network.fingerprint}/{self.threshold}/{self.tiles or 'auto'}/{self.interval}"
 
     def __call__(self, snapshot: Snapshot, /) -> Detections:
         """The matches, best first. A warning is logged if the first picture has none."""
-        candidates = self.candidates(snapshot)
-        matches, is_first = self.matches(candidates), self.best_score is None
-        self.best_score = max(self.best_score or 0, float(candidates.scores.max(initial=0)))
+        is_first = self.best_score is None
+        matches = self._look(snapshot).matches
         if is_first and not matches:
             logger.warning("in frame %d, %s", snapshot.index, self.no_match)
         return matches
+
+    def candidates(self, snapshot: Snapshot) -> Detections:
+        """For a person to choose from: the matches, and then everything else, however weak or whatever its colour."""
+        return self._look(snapshot).candidates
 
     @property
     def no_match(self) -> str:
         """What to tell someone for whom nothing has been found."""
         best = math.floor(1000 * (self.best_score or 0)) / 1000
-        return f"nothing matches {self.description!r}: the best score is {best}, and a match needs {self.threshold:g}"
-
-    def candidates(self, snapshot: Snapshot) -> Detections:
-        """Every object that might be meant, best first, however low its score."""
-        picture = snapshot.picture
-        return self.ranked(self.network.regions(picture, self.tiles_of((picture.shape[1], picture.shape[0]))))
+        why = f"the best score is {best}, and a match needs {self.threshold:g}"
+        return f"nothing matches {self.description!r}: {'the colour seems wrong' if self._saw_other_colour else why}"
 
     def tiles_of(self, size: Size) -> list[Tile]:
         return tile_pyramid(size, self.tiles or min(math.ceil(max(size) / TILE_PIXELS), MOST_TILES_BY_DEFAULT))
 
-    def ranked(self, regions: Regions) -> Detections:
-        scores = self.network.scores(regions, self._queries)
+    def rank(self, regions: Regions) -> Ranking:
+        every_score = self.network.scores(regions, self._queries)
         # Colour is judged after merging, or an object's many weaker boxes would each get a chance to pass.
-        rows = local_maxima(regions.boxes, scores[:, 0], MOST_REGIONS)
-        rows = rows[np.count_nonzero(scores[rows, 1:] > scores[rows, :1], axis=1) < BEST_COLOURS]
-        return Detections(regions.boxes[rows], scores[rows, 0], (self.description,) * len(rows))
+        rows = local_maxima(regions.boxes, every_score[:, 0], MOST_REGIONS)
+        scores, in_other_colours = every_score[rows, 0], every_score[rows, 1:]
+        has_colour = np.count_nonzero(in_other_colours > scores[:, None], axis=1) < BEST_COLOURS
+        best = float(scores[has_colour].max(initial=0))
+        is_match = has_colour & (scores >= max(self.threshold, SHARE_OF_BEST * best))
+        found = Detections(regions.boxes[rows], scores, (self.description,) * len(rows))
+        return Ranking(found[is_match], found[np.argsort(~is_match, kind="stable")], best)
 
-    def matches(self, candidates: Detections) -> Detections:
-        return candidates[candidates.scores >= max(self.threshold, SHARE_OF_BEST * candidates.scores.max(initial=0))]
+    def _look(self, snapshot: Snapshot) -> Ranking:
+        picture = snapshot.picture
+        ranking = self.rank(self.network.regions(picture, self.tiles_of((picture.shape[1], picture.shape[0]))))
+        self.best_score = max(self.best_score or 0, ranking.best_score)
+        if not ranking.matches and ranking.candidates.scores.max(initial=0) >= self.threshold:
+            self._saw_other_colour = True
+        return ranking
 
 
 def _in_other_colours(description: str) -> list[str]:
