@@ -3,13 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from moetrack.cli.find import FinderOptions
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.printing import logged_progress
 from moetrack.cli.reporting import ReportOptions
@@ -27,9 +29,11 @@ from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import EXPERTS, Expert
 
 if TYPE_CHECKING:
+    from moetrack.evaluation.described import DescribedTracker
     from moetrack.evaluation.jobs import Job
     from moetrack.evaluation.run_folder import Manifest
     from moetrack.evaluation.workers import Opener
+    from moetrack.model.finder import Finder
 
 
 @with_option_groups
@@ -48,7 +52,10 @@ def evaluate(
     policy: PolicyOption = "field",
     protocol: Annotated[
         str | None,
-        typer.Option(help="ope, tre, sre, oper, srer, r-ope, anchors, latency or mot.", show_default="the data set's"),
+        typer.Option(
+            help="ope, tre, sre, oper, srer, r-ope, anchors, latency, mot, or words to start from descriptions.",
+            show_default="the data set's",
+        ),
     ] = None,
     fps: Annotated[float | None, typer.Option(help="Latency: the camera's rate.")] = None,
     failure_overlap: Annotated[
@@ -57,6 +64,7 @@ def evaluate(
     start_after: Annotated[
         int | None, typer.Option(min=0, help="MOT: frames from a person's entry to their start.", show_default="10")
     ] = None,
+    finding: FinderOptions,
     report: ReportOptions,
 ) -> None:
     """Run a model on a data set and score it. After an interruption, the same command carries on."""
@@ -75,6 +83,8 @@ def evaluate(
     with report.prepared(datasets) as (study, method):
         dataset = study.dataset
         how = Protocol((protocol or dataset.layout.protocol).lower(), fps, failure_overlap, start_after)
+        if not how.is_described:
+            finding.refuse_without("--protocol words")
         if how.camera_fps and len(devices) > 1:
             raise InputError("latency depends on having the machine to itself; use one device and one worker")
         for one in dataset.sequences:
@@ -82,7 +92,11 @@ def evaluate(
         print_notes(dataset.missing_cameras())
         records, jobs = plan(dataset.sequences, how)
 
-        opener = open_multi_tracker if dataset.layout.is_crowd else open_tracker
+        opener: Callable[..., AbstractContextManager[Any]] = open_tracker
+        if how.is_described:
+            opener = partial(_open_described, finding)
+        elif dataset.layout.is_crowd:
+            opener = open_multi_tracker
         open_on_rig = partial(opener, model, policy=policy, threads=threads, alignment=alignment, black_hot=black_hot)
         results = []
         for pinned in experts:
@@ -94,6 +108,27 @@ def evaluate(
             _fill(path, manifest, jobs, openers, name, report.overwrite)
             results.append((name, path))
         report.show(study, method, results)
+
+
+@contextmanager
+def _open_described(
+    finding: FinderOptions, model: Path | None, *, device: str, threads: int | None, **options: Any
+) -> Iterator["DescribedTracker"]:
+    from moetrack.evaluation.described import DescribedTracker
+    from moetrack.evaluation.report.terminal import print_notes
+
+    network = finding.open_network(device, threads)
+
+    def finder_for(words: str) -> "Finder":
+        if (read := network.shortened(words)) != words:  # A benchmark's words are not the user's to shorten.
+            print_notes([f"the detector reads only {read!r} of {words!r}"])
+        return finding.finder(read, network)
+
+    open_one = partial(open_multi_tracker, model, device=device, threads=threads, **options)
+    with open_one() as tracker:
+        description = f"{tracker.description}, started by {network.description}"
+        fingerprint = f"{tracker.fingerprint}/{finder_for('any words').fingerprint}"
+    yield DescribedTracker(open_one, finder_for, description, fingerprint)
 
 
 def _default_folder(dataset: str, manifest: "Manifest") -> Path:

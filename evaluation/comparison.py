@@ -105,6 +105,10 @@ class ComparedRun:
                 judged[:, lost & absent] = hit
             case "LasHeR":  # It takes a box that touches the left or top edge for absent, too.
                 judged[:, (truth <= 0).any(axis=1)] = 0
+            case "TNL2K":
+                judged[:, lost] = miss
+                judged[:, (truth <= 0).any(axis=1)] = 0
+                judged[:, absent] = miss
             case "MV-RGBT toolkit":
                 absent, lost = truth[:, 0] == 0, (boxes[:, 0] == 0) & (boxes[:, 2] == 0)
                 judged[0, lost | absent] = (lost & absent)[lost | absent]
@@ -127,7 +131,8 @@ class ComparedRun:
 
     def _mended_boxes(self) -> Floats:
         boxes = self.boxes.copy()
-        if self.rules.first_frame == "set to truth":
+        # A tracker that had only words must earn its first box, which these rules might repeat to the end.
+        if self.rules.first_frame == "set to truth" and self.track.given:
             boxes[0] = self.truth[0]
         if self.rules.repeats_last_box:
             stands = self.reported | np.isnan(boxes[:, 0])

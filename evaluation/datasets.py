@@ -91,8 +91,12 @@ def open_dataset(root: Path, benchmark: str | None = None, *, crowds: bool = Fal
         sequences = list(map(_as_crowd, sequences))
     if subset is not None:
         sequences = [sequence for sequence in sequences if in_subset(sequence, subset)]
+    needed = layout.truth[0]
+    if layout.only_described:
+        sequences = [sequence for sequence in sequences if sequence.description_file]
+        needed += f" and {layout.descriptions[0].format(sequence='NAME')}"
     if not sequences:
-        raise InputError(f"{root} holds no {name} sequence (a folder with {layout.truth[0]}); check --benchmark")
+        raise InputError(f"{root} holds no {name} sequence (a folder with {needed}); check --benchmark")
     splits = [s for s in layout.splits if any(re.fullmatch(s, one.folder.parent.name, re.I) for one in sequences)]
     if len(splits) > 1:
         raise InputError(f"{root} holds both the training and the test sequences; give the folders of one of them")

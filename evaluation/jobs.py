@@ -1,6 +1,7 @@
 """The runs that a protocol asks for on a sequence, each of which any worker can do."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +12,9 @@ from moetrack.evaluation.mot.runner import Target, frames_of, run_targets, targe
 from moetrack.evaluation.mot.sequences import MotSequence
 from moetrack.evaluation.protocols import Protocol
 from moetrack.evaluation.run_folder import SequenceRecord, digest_of, stored_track
-from moetrack.evaluation.runner import Start, run
+from moetrack.evaluation.runner import DescribedStart, Start, Supervisor, run
 from moetrack.evaluation.sequences import LabelledSequence
-from moetrack.runtime.errors import InputError
+from moetrack.runtime.errors import InputError, concerning
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,23 @@ class TargetJob:
 
 
 @dataclass(frozen=True)
+class DescribedJob:
+    sequence: LabelledSequence
+    number: int
+    start: DescribedStart
+
+    @property
+    def length(self) -> int:
+        return len(self.start.frames)
+
+    def do(self, tracker: Any, on_frame: Callable[[], None]) -> tuple[str, BaseModel]:
+        with ExitStack() as stack:
+            with concerning(self.sequence.name):
+                finding = stack.enter_context(tracker.finding(self.start.description))
+            return stored_track(run(finding, self.sequence, self.start, Supervisor(), on_frame))
+
+
+@dataclass(frozen=True)
 class CrowdJob:
     sequence: MotSequence
     number: int
@@ -46,7 +64,7 @@ class CrowdJob:
         return stored_run(run_targets(tracker, self.sequence, self.targets, on_frame))
 
 
-Job = TargetJob | CrowdJob
+Job = TargetJob | DescribedJob | CrowdJob
 
 
 def plan(sequences: Sequence[LabelledSequence], protocol: Protocol) -> tuple[dict[str, SequenceRecord], list[Job]]:
@@ -67,9 +85,16 @@ def plan(sequences: Sequence[LabelledSequence], protocol: Protocol) -> tuple[dic
         else:
             if protocol.start_after is not None:
                 raise InputError(f"--protocol mot needs MOTChallenge data, and {sequence.name} has one target")
-            starts = protocol.starts(sequence)
-            jobs += [TargetJob(sequence, number, start, protocol) for number, start in enumerate(starts)]
+            own = _jobs_on(sequence, protocol)
+            starts = [job.start for job in own]
+            jobs += own
             labels = sequence.boxes.tobytes() + sequence.present.tobytes() + repr(starts).encode()
             frames, runs = len(sequence.boxes), len(starts)
         records[sequence.name] = SequenceRecord(digest=digest_of(sequence, labels), frames=frames, runs=runs)
     return records, jobs
+
+
+def _jobs_on(sequence: LabelledSequence, protocol: Protocol) -> Sequence[TargetJob | DescribedJob]:
+    if protocol.is_described:
+        return [DescribedJob(sequence, 0, DescribedStart(range(len(sequence.boxes)), sequence.description))]
+    return [TargetJob(sequence, number, start, protocol) for number, start in enumerate(protocol.starts(sequence))]

@@ -30,6 +30,10 @@ class Layout:
     """Sequences whose truth covers only part of their pictures: where it starts, counted from 1."""
     view_flag: str | None = None
     """A file that says which camera's view the other was warped into, and so which folders are aligned."""
+    descriptions: tuple[str, ...] = ("nlp.txt", "language.txt")
+    """Files whose first line describes the target. `{sequence}` stands for the sequence's name."""
+    only_described: bool = False
+    """The benchmark is those of the sequences that have such a file."""
     protocol: str = "ope"
     """The one that its published figures use."""
     aliases: str | None = None
@@ -61,6 +65,20 @@ OWN = Layout(
 )
 
 _RGBT210 = Layout("RGBT210", ("init.txt",), ("visible",), ("infrared",), aliases="rgb.?t.?210", sizes=(210,))
+
+_OTB99_TEST = "../../OTB_query_test/{sequence}.txt"
+_OTB = Layout(
+    "OTB",
+    ("groundtruth_rect.txt", "groundtruth_rect.*.txt"),
+    ("img",),
+    marks=("img",),
+    first_frames={"David": 300, "Diving": 1, "Football1": 1, "Freeman3": 1, "Freeman4": 1},
+    descriptions=(_OTB99_TEST, "../../OTB_query_train/{sequence}.txt", *OWN.descriptions),
+    aliases=r"otb.?\d*|otb_videos",
+    sizes=(51, 100),
+)
+# It is never recognised, because training on its folder must not be given just the test sequences.
+_OTB99_LANG = replace(_OTB, name="OTB99-Lang", descriptions=(_OTB99_TEST,), only_described=True, sizes=(48,))
 
 # fmt: off
 _UAV123_FIRST_FRAMES = {
@@ -117,15 +135,7 @@ LAYOUTS = (
         subsets={"RGB": r".*/[EH]T", "TIR": r".*/(ER|HR|HB)"},
     ),
     Layout("VOT-RGBT", ("groundtruth.txt",), ("color",), ("ir",), marks=("sequence",), protocol="anchors", sizes=(60,)),
-    Layout(
-        "OTB",
-        ("groundtruth_rect.txt", "groundtruth_rect.*.txt"),
-        ("img",),
-        marks=("img",),
-        first_frames={"David": 300, "Diving": 1, "Football1": 1, "Freeman3": 1, "Freeman4": 1},
-        aliases=r"otb.?\d*",
-        sizes=(51, 100),
-    ),
+    _OTB,
     Layout(
         "GOT-10k",
         ("groundtruth.txt",),
@@ -140,6 +150,14 @@ LAYOUTS = (
         ("img",),
         marks=("full_occlusion.txt", "out_of_view.txt"),
         hidden_if_set=("full_occlusion.txt", "out_of_view.txt"),
+    ),
+    Layout(
+        "TNL2K",
+        ("groundtruth.txt",),
+        ("imgs",),
+        marks=("imgs", "language.txt"),
+        sizes=(700, 1300),
+        splits=(r"(TNL2K_)?train(_subset.*)?", r"(TNL2K_)?test(_subset.*)?"),
     ),
     Layout(
         "UAV123",
@@ -159,7 +177,7 @@ MOT20 = replace(MOT15, name="MOT20", distractor_classes=(2, 6, 7, 8, 12))
 
 BENCHMARKS: Mapping[str, tuple[Layout, str | None]] = {
     layout.name + (f"-{subset}" if subset else ""): (layout, subset)
-    for layout in (*LAYOUTS, MOT15, replace(MOT17, name="MOT16"), MOT17, MOT20)
+    for layout in (*LAYOUTS, _OTB99_LANG, MOT15, replace(MOT17, name="MOT16"), MOT17, MOT20)
     for subset in (None, *layout.subsets)
 }
 """What `--benchmark` accepts: a layout, or one of its subsets."""

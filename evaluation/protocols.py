@@ -21,7 +21,7 @@ _STARTS: Mapping[str, Callable[[LabelledSequence], list[Start]]] = {
     "anchors": starts.anchors,
     "latency": starts.first_frame,
 }
-_NAMES = (*_STARTS, "mot")
+_NAMES = (*_STARTS, "words", "mot")
 _FAILURE_OVERLAP = 0.5
 _START_AFTER = 10
 """Frames. Until then, someone who walks in is often cut by the edge of the picture."""
@@ -60,7 +60,14 @@ class Protocol:
             return f"{self.name.upper()} with failure below {self.failure_overlap:g}"
         if self.start_after is not None:
             return f"each person started {self.start_after} frames after entering"
+        if self.is_described:
+            return "OPE from descriptions"
         return "VOT anchors" if self.name == "anchors" else self.name.upper()
+
+    @property
+    def is_described(self) -> bool:
+        """Runs start from words, in place of a box."""
+        return self.name == "words"
 
     @property
     def restarts(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from moetrack.runtime.errors import InputError
 
-Absence = Literal["left out", "miss", "ignored", "predicted", "LasHeR", "MV-RGBT toolkit"]
+Absence = Literal["left out", "miss", "ignored", "predicted", "LasHeR", "TNL2K", "MV-RGBT toolkit"]
 
 EAO_FRAMES = (115, 755)
 """The run lengths that VOT's RGB-T challenges average over."""
@@ -17,7 +17,7 @@ class Rules:
     name: str
     absence: Absence = "ignored"
     """What a frame without the target counts as. "ignored" measures against whatever numbers the truth holds, and
-    "predicted" is a hit if no box was reported. The last two are toolkits' own tests; see `comparison.py`."""
+    "predicted" is a hit if no box was reported. The last three are toolkits' own tests; see `comparison.py`."""
     best_of_two: bool = False
     """Take the better of the visible and the thermal truth, for overlap and for distance separately."""
     radius: int = 20
@@ -65,6 +65,8 @@ RULES: Mapping[str, Rules] = {
         Rules("MV-RGBT", absence="predicted"),
         Rules("MV-RGBT-toolkit", absence="MV-RGBT toolkit"),
         _OTB,
+        replace(_OTB, name="OTB99-Lang"),
+        replace(_OTB, name="TNL2K", absence="TNL2K", repeats_last_box=True),
         Rules("GOT-10k", "left out", overlap_steps=100, pooled=True, first_frame="left out", clips_to_picture=True),
         replace(_OTB, name="LaSOT", absence="miss"),
         replace(_OTB, name="UAV123", absence="left out"),

@@ -230,13 +230,15 @@ def _kept_records(path: Path, wanted: Manifest, overwrite: bool) -> dict[str, Se
 def _difference(earlier: Manifest, wanted: Manifest) -> str | None:
     changed = [name for name, record in wanted.sequences.items() if earlier.sequences.get(name, record) != record]
     any_revision = {re.sub(r"/field(-\d+)?/", "/field/", manifest.fingerprint) for manifest in (earlier, wanted)}
+    detector = ", detector" if wanted.protocol.is_described else ""
+    labels = "pictures, boxes or words" if wanted.protocol.is_described else "pictures or boxes"
     differences = {
-        "another model, back end, expert, policy, alignment or polarity": len(any_revision) > 1,
-        "an earlier default policy, which `moetrack score` still reads": earlier.fingerprint != wanted.fingerprint,
         f"another protocol ({earlier.protocol})": earlier.protocol != wanted.protocol,
+        f"another model{detector}, back end, expert, policy, alignment or polarity": len(any_revision) > 1,
+        "an earlier default policy, which `moetrack score` still reads": earlier.fingerprint != wanted.fingerprint,
         f"another machine ({earlier.machine})": earlier.machine != wanted.machine,
         f"moetrack {earlier.release}": earlier.release != wanted.release,
-        f"other pictures or boxes for {', '.join(changed[:3])}": bool(changed),
+        f"other {labels} for {', '.join(changed[:3])}": bool(changed),
     }
     return next((text for text, differs in differences.items() if differs), None)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 
@@ -34,6 +34,15 @@ class Start:
     """Where in `frames` the box is given. Earlier rows stay empty."""
 
 
+@dataclass(frozen=True)
+class DescribedStart:
+    """The tracker is given words and no box, and finds the target when it can."""
+
+    frames: range
+    description: str
+    row: ClassVar[int] = 0
+
+
 class Supervisor:
     """Decides what happens on each frame after the start. This one never steps in."""
 
@@ -55,7 +64,7 @@ def as_box(row: Floats) -> Box:
 def run(
     tracker: AnyTracker,
     sequence: LabelledSequence,
-    start: Start,
+    start: Start | DescribedStart,
     supervisor: Supervisor,
     on_frame: Callable[[], None] = lambda: None,
     clock: Callable[[], float] = perf_counter,
@@ -68,10 +77,11 @@ def run(
     with closing(iter(sequence.pairs(start.frames[start.row :]))) as pairs:
         for row, (rgb, tir) in enumerate(pairs, start.row):
             frame, time = start.frames[row], row / fps if fps else None
-            step = supervisor.step(frame) if given else "restart"
+            first_box = start.box if isinstance(start, Start) and not given else None
+            step = "restart" if first_box else supervisor.step(frame)
             with concerning(f"{sequence.name}, frame {frame + 1}"):
                 if step == "restart":
-                    boxes[row] = sequence.boxes[frame] if given else start.box
+                    boxes[row] = first_box or sequence.boxes[frame]
                     tracker.init(rgb, tir, as_box(boxes[row]), time=time)
                     given.append(row)
                 elif step == "skip":

@@ -112,7 +112,7 @@ def _figures_of_whole(
         figures["r_ope_robustness"] = fmean(videocube_robustness(one, means[one.sequence.name]) for one in comparisons)
     tracks = [run.track for comparison in comparisons for run in comparison.runs]
     seconds = np.concatenate(
-        [[], *(track.seconds[track.given[0] + 1 :] for track in tracks if track.seconds is not None)]
+        [[], *(track.seconds[track.first_answer :] for track in tracks if track.seconds is not None)]
     )
     if np.nansum(seconds):
         figures["fps"] = float(1 / np.nanmean(seconds))

@@ -97,6 +97,21 @@ class LabelledSequence:
         height, width = next(self.cameras()[0].at([0])).shape[:2]
         return width, height
 
+    @property
+    def description_file(self) -> Path | None:
+        files = (self.folder / name.format(sequence=self.name) for name in self.layout.descriptions)
+        return next(filter(Path.is_file, files), None)
+
+    @property
+    def description(self) -> str:
+        """The words that a language-tracking benchmark gives for the target."""
+        if (file := self.description_file) is None:
+            names = " or ".join(name.format(sequence=self.name) for name in self.layout.descriptions)
+            raise InputError(f"{self.folder} has no description of its target; write one in {names}")
+        if not (lines := read_text(file).strip().splitlines()):
+            raise InputError(f"{file} is empty; describe the target in its first line")
+        return " ".join(lines[0].split())
+
     def could_have(self, frames: int) -> bool:
         """Whether the truth has the right number of rows for so many frames."""
         return len(range(0, frames, self.layout.stride)) == len(self.truth.boxes)

@@ -20,7 +20,7 @@ class Track:
     boxes: Floats
     """x, y, w, h. Zeros where the target was reported lost, NaN where a file ended early."""
     given: tuple[int, ...] = (0,)
-    """The rows on which the tracker was handed the box: the start, then any restarts."""
+    """The rows on which the tracker was handed the box: the start, then any restarts. Empty if it had words."""
     confidence: Floats | None = None
     experts: Indices | None = None
     """The winner's position in EXPERTS, or NO_EXPERT."""
@@ -30,6 +30,11 @@ class Track:
     """As in `Result`; empty where `update` was not called."""
     points: bool = False
     """A mouse or a gaze: the boxes have no size."""
+
+    @property
+    def first_answer(self) -> int:
+        """The first row that the tracker was asked about."""
+        return self.given[0] + 1 if self.given else 0
 
     @property
     def reported(self) -> Flags:

@@ -86,6 +86,7 @@ EDGE = (0, 10, 10, 20)
         ("MV-RGBT-toolkit", [BOX, NONE, NONE, EDGE], [BOX, NONE, BOX, EDGE], 1 / 4, PERFECT * 2 / 4),
         ("MV-RGBT-toolkit", [BOX, (10, 0, 10, 20)], [BOX, FAR], 1, PERFECT / 2),
         ("LaSOT", [BOX, NONE], [BOX, NONE], 1 / 2, PERFECT / 2),
+        ("TNL2K", [BOX, BOX, NONE, EDGE], [FAR, NONE, BOX, FAR], 3 / 4, PERFECT / 2),
         ("UAV123", [BOX, NONE], [BOX, FAR], 1, PERFECT),
     ],
 )
