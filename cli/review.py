@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moetrack.cli.detectors import DetectorOptions
 from moetrack.cli.geo import RecordedOptions
 from moetrack.cli.option_groups import with_option_groups
 from moetrack.cli.overwrite import OverwriteOption
@@ -54,21 +55,27 @@ def review(
     black_hot: BlackHotOption = False,
     geo: RecordedOptions,
     field_of_view: FieldOfViewOption = None,
+    detectors: DetectorOptions,
     model: ModelOption = None,
     device: DeviceOption = "auto",
     threads: ThreadsOption = None,
     expert: ExpertOption = None,
 ) -> None:
     """Open a recording in the browser, to pick targets, track them both ways, correct them and export them."""
+    from moetrack.cli.page_detectors import PageDetectors
+    from moetrack.evaluation.mot.detection_file import DetectionFile
     from moetrack.runtime.review.editor import Editor
     from moetrack.runtime.review.export import export
     from moetrack.runtime.review.file import SUFFIX
     from moetrack.runtime.review.project import open_project
     from moetrack.runtime.sources.decoders import hardware_decoder
     from moetrack.runtime.station.review import serve_review
+    from moetrack.runtime.station.review_candidates import Detectors
 
     if form and not out:
         raise InputError("--format is that of an export; give --out too")
+    if out and detectors.count:
+        raise InputError("a detector's candidates are offered on the page; leave out --out, or use `moetrack track`")
     setup = _given_setup(cameras, alignment, black_hot)
     if not file:
         if not setup:
@@ -93,7 +100,10 @@ def review(
         if first := project.recording.at_frame(part.start):
             checker.check(*first.pair)
         editor = stack.enter_context(closing(Editor(project, checker, open_tracker)))
-        url = stack.enter_context(serve_review(editor, part, at, token))
+        detectors.check(project.setup.paths)
+        recorded = DetectionFile(detectors.detections).at if detectors.detections else None
+        offered = Detectors(PageDetectors(detectors, device, threads), detectors.find, detectors.warm_spots, recorded)
+        url = stack.enter_context(serve_review(editor, part, at, token, offered))
         with on_stop_signal(lambda number: None) as caught:
             print(checker.description, file=sys.stderr)
             print(f"review at {url}{'#TOKEN' if token else ''}, saved as {file}; Ctrl-C ends it", file=sys.stderr)

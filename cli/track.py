@@ -115,9 +115,11 @@ def track(
             stack.callback(link.close)
             sinks += [clips, lambda view: link.check()]
         if has_page:
+            from moetrack.cli.page_detectors import PageDetectors
             from moetrack.runtime.station.preview import serve_preview
 
-            url = stack.enter_context(serve_preview(handle, preview_at or _PREVIEW_ADDRESS, preview_token))
+            address, open_detector = preview_at or _PREVIEW_ADDRESS, PageDetectors(detectors, device, threads)
+            url = stack.enter_context(serve_preview(handle, address, preview_token, open_detector))
             print(f"preview at {url}{'#TOKEN' if preview_token else ''}", file=sys.stderr)
 
         feed = stack.enter_context(cameras.open_feed())
@@ -153,6 +155,8 @@ def track(
         )
         stack.enter_context(tracker)
         detector = detectors.open(device, threads, has_page=has_page)
+        if has_page:
+            open_detector.network = getattr(detector, "network", open_detector.network)
         has_positions = extras.locate is not None
         recorder = Recorder(names, claim, box_format=form, may_add=has_page, has_positions=has_positions)
         stack.callback(recorder.close)

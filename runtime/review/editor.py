@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from moetrack.runtime.detection.detections import Detection
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.multi_tracker import MultiTracker
-from moetrack.runtime.outputs.formats import DEFAULT_LABEL, ExportFormat
+from moetrack.runtime.outputs.formats import DEFAULT_LABEL, ExportFormat, one_line
 from moetrack.runtime.outputs.step import Target
 from moetrack.runtime.result import Box
 from moetrack.runtime.review.exporter import BackgroundExport
@@ -30,19 +31,34 @@ class Editor:
         self.export: BackgroundExport | None = None
         self.runner = Runner(project.store, project.recording, open_tracker, self.news.append)
 
+    def add(self, capture: Capture, objects: Sequence[Detection]) -> int:
+        """Starts a track on each, and follows them together. Returns the first one's id."""
+        for one in objects:
+            self._check(capture, one.box)
+        frame = capture.index or 0
+        with self._store.lock:
+            first, frames = self._store.unused_id(), self._from(frame + 1, 1)
+            with self._editing("new targets" if objects[1:] else "new target", first, frame) as edit:
+                for track, (box, _, label) in enumerate(objects, first):
+                    self._store.set_label(track, one_line(label or "")[:MAX_LABEL] or DEFAULT_LABEL, edit)
+                    self._store.put(Row(track, frame, capture.video_time or 0, Target("tracking", box)), edit)
+            if frames:
+                boxes = {track: one.box for track, one in enumerate(objects, first)}
+                self.runner.submit(Run(edit, frame, 1, boxes, dict.fromkeys(boxes, frames)))
+        return first
+
     def draw(self, capture: Capture, box: Box, track: int | None = None) -> int:
         """Adds a track or corrects one, and follows it on. Returns its id.
 
         A correction is followed as far as the track had reached, or was about to.
         """
-        self.checker.remove(self.checker.add(*capture.pair, box))
+        if track is None:
+            return self.add(capture, [Detection(box, 1, None)])
+        self._check(capture, box)
         frame = capture.index or 0
         with self._store.lock:
-            is_new, track = track is None, self._store.unused_id() if track is None else self._known(track)
-            frames = self._to_correct(track, frame)
-            with self._editing("new target" if is_new else "correction", track, frame) as edit:
-                if is_new:
-                    self._store.set_label(track, DEFAULT_LABEL, edit)
+            frames = self._to_correct(self._known(track), frame)
+            with self._editing("correction", track, frame) as edit:
                 self._clear(track, range(frame, frames.stop), edit)
                 self._store.put(Row(track, frame, capture.video_time or 0, Target("tracking", box)), edit)
             if frames:
@@ -126,6 +142,9 @@ class Editor:
     def close(self) -> None:
         self.stop()
         self.runner.close()
+
+    def _check(self, capture: Capture, box: Box) -> None:
+        self.checker.remove(self.checker.add(*capture.pair, box))
 
     def _to_correct(self, track: int, frame: int) -> range:
         free = self._free_after(track, frame, 1)

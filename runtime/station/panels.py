@@ -14,7 +14,14 @@ LEGEND = {expert: {"name": name, "colour": css(EXPERT_COLOURS[expert])} for expe
 
 
 def boxes_on(view: View, modality: Modality) -> dict[int, Box | None]:
-    return {number: view.normalised(target.box, modality) for number, target in view.step.targets.items()}
+    """By id. The candidates count down from -1."""
+    boxes = {number: target.box for number, target in view.step.targets.items()}
+    boxes |= {~rank: candidate.box for rank, candidate in enumerate(view.step.candidates)}
+    return {number: view.normalised(box, modality) for number, box in boxes.items()}
+
+
+def candidate_entry(rank: int, score: float, is_match: bool = True) -> dict[str, object]:
+    return {"id": ~rank, "score": score, "is_match": is_match}
 
 
 def jpeg(picture: Decoded, max_side: int, gain: ThermalGain, quality: int = 75) -> str:

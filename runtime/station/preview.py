@@ -5,6 +5,7 @@ compression happen on the viewer's own thread.
 """
 
 import json
+import threading
 from concurrent.futures import TimeoutError as NoAnswer
 from contextlib import AbstractContextManager
 from time import monotonic, sleep
@@ -13,14 +14,15 @@ from typing import Literal
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from websockets.sync.server import ServerConnection
 
-from moetrack.runtime.commands import Add, Command, Pause, Remove, RemoveAll, Select, SessionHandle
+from moetrack.runtime.commands import Add, Command, Detect, Pause, Remove, RemoveAll, Select, SessionHandle
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Point
 from moetrack.runtime.outputs.legend import box_colour, css
 from moetrack.runtime.outputs.log import log_entry
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box, Modality
-from moetrack.runtime.station.panels import LEGEND, boxes_on, jpeg
+from moetrack.runtime.station.panels import LEGEND, boxes_on, candidate_entry, jpeg
+from moetrack.runtime.station.searching import Find, OpenDetector, Search
 from moetrack.runtime.station.server import serve_page
 from moetrack.runtime.stream.gain import ThermalGain
 
@@ -38,6 +40,15 @@ class _Drag(BaseModel):
     """Normalised."""
 
 
+class _Pick(BaseModel):
+    do: Literal["pick"]
+    frame: int
+    candidate: int | None
+    """Its id. None is all of them."""
+    replaces: bool = False
+    """The first takes the place of the selected target."""
+
+
 class _Choice(BaseModel):
     do: Literal["select", "remove"]
     id: int
@@ -48,22 +59,31 @@ class _Pause(BaseModel):
     paused: bool
 
 
-class _Stop(BaseModel):
-    do: Literal["stop"]
+class _Plain(BaseModel):
+    do: Literal["stop", "clear"]
 
 
-_MESSAGE: TypeAdapter[_Drag | _Choice | _Pause | _Stop] = TypeAdapter(_Drag | _Choice | _Pause | _Stop)
+_Message = _Drag | Find | _Pick | _Choice | _Pause | _Plain
+_MESSAGE: TypeAdapter[_Message] = TypeAdapter(_Message)
 
 
-def serve_preview(handle: SessionHandle, address: str, token: str | None) -> AbstractContextManager[str]:
-    return serve_page("preview", lambda connection: Viewer(handle).attend(connection), address, token, "--preview-at")
+def serve_preview(
+    handle: SessionHandle, address: str, token: str | None, open_detector: OpenDetector | None = None
+) -> AbstractContextManager[str]:
+    """Without `open_detector`, the page shows only the candidates of the run's own detector."""
+    asked = threading.Event()
+    return serve_page(
+        "preview", lambda page: Viewer(handle, open_detector, asked).attend(page), address, token, "--preview-at"
+    )
 
 
 class Viewer:
     """Answers "next" with a frame, and a command with a notice, which is empty if the command was carried out."""
 
-    def __init__(self, handle: SessionHandle) -> None:
-        self._handle = handle
+    def __init__(self, handle: SessionHandle, open_detector: OpenDetector | None, asked: threading.Event) -> None:
+        """`asked` is set while the session runs a detector that any copy of the page has asked for."""
+        self._handle, self._open_detector, self._asked = handle, open_detector, asked
+        self._search: Search[None] = Search()
         self._sent: dict[int, View] = {}
         """The last two, by id: one may have been on its way when a drag began on the one before."""
         self._due = 0.0
@@ -88,6 +108,10 @@ class Viewer:
             "panels": {name: self._panel(view, name) for name in view.stream.modalities},
             "colours": {number: css(box_colour(view.step, number)) for number in view.step.targets},
             "legend": LEGEND,
+            "candidates": [candidate_entry(rank, one.score) for rank, one in enumerate(view.step.candidates)],
+            "is_searching": self._search.is_running,
+            "is_detecting": self._asked.is_set(),
+            "news": self._search.take_news(),
         }
 
     def _panel(self, view: View, modality: Modality) -> dict[str, object]:
@@ -97,7 +121,8 @@ class Viewer:
 
     def _submit(self, message: str | bytes) -> str:
         try:
-            self._handle.submit(self._command(message)).result(_ANSWER_SECONDS)
+            for done in [*map(self._handle.submit, self._commands(_MESSAGE.validate_json(message)))]:
+                done.result(_ANSWER_SECONDS)
         except ValidationError:
             return "that is not a command; reload the page"
         except InputError as error:
@@ -106,19 +131,39 @@ class Viewer:
             return "the tracker has not answered yet"
         return ""
 
-    def _command(self, text: str | bytes) -> Command:
-        match message := _MESSAGE.validate_json(text):
+    def _commands(self, message: _Message) -> list[Command]:
+        match message:
             case _Drag():
                 view = self._sent.get(message.frame)
                 if not view or message.camera not in view.pictures:
                     raise InputError("that picture is gone; draw the box again")
                 place, replaces = message.place, message.do == "replace"
                 if len(place) == 2:
-                    return Add(view, None, replaces, view.point_of(place, message.camera))
-                return Add(view, view.box_of(place, message.camera), replaces)
+                    return [Add(view, None, replaces, view.point_of(place, message.camera))]
+                return [Add(view, view.box_of(place, message.camera), replaces)]
+            case Find():
+                self._search.start(lambda: self._look_for(message.words))
+                return []
+            case _Pick():
+                view = self._sent.get(message.frame)
+                offered = enumerate(view.step.candidates if view else ())
+                if not (chosen := [one for rank, one in offered if message.candidate in (None, ~rank)]) or not view:
+                    raise InputError("that candidate is gone; click it again")
+                return [Add(view, one.box, message.replaces and one is chosen[0], label=one.label) for one in chosen]
             case _Choice():
-                return Select(message.id) if message.do == "select" else Remove(message.id)
+                return [Select(message.id) if message.do == "select" else Remove(message.id)]
             case _Pause():
-                return Pause(message.paused)
-            case _Stop():
-                return RemoveAll()
+                return [Pause(message.paused)]
+            case _Plain(do="clear"):
+                self._asked.clear()
+                return [Detect(None)]
+            case _Plain():
+                return [RemoveAll()]
+
+    def _look_for(self, words: str | None) -> tuple[None, str]:
+        if not self._open_detector:
+            raise InputError("this run has no detectors to choose from")
+        detector = self._open_detector(words)
+        self._handle.submit(Detect(detector)).result()
+        self._asked.set()
+        return None, f"looking for {'warm spots' if words is None else f'“{words}”'}; click a candidate to track it"

@@ -19,6 +19,8 @@ from moetrack.runtime.review.timeline import Strip, doubts_of, strip_of
 from moetrack.runtime.sources.frames import Decoded
 from moetrack.runtime.station import review_messages as asked
 from moetrack.runtime.station.panels import LEGEND, boxes_on, jpeg
+from moetrack.runtime.station.review_candidates import Candidates, Detectors
+from moetrack.runtime.station.searching import Find
 from moetrack.runtime.station.server import serve_page
 from moetrack.runtime.stream.gain import ThermalGain
 
@@ -29,16 +31,19 @@ _BACKDROP_SIDE = 480
 Answer = dict[str, object]
 
 
-def serve_review(editor: Editor, part: range, address: str, token: str | None) -> AbstractContextManager[str]:
+def serve_review(
+    editor: Editor, part: range, address: str, token: str | None, detectors: Detectors
+) -> AbstractContextManager[str]:
     """The page opens on the frames in `part`."""
-    return serve_page("review", lambda connection: Reviewer(editor, part).attend(connection), address, token, "--at")
+    return serve_page("review", lambda page: Reviewer(editor, part, detectors).attend(page), address, token, "--at")
 
 
 class Reviewer:
-    def __init__(self, editor: Editor, part: range) -> None:
+    def __init__(self, editor: Editor, part: range, detectors: Detectors) -> None:
         self._editor, self._project, self._store, self._part = editor, editor.project, editor.project.store, part
         self._reader = FrameReader(editor.project.recording)
         self._plan = self._project.positions and Plan(self._project, self._project.positions)
+        self._candidates, self._first_words = Candidates(detectors, editor.checker), detectors.words
         self._news_seen = len(editor.news)
         self._strips: dict[tuple[int, int, range, int], Strip] = {}
 
@@ -70,6 +75,12 @@ class Reviewer:
                 return self._status(range(self._project.length)[message.start : message.stop], message.width)
             case asked.Draw():
                 return {"track": self._draw(message)}
+            case Find():
+                self._candidates.find(self._project.view(self._reader.at(message.frame)), message.words)
+            case asked.Pick():
+                return {"track": self._pick(message)}
+            case asked.Plain(do="clear"):
+                self._candidates.clear()
             case asked.Follow(do="doubt"):
                 return self._next_doubt(message)
             case asked.Follow():
@@ -104,12 +115,14 @@ class Reviewer:
             "coincide": self._project.setup.alignment is None,
             "legend": LEGEND,
             "max_label": MAX_LABEL,
+            "words": self._first_words,
         }
 
     def _frame(self, message: asked.Show) -> Answer:
         quick = self._reader.quick_frame(message.frame) if message.slack or message.may_preview else message.frame
         will_do = message.frame - quick <= message.slack
         view = self._project.view(self._reader.at(quick if will_do or message.may_preview else message.frame))
+        view, candidates = self._candidates.shown_on(view)
         panels = {
             name: _panel(view, name, message.sides.get(name), message.windows.get(name))
             for name in view.stream.modalities
@@ -118,6 +131,8 @@ class Reviewer:
             "step": log_entry(view.step),
             "is_preview": message.may_preview and not will_do,
             "panels": panels,
+            "candidates": candidates,
+            "can_clear": self._candidates.can_clear,
             "plan": self._plan and self._plan.at(view.step, message.selected),
         }
 
@@ -140,7 +155,15 @@ class Reviewer:
         ]
         undo, redo = (edit and edit.action for edit in (store.edit(store.head), store.edit(store.head + 1)))
         exported = export.share if export and export.is_running else None
-        return {"tracks": tracks, "undo": undo, "redo": redo, "exported": exported, "news": " · ".join(news)}
+        search = self._candidates.search
+        return {
+            "tracks": tracks,
+            "undo": undo,
+            "redo": redo,
+            "exported": exported,
+            "is_searching": search.is_running,
+            "news": " · ".join(filter(None, [*news, search.take_news()])),
+        }
 
     def _draw(self, message: asked.Draw) -> int:
         capture = self._reader.at(message.frame)
@@ -153,6 +176,13 @@ class Reviewer:
         else:
             box = view.box_of(place, message.camera)
         return self._editor.draw(capture, box, message.track)
+
+    def _pick(self, message: asked.Pick) -> int:
+        capture = self._reader.at(message.frame)
+        chosen = self._candidates.chosen(self._project.view(capture), message.candidate)
+        if message.track is None:
+            return self._editor.add(capture, chosen)
+        return self._editor.draw(capture, chosen[0].box, message.track)
 
     def _next_doubt(self, message: asked.Follow) -> Answer:
         ahead = [

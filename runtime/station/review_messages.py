@@ -8,6 +8,7 @@ from moetrack.runtime.geometry import Point
 from moetrack.runtime.outputs.formats import ExportFormat
 from moetrack.runtime.record import Record
 from moetrack.runtime.result import Box, Modality
+from moetrack.runtime.station.searching import Find
 
 Frame = Annotated[int, Field(ge=0)]
 Pixels = Annotated[int, Field(ge=1, le=8192)]
@@ -45,6 +46,15 @@ class Draw(Record):
     """None adds one."""
 
 
+class Pick(Record):
+    do: Literal["pick"]
+    frame: Frame
+    candidate: int | None
+    """Its id. None is every match."""
+    track: int | None = None
+    """The one that a single candidate corrects. None adds one."""
+
+
 class Follow(Record):
     do: Literal["follow", "doubt"]
     frame: Frame
@@ -77,8 +87,8 @@ class Export(Record):
 
 
 class Plain(Record):
-    do: Literal["open", "plan", "undo", "redo", "stop"]
+    do: Literal["open", "plan", "clear", "undo", "redo", "stop"]
 
 
-Message = Show | Status | Draw | Follow | Trim | Name | Delete | Export | Plain
+Message = Show | Status | Draw | Find | Pick | Follow | Trim | Name | Delete | Export | Plain
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Message)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from moetrack.runtime.synthetic.scene import aerial_scene
-from support.live import PATIENCE, SYSTEM_PYTHON, RtspCamera, Tracking
+from support.live import PATIENCE, SYSTEM_PYTHON, Command, RtspCamera, Tracking
 from support.videos import write_video
 
 
@@ -44,6 +44,19 @@ def rtsp_camera(gimbal_video):
 def tracking(tmp_path):
     runs = []
     yield lambda *arguments, **options: runs.append(Tracking(tmp_path, *arguments, **options)) or runs[-1]
+    for run in runs:
+        run.kill()
+
+
+@pytest.fixture
+def reviewing(tmp_path):
+    runs = []
+
+    def start(*arguments):
+        runs.append(Command(tmp_path, "review", "--device=cpu", "--threads=1", "--at=0", *arguments))
+        return runs[-1], runs[-1].until_printed(r"http://127\.0\.0\.1:\d+/")[0]
+
+    yield start
     for run in runs:
         run.kill()
 

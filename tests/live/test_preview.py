@@ -3,6 +3,8 @@
 import json
 import os
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -181,6 +183,17 @@ def open_socket(url, query="", host=None, origin=None, **options):
 def test_other_sites_and_wrong_tokens_are_turned_away(token, request_):
     with serve_preview(SessionHandle(), "0", token) as url, pytest.raises(InvalidStatus, match="403"):
         open_socket(url, **request_)
+
+
+def test_only_the_pages_own_files_are_served(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (notes := tmp_path / "notes.html").write_text("mine")
+    paths = {"/page.js": 200} | dict.fromkeys(["/notes.html", str(notes), "/../pages/page.js", "/..%2Fserver.py"], 404)
+    with serve_preview(SessionHandle(), "0", None) as url:
+        for path, status in paths.items():
+            with closing(HTTPConnection(urlsplit(url).netloc)) as client:
+                client.request("GET", path)
+                assert client.getresponse().status == status, path
 
 
 def test_a_message_that_is_no_command_is_answered_and_changes_nothing():

@@ -12,7 +12,6 @@ from moetrack.benchmarks.flight import SPEED, Flight
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.synthetic.scene import aerial_scene
 from support.commands import refusal
-from support.live import Command
 from support.telemetry import write_table
 from support.videos import write_folder, write_video
 
@@ -24,19 +23,6 @@ WESTERNMOST_YELLOW = """() => {
     for (let y = 0; y < height; y++) if (data[4 * (y * width + x)] - data[4 * (y * width + x) + 2] > 100) return {x, y};
   }
 }"""
-
-
-@pytest.fixture
-def reviewing(tmp_path):
-    runs = []
-
-    def start(*arguments):
-        runs.append(Command(tmp_path, "review", "--device=cpu", "--threads=1", "--at=0", *arguments))
-        return runs[-1], runs[-1].until_printed(r"http://127\.0\.0\.1:\d+/")[0]
-
-    yield start
-    for run in runs:
-        run.kill()
 
 
 def drag(page, camera, box, size):
@@ -143,6 +129,23 @@ def test_the_plan_shows_where_a_target_is_and_leads_to_its_frames(reviewing, pag
     page.click("#export")
     page.click("[data-format=kml]")
     expect(page.locator("#notice")).to_contain_text("flight-tracks.kml")
+
+
+def test_two_tabs_share_their_work_and_a_second_command_is_refused(scene, reviewing, page, tmp_path):
+    write_folder(tmp_path / "rgb", [frame.rgb for frame in scene[:3]])
+    url, other = reviewing("--rgb=rgb")[1], page.context.new_page()
+    for count, (tab, box) in enumerate([(page, scene[0].box), (other, (20, 30, 30, 20))], 1):
+        tab.goto(url)
+        press(tab, frame=0)
+        press(tab, "n")
+        drag(tab, "rgb", box, (320, 240))
+        press(tab, state=f"target {count}: drawn here")
+    expect(page.locator("#rgb .box")).to_have_text(["1", "2"])
+    press(page, "Delete")
+    expect(other.locator("#rgb .box")).to_have_text(["2"])
+    press(other, "Control+z")
+    expect(page.locator(".track .select")).to_have_text(["1", "2"])
+    assert "another run" in refusal("moetrack", "review", "--rgb=rgb", "--at=0", cwd=tmp_path)
 
 
 def test_the_network_needs_a_token(scene, tmp_path):

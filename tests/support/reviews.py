@@ -25,9 +25,11 @@ class FrameEcho:
     """A result's x is the number of the frame, and the rest of its box is as it was given."""
 
     alignment, fingerprint = None, "echo"
+    starts, candidates = None, ()
 
     def __init__(self, script):
         self._script, self._boxes, self._ids, self._time = script, {}, count(1), None
+        self.labels = {}
 
     @property
     def targets(self):
@@ -47,7 +49,7 @@ class FrameEcho:
     def remove(self, target):
         del self._boxes[target]
 
-    def update(self, rgb, tir, time=None):
+    def update(self, rgb, tir, time=None, **unused):
         assert time > self._time + 0.01
         frame, script, self._time = number_of(rgb), self._script, time
         if frame == script.pause_at and not script.paused.is_set():

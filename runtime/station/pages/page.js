@@ -43,8 +43,11 @@ export function place(element, box, colour = "") {
 export function keepInStep(parent, template, targets, fill) {
   const stale = new Set(parent.querySelectorAll("[data-target]"));
   for (const target of targets) {
-    const element = $(`[data-target="${target.id}"]`, parent) ?? add(template, parent);
-    element.dataset.target = target.id;
+    let element = $(`[data-target="${target.id}"]`, parent);
+    if (!element) {  // One that an undo brings back returns to its place.
+      element = parent.insertBefore(add(template, parent), [...stale].find(other => other.dataset.target > target.id) ?? null);
+      element.dataset.target = target.id;
+    }
     stale.delete(element);
     fill(element, target);
   }

@@ -1,3 +1,4 @@
+import {candidateStyle, showFinder, watchFinder} from "./candidates.js";
 import {$, add, connect, joined, keepInStep, obeyClick, showBoxes, showExperts, watchDrags} from "./page.js";
 
 const SILENCE_MS = 3000;
@@ -14,17 +15,23 @@ const send = connect({
   },
   onmessage(message) {
     if ("notice" in message) {
-      $("#notice").textContent = message.notice;
+      if (message.notice) $("#notice").textContent = message.notice;
       return;
     }
     isWaiting = false;
     clearTimeout(watchdog);
+    if (message.news) $("#notice").textContent = message.news;
     if (isDragging) return;
     show(message);
     requestAnimationFrame(askForFrame);  // A hidden tab asks for nothing.
   },
   onclose: showOffline,
 });
+
+function command(message) {
+  $("#notice").textContent = "";
+  send(message);
+}
 
 function askForFrame() {
   if (isWaiting || isDragging || !send("next")) return;
@@ -40,14 +47,16 @@ function showOffline() {
 }
 
 function show(frame) {
-  const {step, panels, colours, legend, paused} = frame;
+  const {step, panels, colours, legend, paused, candidates, is_searching, is_detecting} = frame;
   $("#state").textContent = step?.state ?? "starting";
   if (!step) return;
   shown = frame;
   const hasSeveral = step.targets.length > 1;
   const leftOut = Object.entries(step.left_out).map(([camera, why]) => `${legend[camera].name} camera left out: ${why}`);
-  $("#reason").textContent = joined([step.reason, ...leftOut]);
-  Object.assign($("#pause"), {hidden: paused === null || !step.targets.length, textContent: paused ? "Play" : "Pause"});
+  $("#reason").textContent = joined([step.reason, ...leftOut, is_detecting && !candidates.length && "no candidates"]);
+  const canPlay = paused === false || (paused && (step.targets.length || candidates.length || is_detecting));
+  Object.assign($("#pause"), {hidden: !canPlay, textContent: paused ? "Play" : "Pause"});
+  showFinder(candidates, {isSearching: is_searching, hasThermal: "tir" in panels, canClear: is_detecting});
   $("#figures").textContent = joined([
     hasSeveral && step.id && `target ${step.id}`,
     `frame ${step.frame}`,
@@ -61,7 +70,7 @@ function show(frame) {
     const figure = $(`#${camera}`) ?? addPanel(camera), reception = step.cameras?.[camera];
     figure.classList.toggle("away", !picture);
     if (picture) $("img", figure).src = picture;
-    showBoxes($(".picture", figure), step.targets, boxes, id =>
+    showBoxes($(".picture", figure), [...step.targets, ...candidates], boxes, id => id < 0 ? candidateStyle(candidates, id) :
       ({colour: colours[id], tag: hasSeveral ? id : "", isSelected: hasSeveral && id === step.id}));
     $("figcaption", figure).textContent = joined([
       legend[camera].name,
@@ -73,8 +82,8 @@ function show(frame) {
   keepInStep($("#targets"), "#target", listed, (row, {id, state, reason}) => {
     row.style.setProperty("--colour", colours[id]);
     const [select, remove] = row.children;
-    Object.assign(select, {title: reason ?? "", ariaPressed: id === step.id, onclick: () => send({do: "select", id})});
-    Object.assign(remove, {ariaLabel: `Remove target ${id}`, onclick: () => send({do: "remove", id})});
+    Object.assign(select, {title: reason ?? "", ariaPressed: id === step.id, onclick: () => command({do: "select", id})});
+    Object.assign(remove, {ariaLabel: `Remove target ${id}`, onclick: () => command({do: "remove", id})});
     select.textContent = `${id} ${state}`;
   });
   showExperts(step, legend);
@@ -89,7 +98,7 @@ function addPanel(camera) {
     onstart: () => isDragging = true,
     onbox: (box, isAdding) => start({camera, place: box}, isAdding),
     onclick: (point, isAdding) => obeyClick(point, shown.panels[camera].boxes, isAdding || !shown.step.box, {
-      select: id => send({do: "select", id}),
+      select: id => id > 0 ? command({do: "select", id}) : pick(id, isAdding),
       start: () => start({camera, place: point}, isAdding),
     }),
     onend() {
@@ -102,9 +111,22 @@ function addPanel(camera) {
 
 function start(where, isAdding) {
   // A recording that is waiting goes on waiting, so that more boxes can be drawn on the same frame.
-  if (shown.paused && !shown.step.targets.length) send({do: "pause", paused: isAdding});
-  send({do: isAdding ? "add" : "replace", frame: shown.id, ...where});
+  if (shown.paused && !shown.step.targets.length) command({do: "pause", paused: isAdding});
+  command({do: isAdding ? "add" : "replace", frame: shown.id, ...where});
 }
 
-$("#stop").onclick = () => send({do: "stop"});
-$("#pause").onclick = () => send({do: "pause", paused: !shown.paused});
+// A recording that was waiting for its first target goes on only once all of them have started.
+function pick(candidate, isAdding) {
+  const isFirst = shown.paused && !shown.step.targets.length;
+  if (isFirst) command({do: "pause", paused: true});
+  command({do: "pick", frame: shown.id, candidate, replaces: !isAdding && !shown.step.box});
+  if (isFirst) command({do: "pause", paused: isAdding});
+}
+
+watchFinder({
+  onfind: words => command({do: "find", frame: shown.id, words}),
+  onall: () => pick(null, false),
+  onclear: () => command({do: "clear"}),
+});
+$("#stop").onclick = () => command({do: "stop"});
+$("#pause").onclick = () => command({do: "pause", paused: !shown.paused});

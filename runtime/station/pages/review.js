@@ -1,4 +1,5 @@
 // The review page. The server holds the tracks; this holds only where the operator is looking.
+import {candidateStyle, showFinder, watchFinder} from "./candidates.js";
 import {converse, latestOnly, say} from "./conversation.js";
 import {$, clamp, joined, keepInStep, nameOf, obeyClick, showBoxes, showExperts, watchDrags} from "./page.js";
 import {Panel} from "./panel.js";
@@ -56,8 +57,8 @@ function build(opened) {
         pauseAt(shown.step.frame);
       },
       onbox: (box, isAdding) => mark(camera, box, isAdding),
-      onclick: (point, isAdding) => obeyClick(point, isAdding ? {} : shown.panels[camera].boxes, true, {
-        select,
+      onclick: (point, isAdding) => obeyClick(point, clickable(camera, isAdding), true, {
+        select: id => id > 0 ? select(id) : mark(camera, point, isAdding, {do: "pick", candidate: id}),
         start: () => mark(camera, point, isAdding),
       }),
       onend() {
@@ -66,6 +67,14 @@ function build(opened) {
       },
     });
   }
+  watchFinder({
+    onfind: words => find(words, shown.step.frame),
+    onall() {
+      pauseAt(shown.step.frame);
+      edit({do: "pick", frame: shown.step.frame, candidate: null});
+    },
+    onclear: () => edit({do: "clear"}).then(() => refresh("boxes")),
+  });
   if (recording.flight) buildPlan();
   const figures = document.querySelectorAll("figure:not([hidden])");
   if (figures.length > 1) figures.forEach(addViewButton);
@@ -74,7 +83,14 @@ function build(opened) {
     $("#legend").appendChild(Object.assign(document.createElement("span"), {textContent: name})).style.setProperty("--colour", colour);
   }
   new ResizeObserver(() => refresh("pictures")).observe($("main"));
+  if (recording.words) find($("#finder input").value = recording.words, wanted);
   poll();
+}
+
+async function find(words, frame) {
+  if (words) pauseAt(frame);
+  await edit({do: "find", frame, words});
+  refresh("boxes");
 }
 
 function buildPlan() {
@@ -119,7 +135,7 @@ const fetchStatus = latestOnly(async () => {
   const covers = {start: timeline.start, stop: timeline.stop};
   const answer = await ask({do: "status", ...covers, width: clamp($("#ruler").clientWidth >> 1, 1, 4096)});
   if (!answer) return;
-  const hasChanged = versionOf(answer) !== versionOf(status);
+  const hasChanged = versionOf(answer) !== versionOf(status) || answer.is_searching !== status.is_searching || answer.news;
   status = {...answer, covers};
   if (!trackOf(selected)) selected = null;
   if (hasChanged) refresh("boxes");
@@ -233,10 +249,15 @@ async function edit(message) {
   seek(answer.frame);
 }
 
+function clickable(camera, isAdding) {
+  const {boxes} = shown.panels[camera];
+  return Object.fromEntries([...isAdding ? [] : shown.step.targets, ...shown.candidates].map(({id}) => [id, boxes[id]]));
+}
+
 // `place` is a box or a point.
-function mark(camera, place, isAdding) {
+function mark(camera, place, isAdding, message = {do: "draw", camera, place}) {
   $("#add").ariaPressed = false;
-  const {frame} = shown.step, draw = isNew => edit({do: "draw", frame, track: isNew ? null : selected, camera, place});
+  const {frame} = shown.step, draw = isNew => edit({...message, frame, track: isNew ? null : selected});
   const meaning = isAdding || !selected ? "add" : meaningOf(place, selectedTarget()?.state, shown.panels[camera].boxes[selected]);
   if (meaning === "ask") askAbout(place, panels[camera].stage, trackOf(selected), draw);
   else draw(meaning === "add");
@@ -272,6 +293,7 @@ const actions = {
     else actions.stop();
   },
   goTo: () => $("#time").focus(),
+  find: () => $("#finder input").select(),
   copy: () => plan?.copy() && say("the position is copied", true),
   view: ({key}) => $("#views").children[key - 1]?.click(),
   undo: () => edit({do: "undo"}),
@@ -289,7 +311,7 @@ const KEYS = {
   " ": "play", k: "play", j: "rewind", l: "wind", arrowleft: "back", ",": "back", arrowright: "on", ".": "on",
   home: "first", end: "last", arrowup: "previousDoubt", arrowdown: "nextDoubt", f: "forward", b: "backward",
   i: "startHere", o: "endHere", delete: "remove", backspace: "remove", n: "add", escape: "cancel",
-  "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "showAll", "?": "help", g: "goTo", c: "copy", 1: "view", 2: "view", 3: "view",
+  "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "showAll", "?": "help", g: "goTo", "/": "find", c: "copy", 1: "view", 2: "view", 3: "view",
 };
 
 window.onkeydown = event => {
@@ -327,12 +349,13 @@ function render() {
   keepInStep($("#tracks"), "#track", status.tracks, renderTrack);
   drawTimeline();
   if (!shown) return;
-  const {step} = shown, target = selectedTarget();
+  const {step, candidates, can_clear} = shown, target = selectedTarget();
+  showFinder(candidates, {isSearching: status.is_searching, hasThermal: "tir" in panels, canClear: can_clear});
   if (plan && !plan.figure.hidden) plan.show(shown.plan, step, selected, trackOf);
   for (const [camera, panel] of shownPanels()) {
     const {boxes, is_away} = shown.panels[camera], {zoom} = panel.sight;
     panel.layOut();
-    showBoxes(panel.stage, step.targets.filter(({id}) => trackOf(id)), boxes, id =>
+    showBoxes(panel.stage, [...step.targets.filter(({id}) => trackOf(id)), ...candidates], boxes, id => id < 0 ? candidateStyle(candidates, id) :
       ({colour: trackOf(id).colour, tag: `${id} ${step.targets.find(one => one.id === id).label ?? ""}`, isSelected: id === selected}));
     $("figcaption", panel.figure).textContent =
       joined([recording.legend[camera].name, is_away && "no picture", zoom > 1 && `${zoom.toFixed(1)}×`]);
