@@ -5,9 +5,9 @@ compression happen on the viewer's own thread.
 """
 
 import json
-import threading
 from concurrent.futures import TimeoutError as NoAnswer
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from time import monotonic, sleep
 from typing import Literal
 
@@ -22,7 +22,7 @@ from moetrack.runtime.outputs.log import log_entry
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box, Modality
 from moetrack.runtime.station.panels import LEGEND, boxes_on, candidate_entry, jpeg
-from moetrack.runtime.station.searching import Find, OpenDetector, Search
+from moetrack.runtime.station.searching import Asked, Find, OpenDetector, Search
 from moetrack.runtime.station.server import serve_page
 from moetrack.runtime.stream.gain import ThermalGain
 
@@ -67,22 +67,27 @@ _Message = _Drag | Find | _Pick | _Choice | _Pause | _Plain
 _MESSAGE: TypeAdapter[_Message] = TypeAdapter(_Message)
 
 
+@dataclass
+class _Detecting:
+    """Shared by the copies of the page, since the session has one detector."""
+
+    open: OpenDetector | None
+    asked: Asked = None
+
+
 def serve_preview(
     handle: SessionHandle, address: str, token: str | None, open_detector: OpenDetector | None = None
 ) -> AbstractContextManager[str]:
     """Without `open_detector`, the page shows only the candidates of the run's own detector."""
-    asked = threading.Event()
-    return serve_page(
-        "preview", lambda page: Viewer(handle, open_detector, asked).attend(page), address, token, "--preview-at"
-    )
+    shared = _Detecting(open_detector)
+    return serve_page("preview", lambda page: Viewer(handle, shared).attend(page), address, token, "--preview-at")
 
 
 class Viewer:
     """Answers "next" with a frame, and a command with a notice, which is empty if the command was carried out."""
 
-    def __init__(self, handle: SessionHandle, open_detector: OpenDetector | None, asked: threading.Event) -> None:
-        """`asked` is set while the session runs a detector that any copy of the page has asked for."""
-        self._handle, self._open_detector, self._asked = handle, open_detector, asked
+    def __init__(self, handle: SessionHandle, detecting: _Detecting) -> None:
+        self._handle, self._detecting = handle, detecting
         self._search: Search[None] = Search()
         self._sent: dict[int, View] = {}
         """The last two, by id: one may have been on its way when a drag began on the one before."""
@@ -110,7 +115,7 @@ class Viewer:
             "legend": LEGEND,
             "candidates": [candidate_entry(rank, one.score) for rank, one in enumerate(view.step.candidates)],
             "is_searching": self._search.is_running,
-            "is_detecting": self._asked.is_set(),
+            "asked": self._detecting.asked,
             "news": self._search.take_news(),
         }
 
@@ -155,15 +160,15 @@ class Viewer:
             case _Pause():
                 return [Pause(message.paused)]
             case _Plain(do="clear"):
-                self._asked.clear()
+                self._detecting.asked = None
                 return [Detect(None)]
             case _Plain():
                 return [RemoveAll()]
 
     def _look_for(self, words: str | None) -> tuple[None, str]:
-        if not self._open_detector:
+        if not self._detecting.open:
             raise InputError("this run has no detectors to choose from")
-        detector = self._open_detector(words)
+        detector = self._detecting.open(words)
         self._handle.submit(Detect(detector)).result()
-        self._asked.set()
+        self._detecting.asked = "warm spots" if words is None else "words"
         return None, f"looking for {'warm spots' if words is None else f'“{words}”'}; click a candidate to track it"

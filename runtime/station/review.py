@@ -132,7 +132,7 @@ class Reviewer:
             "is_preview": message.may_preview and not will_do,
             "panels": panels,
             "candidates": candidates,
-            "can_clear": self._candidates.can_clear,
+            "asked": self._candidates.asked,
             "plan": self._plan and self._plan.at(view.step, message.selected),
         }
 

@@ -11,7 +11,7 @@ from moetrack.runtime.geometry import overlaps_any
 from moetrack.runtime.multi_tracker import MultiTracker
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.station.panels import candidate_entry
-from moetrack.runtime.station.searching import OpenDetector, Search
+from moetrack.runtime.station.searching import Asked, OpenDetector, Search
 
 _SAME_OBJECT = 0.5
 """The overlap from which detection benchmarks take two boxes for one object."""
@@ -55,8 +55,8 @@ class Candidates:
         self._latest: _Offer | None = None
 
     @property
-    def can_clear(self) -> bool:
-        return bool(self._warm_spots or self.search.result)
+    def asked(self) -> Asked:
+        return "warm spots" if self._warm_spots else "words" if self.search.result else None
 
     def find(self, view: View, words: str | None) -> None:
         """None asks for warm spots."""

@@ -14,6 +14,8 @@ from moetrack.runtime.record import Record
 T = TypeVar("T")
 OpenDetector = Callable[[str | None], Detector]
 """For a description, or for warm spots if there is none."""
+Asked = Literal["words", "warm spots"] | None
+"""What the operator has asked for, and can clear."""
 
 MAX_WORDS = 120
 """In characters."""

@@ -18,18 +18,19 @@ export function watchFinder({onfind, onall, onclear}) {
     onfind(words.value);
   };
   words.addEventListener("keydown", ({key}) => key === "Escape" && words.blur());
-  $("#warm").onclick = () => onfind(null);
+  $("#warm").onclick = ({currentTarget}) => currentTarget.ariaPressed === "true" ? onclear() : onfind(null);
   $("#all").onclick = onall;
   $("#clear").onclick = onclear;
 }
 
-export function showFinder(candidates, {isSearching, hasThermal, canClear}) {
+// `asked` is what the operator has asked for: "words", "warm spots" or null.
+export function showFinder(candidates, {isSearching, hasThermal, asked}) {
   const matches = candidates.filter(({is_match}) => is_match).length;
   $("#finder").hidden = false;
   Object.assign($("#finder button"), {disabled: isSearching, textContent: isSearching ? "Looking…" : "Find"});
-  Object.assign($("#warm"), {disabled: isSearching, hidden: !hasThermal});
+  Object.assign($("#warm"), {disabled: isSearching, hidden: !hasThermal, ariaPressed: asked === "warm spots"});
   Object.assign($("#all"), {hidden: !matches, textContent: matches > 1 ? `Track all ${matches}` : "Track it"});
-  $("#clear").hidden = !canClear;
+  $("#clear").hidden = !asked;
 }
 
 export function candidateStyle(candidates, id) {

@@ -1,5 +1,7 @@
 // What the preview and the review share. Boxes and points are in fractions of a camera's picture.
 
+const TAG_PIXELS = 20;  // A box nearer than this to the picture's top has its tag below it.
+
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 export const add = (template, parent) => parent.appendChild($(template).content.firstElementChild.cloneNode(true));
@@ -56,12 +58,14 @@ export function keepInStep(parent, template, targets, fill) {
 
 // `styleOf` gives a target's colour and tag, and whether it is selected.
 export function showBoxes(stage, targets, boxes, styleOf) {
+  const height = stage.clientHeight;
   keepInStep(stage, "#box", targets.filter(({id}) => boxes[id]), (box, {id, state}) => {
     const {colour, tag, isSelected} = styleOf(id);
     place(box, boxes[id], colour);
     $("b", box).textContent = tag;
     box.classList.toggle("unsure", state !== "tracking");
     box.classList.toggle("selected", isSelected);
+    box.classList.toggle("high", boxes[id][1] * height < TAG_PIXELS);
   });
 }
 

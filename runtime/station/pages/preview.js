@@ -47,16 +47,16 @@ function showOffline() {
 }
 
 function show(frame) {
-  const {step, panels, colours, legend, paused, candidates, is_searching, is_detecting} = frame;
+  const {step, panels, colours, legend, paused, candidates, is_searching, asked} = frame;
   $("#state").textContent = step?.state ?? "starting";
   if (!step) return;
   shown = frame;
   const hasSeveral = step.targets.length > 1;
   const leftOut = Object.entries(step.left_out).map(([camera, why]) => `${legend[camera].name} camera left out: ${why}`);
-  $("#reason").textContent = joined([step.reason, ...leftOut, is_detecting && !candidates.length && "no candidates"]);
-  const canPlay = paused === false || (paused && (step.targets.length || candidates.length || is_detecting));
+  $("#reason").textContent = joined([step.reason, ...leftOut, asked && !candidates.length && "no candidates"]);
+  const canPlay = paused === false || (paused && (step.targets.length || candidates.length || asked));
   Object.assign($("#pause"), {hidden: !canPlay, textContent: paused ? "Play" : "Pause"});
-  showFinder(candidates, {isSearching: is_searching, hasThermal: "tir" in panels, canClear: is_detecting});
+  showFinder(candidates, {isSearching: is_searching, hasThermal: "tir" in panels, asked});
   $("#figures").textContent = joined([
     hasSeveral && step.id && `target ${step.id}`,
     `frame ${step.frame}`,

@@ -349,8 +349,8 @@ function render() {
   keepInStep($("#tracks"), "#track", status.tracks, renderTrack);
   drawTimeline();
   if (!shown) return;
-  const {step, candidates, can_clear} = shown, target = selectedTarget();
-  showFinder(candidates, {isSearching: status.is_searching, hasThermal: "tir" in panels, canClear: can_clear});
+  const {step, candidates, asked} = shown, target = selectedTarget();
+  showFinder(candidates, {isSearching: status.is_searching, hasThermal: "tir" in panels, asked});
   if (plan && !plan.figure.hidden) plan.show(shown.plan, step, selected, trackOf);
   for (const [camera, panel] of shownPanels()) {
     const {boxes, is_away} = shown.panels[camera], {zoom} = panel.sight;
