@@ -64,7 +64,8 @@ class FrameReader:
         return self._is_quick(index - last) or self._recording.key_frame_before(index) <= last + 1
 
     def _is_quick(self, frames: int) -> bool:
-        return frames * self._pixels <= _QUICK_PIXELS
+        """Until a frame has been decoded, its size is not known."""
+        return 0 < frames * self._pixels <= _QUICK_PIXELS
 
     def _keep(self, capture: Capture) -> None:
         self._pixels = sum(picture.shape[0] * picture.shape[1] for picture in capture.pair if picture is not None)

@@ -134,6 +134,7 @@ def test_a_slow_jump_shows_its_key_frame_first_and_decodes_nothing_twice(tmp_pat
     monkeypatch.setattr(VideoStream, "_decode", noting)
     monkeypatch.setattr("moetrack.runtime.review.reader._QUICK_PIXELS", 2 * 96 * 64)
     with closing(FrameReader(recording)) as reader:
+        assert reader.quick_frame(29) == 20
         reader.at(0)
         assert [*map(reader.quick_frame, (0, 9, 10, 12, 13, 29))] == [0, 9, 10, 12, 10, 20]
         assert [number_of(reader.at(frame).pair[0]) for frame in (20, 29, 28, 27)] == [20, 29, 28, 27]

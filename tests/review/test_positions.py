@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pymap3d
+import pyogrio
 import pytest
 
 from moetrack import InputError
@@ -76,6 +77,9 @@ def test_maps_and_the_csv_hold_the_positions_and_the_label_as_text(saved, tmp_pa
     assert metres(*last["geometry"]["coordinates"][::-1]) == pytest.approx(truth(29), abs=0.02)
     names = [name.text for name in ElementTree.parse(tmp_path / "out.kml").iterfind(".//{*}name")]
     assert names[-1] == last["properties"]["name"] == f"target 1 ({LABEL}), last seen"
+    corners = (pyogrio.read_bounds(tmp_path / name)[1] for name in ("out.geojson", "out.kml"))  # GDAL reads them.
+    for bounds in corners:
+        assert metres(*bounds[1::-1, -1]) == pytest.approx(truth(29), abs=0.02) and bounds.shape == (4, 4)
 
     rows = {
         int(row["frame"]): row for row in csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
