@@ -94,13 +94,11 @@ class YuvPicture:
             raise InputError("the YUV picture is in GPU memory; copy its planes to NumPy arrays first")
         height, width, _ = self.shape
         columns, rows = size or (width, height)
-        # The mean of four pixels keeps a much smaller copy from flickering.
-        taps = 2 if 2 * columns <= width and 2 * rows <= height else 1
-        grid = _native.Grid((0, 0, width, height), taps * columns, taps * rows, False, 0)
-        colours = _native.sample_colours(self.describe(), grid)
-        if taps == 1:
-            return colours
-        return np.asarray(cv2.resize(colours, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+        if 2 * columns <= width and 2 * rows <= height:
+            halved = -(-columns // 2), -(-rows // 2)
+            planes = _shrunk(self.y, (columns, rows)), _shrunk(self.u, halved), _shrunk(self.v, halved)
+            return YuvPicture(*planes, matrix=self.matrix, full_range=self.full_range).to_bgr()
+        return _native.sample_colours(self.describe(), _native.Grid((0, 0, width, height), columns, rows, False, 0))
 
     def describe(self) -> _native.Picture:
         """For the extension. It holds addresses, so this picture must outlive it."""
@@ -109,6 +107,14 @@ class YuvPicture:
         native = _native.Picture(y, (strides[0], strides[1], 0), width, height, _native.Depth.uint8, self.on_device)
         native.set_chroma(u, v, self._shifts[::-1], self._phases[::-1], _fixed_point(self.matrix, self.full_range))
         return native
+
+
+def _shrunk(plane: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[Any]:
+    """Each sample blends four, which keeps a much smaller copy from flickering."""
+    if plane.strides[1] != 1 or plane.strides[0] < 0:  # OpenCV would first copy all of such a plane.
+        down, across = (max(side // (2 * wanted), 1) for side, wanted in zip(plane.shape, size[::-1], strict=True))
+        plane = plane[down // 2 :: down, across // 2 :: across]
+    return cv2.resize(plane, size)
 
 
 @cache

@@ -80,6 +80,9 @@ def test_samples_and_small_copies_are_close_to_the_converted_pictures():
     assert np.abs(samples[0] - samples[1]).mean() < 1.5
     small = cv2.resize(bgr, (width // 4, height // 4), interpolation=cv2.INTER_AREA)
     assert np.abs(picture.to_bgr((width // 4, height // 4)).astype(int) - small).mean() < 3
+    turned = YuvPicture(picture.y.T, picture.u.T, picture.v.T)[::-1]
+    small = cv2.resize(np.rot90(bgr), (75, 101), interpolation=cv2.INTER_AREA)
+    assert np.abs(turned.to_bgr((75, 101)).astype(int) - small).mean() < 4
 
 
 def test_a_tracker_follows_it_as_it_does_the_converted_picture_whatever_the_colour_order():
