@@ -4,6 +4,7 @@
 
 #include "bindings.h"
 #include "optical_flow.h"
+#include "picture.h"
 #include "strokes.h"
 
 namespace py = pybind11;
@@ -48,7 +49,19 @@ Array<cpu::Point> optical_flow(const Array<uint8_t>& before, const Array<uint8_t
 py::tuple fit_similarity(const Array<cpu::Point>& points, const Array<cpu::Point>& moved, float tolerance) {
   if (points.size() != moved.size()) throw py::value_error("there must be as many points after as before");
   const cpu::SimilarityFit fit = cpu::fit_similarity(points.data(), moved.data(), points.size(), tolerance);
-  return py::make_tuple(fit.inliers, fit.linear, fit.shift, fit.centre);
+  return py::make_tuple(fit.inliers, fit.linear, fit.shift, fit.centre, fit.shear);
+}
+
+// The mean of a table's entries for some colours, which are B, G, R.
+double mean_entry(const Array<uint8_t>& colours, const Array<uint8_t>& table) {
+  if (!colours.size() || colours.size() % 3 || table.size() != 1 << 3 * kPaletteBits) {
+    throw py::value_error("the colours have not three channels, or the table is not a palette's");
+  }
+  int64_t sum = 0;
+  for (const uint8_t *colour = colours.data(), *end = colour + colours.size(); colour < end; colour += 3) {
+    sum += table.data()[palette_index({colour[2], colour[1], colour[0]})];
+  }
+  return 3. * sum / colours.size();
 }
 
 cpu::Patch patch_of(const Array<uint8_t>& colours, const py::array& like) {
@@ -80,10 +93,13 @@ Array<uint8_t> find_mirrored(const Array<uint8_t>& patch, const Array<uint8_t>& 
 }  // namespace
 
 void bind_stream(py::module_& module) {
+  // NumPy's own ways to an array's address take longer than all else that describes a picture.
+  module.def("address_of", [](const py::array& array) { return reinterpret_cast<Address>(array.data()); }, "array"_a);
   module.def("to_levels", &to_levels, "samples"_a, "black"_a, "gain"_a);
   module.def("compare", &compare, "before"_a, "after"_a);
   module.def("optical_flow", &optical_flow, "before"_a, "after"_a, "points"_a, "min_texture"_a);
   module.def("fit_similarity", &fit_similarity, "points"_a, "moved"_a, "tolerance"_a);
+  module.def("mean_entry", &mean_entry, "colours"_a, "table"_a);
   module.def("find_matches", &find_matches, "patch"_a, "other"_a, "tolerance"_a);
   module.def("find_strokes", &find_strokes, "patch"_a, "contrast"_a);
   module.def("find_mirrored", &find_mirrored, "patch"_a, "among"_a, "tolerance"_a);

@@ -190,6 +190,23 @@ SimilarityFit fit_inliers(const Matches& matches, const SimilarityFit& rough, fl
   return {count, linear, (moved - linear * points) / inliers, points / inliers};
 }
 
+// An affine map is a * point + b * conj(point) + shift, and the shear is the imaginary part of b.
+double fit_shear(const Matches& matches, const SimilarityFit& fit, float limit) {
+  std::complex<double> points = 0, errors = 0, squares = 0, products = 0, conjugate_products = 0;
+  double spread = 0, count = 0;
+  for (int k = 0; k < matches.count; ++k) {
+    const std::complex<double> from = matches.point(k), to = matches.moved(k);
+    const std::complex<double> error = to - fit.linear * from - fit.shift;
+    if (std::norm(error) > limit) continue;
+    points += from, errors += error, squares += from * from, spread += std::norm(from), ++count;
+    products += error * from, conjugate_products += error * std::conj(from);
+  }
+  spread -= std::norm(points) / count, squares -= points * points / count;
+  products -= errors * points / count, conjugate_products -= errors * std::conj(points) / count;
+  const double determinant = spread * spread - std::norm(squares);
+  return determinant > 0 ? (spread * products - squares * conjugate_products).imag() / determinant : 0;
+}
+
 }  // namespace
 
 MOETRACK_VECTORISED void optical_flow(const Thumbnail& before, const Thumbnail& after, const Point* points, int count,
@@ -236,7 +253,10 @@ MOETRACK_VECTORISED SimilarityFit fit_similarity(const Point* points, const Poin
     }
     if (const float cost = sum(costs); cost < least_cost) least_cost = cost, best = {0, linear, shift};
   }
-  return fit_inliers(matches, fit_inliers(matches, best, limit), limit);
+  best = fit_inliers(matches, fit_inliers(matches, best, limit), limit);
+  // Shear is what puts points beyond the tolerance, so it gets twice as much.
+  if (best.inliers) best.shear = fit_shear(matches, best, 4 * limit);
+  return best;
 }
 
 }  // namespace moetrack::cpu

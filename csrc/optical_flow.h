@@ -21,6 +21,7 @@ struct SimilarityFit {
   int inliers = 0;
   std::complex<double> linear = 1, shift = 0;  // moved = linear * point + shift
   std::complex<double> centre = 0;             // of the inliers, before they moved
+  double shear = 0;                            // (du/dy + dv/dx) / 2 of the flow u, v, which a similarity lacks
 };
 
 // RANSAC over a fixed sequence of pairs, then least squares. Lost points are left out.

@@ -8,7 +8,7 @@ from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Box
-from moetrack.runtime.stream.camera_motion import estimate_motion
+from moetrack.runtime.stream.camera_motion import estimate_motion, measure_flow
 from moetrack.runtime.stream.frame import CameraMotion
 from moetrack.runtime.stream.repetition import Repetition
 from moetrack.runtime.stream.shot_change import find_jump, has_same_tones, is_same_view, relocate
@@ -50,12 +50,13 @@ class Camera:
         self._idle_frames = 0
         if before is None or latest is None or min(latest.shape) < MIN_SIDE:
             return CameraMotion()
-        motion = estimate_motion(before, latest, [(x / step, y / step, w / step, h / step) for x, y, w, h in targets])
+        ignored = [(x / step, y / step, w / step, h / step) for x, y, w, h in targets]
+        motion, shear = measure_flow(before, latest, ignored)
         if expected and not motion:
             motion = refine(before, latest, Similarity(expected.linear, expected.shift / step))
         was_related, self._is_related = self._is_related, True
         if motion or is_same_view(before, latest):
-            return CameraMotion("continuous", self._in_pixels(motion))
+            return CameraMotion("continuous", self._in_pixels(motion), None, shear)
         if motion := find_jump(before, latest):
             return CameraMotion("jump", self._in_pixels(motion), IDENTITY)
         self._is_related = False

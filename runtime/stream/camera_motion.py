@@ -35,24 +35,28 @@ MIN_IGNORED = 0.02
 """The share of the picture from which a target is left out. RANSAC is enough for one that covers a point or two."""
 
 
-def estimate_motion(before: Thumbnail, after: Thumbnail, ignored: Sequence[Box] = ()) -> Similarity | None:
-    """Sparse Lucas-Kanade flow and RANSAC, in thumbnail pixels. None if too few points agree."""
+def estimate_motion(before: Thumbnail, after: Thumbnail) -> Similarity | None:
+    return measure_flow(before, after)[0]
+
+
+def measure_flow(before: Thumbnail, after: Thumbnail, ignored: Sequence[Box] = ()) -> tuple[Similarity | None, float]:
+    """Sparse Lucas-Kanade flow and RANSAC: the motion in thumbnail pixels, if enough points agree, and the shear."""
     if min(before.shape) < MIN_SIDE:
-        return None
+        return None, 0.0
     for grid in (SPARSE, DENSE):
         points = _points(grid, *before.shape)
         for x, y, w, h in ignored:
             if w * h > MIN_IGNORED * before.size:
                 points = points[(abs(points.real - (x + w / 2)) > w / 2) | (abs(points.imag - (y + h / 2)) > h / 2)]
         moved = _native.optical_flow(before, after, points, MIN_TEXTURE)
-        inliers, linear, shift, centre = _native.fit_similarity(points, moved, INLIER_PIXELS)
+        inliers, linear, shift, centre, shear = _native.fit_similarity(points, moved, INLIER_PIXELS)
         if inliers >= grid.enough:
             break
     if inliers < MIN_INLIERS or not 0.5 < abs(linear) < 2:
-        return None
+        return None, 0.0
     if inliers >= grid.enough or abs(linear - 1) > CLEAR_TURN:
-        return Similarity(linear, shift)
-    return Similarity(1, (linear - 1) * centre + shift)
+        return Similarity(linear, shift), shear
+    return Similarity(1, (linear - 1) * centre + shift), 0.0
 
 
 @cache

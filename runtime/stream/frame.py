@@ -19,6 +19,8 @@ class CameraMotion(NamedTuple):
     motion: Similarity | None = None
     """None where the pictures do not tell."""
     second_guess: Similarity | None = None
+    shear: float = 0.0
+    """Of the optical flow, in radians."""
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,5 @@ class Frame:
     """Why a picture cannot show that box, give or take so many pixels: "blank" or "out of view"."""
     device: Device | None = None
     """Samples the pictures' pixels, wherever they are."""
+    roll: float = 0.0
+    """In radians: the camera motion's, if it turned what stands on the ground as well as the ground."""

@@ -12,6 +12,7 @@ from moetrack.runtime.stream.clock import Clock
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.stream.overlay import Overlay
 from moetrack.runtime.stream.polarity import PolarityCamera
+from moetrack.runtime.stream.roll import Roll
 from moetrack.runtime.stream.scene_motion import SceneMotion
 from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.stream.telemetry_motion import TelemetryMotion
@@ -34,6 +35,7 @@ class Stream:
         self._thermal = ThermalReader(validator, plain=plain)
         self._thermal_camera = PolarityCamera(validator.device, size)
         self._cameras: dict[Modality, Camera] = {"rgb": Camera(validator.device, size), "tir": self._thermal_camera}
+        self._roll = Roll(size)
         self._overlays: dict[Modality, Overlay] = {}
         self._clock, self._scene_motion, self._telemetry = Clock(), SceneMotion(), TelemetryMotion(size)
 
@@ -55,8 +57,8 @@ class Stream:
         fresh = {one: camera for one, camera in cameras.items() if one not in repeating}
         if fresh:
             self._telemetry.advance(pose, now)
-        (continuity, told, second_guess), thermal_motion = self._scene_motion.advance(fresh, targets, self._telemetry)
-        motion = told or IDENTITY
+        seen, thermal_motion = self._scene_motion.advance(fresh, targets, self._telemetry)
+        motion, continuity = seen.motion or IDENTITY, seen.continuity
         pictures = dict(pictures)
         for modality, picture in pictures.items():
             if overlay := self._overlay_of(modality, picture):
@@ -71,11 +73,12 @@ class Stream:
             interval,
             motion,
             continuity,
-            second_guess,
+            seen.second_guess,
             thermal_motion,
             repeating,
             fault,
             self._validator.device,
+            self._roll.advance(seen, interval) if fresh else 0.0,
         )
 
     def revisit(self, pictures: Pictures) -> Frame:

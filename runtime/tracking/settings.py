@@ -168,13 +168,14 @@ class Settings:
     stale_checks: float = 3
     """After so many intervals, the recent template is updated without the first one's consent."""
     max_aspect: float = 4.0
-    """A longer target is squeezed to this, so that its crop holds both of its ends."""
-    min_roll_rate: float = 0.25
-    """In radians a second. Parallax passes for a slower roll, which the recent template keeps up with anyway."""
-    min_roll: float = 0.3
-    """In radians: from here, crops may be turned back by the camera's roll."""
+    """A longer target is squeezed to the next, so that its crop holds both of its ends."""
+    squeezed_aspect: float = 2.5
+    min_roll: float = 0.1
+    """In radians: from here, crops are turned back by the camera's roll."""
     roll_margin: float = 0.05
-    """In score, that a turned crop must gain over an upright one."""
+    """In score, that a check must gain to change between a turned crop and an upright one during a roll."""
+    roll_seconds: float = 1.0
+    """Without any roll, after which one has ended."""
 
     # Cameras.
     frozen_seconds: float = 0.25

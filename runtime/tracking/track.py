@@ -78,7 +78,7 @@ class Track:
         self._steering *= motion.linear
         centre = followed.centre + self._steering
         self.box = box_at(nearest_inside(centre, frame.size), followed.w, followed.h)
-        self._appearance.view.turn(motion, seconds)
+        self._appearance.view.turn(frame)
         self._registration.predict(frame, centre)
         if self._redetection:
             self._redetection.predict(self._home(frame), frame)
@@ -208,8 +208,7 @@ class Track:
         settings, tentative, unbroken = self._settings, self._tentative, self.phase is Phase.CONFIRMED
         guess = self._prediction.second_guess if candidate.search.purpose == "guess" else None
         support = (guess or self._prediction.motion).support(candidate.box)
-        is_turned = candidate.search.other_view != self._appearance.view.is_turned
-        score = candidate.score - settings.roll_margin * is_turned
+        score = candidate.score - (self._appearance.view.margin if candidate.search.other_view else 0)
         needed = self._identity.required_score(support, unbroken=unbroken)
         affinity = score - needed + settings.support_weight * support
         if tentative and tentative.continues_as(candidate.box):

@@ -6,7 +6,7 @@ import math
 from moetrack.runtime.geometry import Peak, box_at, box_of_peak, centre_point, window_around
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Box
-from moetrack.runtime.stream.similarity import Similarity
+from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.settings import Settings
 
 
@@ -15,27 +15,40 @@ class View:
 
     def __init__(self, box: Box, settings: Settings) -> None:
         self._settings, aspect = settings, box[2] / box[3]
-        self._squeeze = max(aspect / settings.max_aspect, 1), max(1 / aspect / settings.max_aspect, 1)
+        longer = max(aspect, 1 / aspect)
+        squeeze = longer / settings.squeezed_aspect if longer > settings.max_aspect else 1
+        self._squeeze = (squeeze, 1.0) if aspect > 1 else (1.0, squeeze)
         self._roll = 0.0
         """In radians, since the target was last seen to stand as it did at first."""
-        self.is_turned = False
+        self._is_following = True
+        """Whether the target turns with the picture. One that the camera turns with does not."""
+        self._calm_seconds = math.inf
+        """Since the picture last rolled."""
 
     @property
     def roll(self) -> float:
-        return self._roll if self.is_turned else 0.0
+        return self._roll if self._is_following and self.is_in_doubt else 0.0
 
     @property
     def is_in_doubt(self) -> bool:
-        """The scene has rolled, but a camera that turns with its target leaves that upright. A check tries both."""
-        return self.is_turned or abs(self._roll) >= self._settings.min_roll
+        """Whether the picture has rolled, so that a check should try both a turned crop and an upright one."""
+        return abs(self._roll) >= self._settings.min_roll
 
-    def turn(self, camera_motion: Similarity, seconds: float) -> None:
-        if abs(camera_motion.roll) >= self._settings.min_roll_rate * seconds:
-            self._roll = math.remainder(self._roll + camera_motion.roll, math.tau)
+    @property
+    def margin(self) -> float:
+        """In score, that the other view must gain. An error in a roll that has ended would stay, so it gets none."""
+        return self._settings.roll_margin if self._calm_seconds < self._settings.roll_seconds else 0.0
+
+    def turn(self, frame: Frame) -> None:
+        self._calm_seconds = 0.0 if frame.roll else self._calm_seconds + frame.interval
+        if frame.roll:
+            self._roll = math.remainder(self._roll + frame.roll, math.tau)
+        elif self._calm_seconds >= self._settings.roll_seconds and not self.roll:
+            self._roll, self._is_following = 0.0, True
 
     def switch(self) -> None:
-        self._roll *= not self.is_turned
-        self.is_turned = not self.is_turned
+        self._roll *= not self._is_following
+        self._is_following = not self._is_following
 
     def upright(self, box: Box) -> Box:
         if not self.roll:
@@ -44,7 +57,7 @@ class View:
         return box_at(centre_point(box), cos * box[2] + sin * box[3], sin * box[2] + cos * box[3])
 
     def about(self, box: Box, *, other_view: bool = False) -> "Projection":
-        roll = self._roll if self.is_turned != other_view else 0.0
+        roll = self._roll - self.roll if other_view else self.roll
         return Projection(box, roll, self._squeeze, self._settings.search_factor)
 
 

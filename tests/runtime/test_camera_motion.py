@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 import pytest
 
-from moetrack import InputError
+from moetrack import InputError, Tracker
 from moetrack.runtime.backends.cpu import CpuDevice
+from moetrack.runtime.geometry import box_about, centre_of, iou
 from moetrack.runtime.stream.stream import Stream
 from moetrack.runtime.stream.validation import Validator
+from moetrack.runtime.synthetic.scene import aerial_scene
 
 SIZE = (1280, 720)
 TARGET = (600, 300, 60, 60)
@@ -138,6 +140,39 @@ def test_roll_is_measured_from_one_patch_of_ground_in_an_empty_picture():
     island[200:500, 100:520] = GROUND[200:500, 100:520]
     frame = frames((island, None), (moved(island, degrees=3)[0], None))[1]
     assert np.degrees(frame.camera_motion.roll) == pytest.approx(-3, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("pitch", "pivot", "expected"), [(90, (600, 300), 16), (45, (640, 360), 0), (90, (640, 2400), 0)], ids=str
+)
+def test_only_a_turn_about_the_cameras_axis_is_a_roll_and_not_circling_or_a_pan(pitch, pivot, expected):
+    def seen(degrees):
+        _, turn = moved(GROUND[:2, :2], degrees=-degrees, about=pivot)
+        squash = np.sin(np.radians(pitch))
+        matrix = np.array([(1, 0, 0), (0, squash, 360 * (1 - squash))]) @ np.vstack([turn, (0, 0, 1)])
+        return cv2.warpAffine(GROUND, matrix, SIZE, borderMode=cv2.BORDER_REFLECT)
+
+    played = frames(*((seen(2 * index), None) for index in range(9)))
+    assert np.degrees(sum(frame.camera_motion.roll for frame in played)) == pytest.approx(16, abs=3)
+    assert np.degrees(sum(frame.roll for frame in played)) == pytest.approx(expected, abs=0.5)
+
+
+def test_a_roll_goes_on_briefly_over_pictures_that_tell_nothing():
+    turning = [moved(GROUND, degrees=-2 * index)[0] for index in range(20)]
+    skies = np.random.default_rng(0).integers(119, 122, (10, *GROUND.shape), np.uint8)
+    rolls = np.degrees([frame.roll for frame in frames(*((one, None) for one in [*turning, *skies]))])
+    assert rolls[20:] == pytest.approx([2] * 7 + [0] * 3, abs=0.3)
+
+
+def test_the_box_turns_with_a_rolling_picture_from_its_first_degrees():
+    scene = next(iter(aerial_scene(1, blinding=False)))
+    centre, sides = np.array(centre_of(scene.box)), scene.box[2:]
+    with Tracker(threads=1) as tracker:
+        tracker.init(scene.rgb, None, scene.box)
+        for degrees in range(4, 92, 4):
+            matrix = cv2.getRotationMatrix2D(centre - 0.5, degrees, 1)
+            picture = cv2.warpAffine(scene.rgb, matrix, scene.rgb.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
+            assert iou(tracker.update(picture, None).box, box_about(*centre, *np.abs(matrix[:, :2]) @ sides)) > 0.7
 
 
 def test_frames_without_a_time_follow_at_the_last_interval():

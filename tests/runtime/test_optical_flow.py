@@ -43,10 +43,19 @@ def test_the_fit_is_the_least_squares_one_of_the_inliers():
     moved = ((1.02 + 0.05j) * points + 3 - 2j + random.normal(0, 0.1, (45, 2)) @ (1, 1j)).astype(np.complex64)
     moved[20:40] += 5 + random.uniform(0, 20, 20)
     moved[40:] = np.nan
-    inliers, *fit = _native.fit_similarity(points, moved, 0.7)
+    inliers, *fit, _ = _native.fit_similarity(points, moved, 0.7)
     assert inliers == 20
     assert fit == pytest.approx([*np.polyfit(points[:20].astype(complex), moved[:20], 1), points[:20].mean()], abs=1e-4)
     assert _native.fit_similarity(points[39:], moved[39:], 0.7)[0] == 0
+
+
+def test_the_shear_is_that_of_the_least_squares_affine_map():
+    random = np.random.default_rng(0)
+    places = random.uniform(0, 100, (30, 2)) @ [[1, 0.4], [0, 0.5]]
+    flow = places @ [[0.002, 0.02], [-0.03, -0.004]] + random.normal(0, 0.05, (30, 2))
+    points, moved = (np.asarray(one @ (1, 1j), np.complex64) for one in (places, places + flow))
+    (_, dv_dx), (du_dy, _), _ = np.linalg.lstsq(np.c_[places, np.ones(30)], flow, rcond=None)[0]
+    assert _native.fit_similarity(points, moved, 0.7)[-1] == pytest.approx((du_dy + dv_dx) / 2, rel=1e-3)
 
 
 def test_two_thumbnails_are_compared_as_numpy_would():
