@@ -1,11 +1,12 @@
 // The review page. The server holds the tracks; this holds only where the operator is looking.
 import {candidateStyle, showFinder, watchFinder} from "./candidates.js";
+import {addLegend, addViewButtons, showControls, showRow, watchControls} from "./controls.js";
 import {converse, latestOnly, say} from "./conversation.js";
 import {$, clamp, joined, keepInStep, nameOf, obeyClick, showBoxes, showExperts, watchDrags} from "./page.js";
 import {Panel} from "./panel.js";
 import {Plan} from "./plan.js";
 import {askAbout, dismiss, isAsking, meaningOf} from "./question.js";
-import {STATE_COLOURS, Timeline, frameOf, timecode} from "./timeline.js";
+import {Timeline, frameOf, timecode} from "./timeline.js";
 
 const POLL_MS = 250;
 const MAX_SPEED = 8;
@@ -76,12 +77,8 @@ function build(opened) {
     onclear: () => edit({do: "clear"}).then(() => refresh("boxes")),
   });
   if (recording.flight) buildPlan();
-  const figures = document.querySelectorAll("figure:not([hidden])");
-  if (figures.length > 1) figures.forEach(addViewButton);
-  const entries = [...Object.values(recording.legend), ...Object.entries(STATE_COLOURS).map(([name, colour]) => ({name, colour}))];
-  for (const {name, colour} of entries) {
-    $("#legend").appendChild(Object.assign(document.createElement("span"), {textContent: name})).style.setProperty("--colour", colour);
-  }
+  addViewButtons(recording.legend, () => refresh("pictures"));
+  addLegend(recording.legend);
   new ResizeObserver(() => refresh("pictures")).observe($("main"));
   if (recording.words) find($("#finder input").value = recording.words, wanted);
   poll();
@@ -102,17 +99,6 @@ function buildPlan() {
     },
   });
   for (const part of document.querySelectorAll("#plan, [data-format=kml], [data-format=geojson]")) part.hidden = false;
-}
-
-function addViewButton(figure, index) {
-  const button = $("#views").appendChild(document.createElement("button"));
-  Object.assign(button, {textContent: recording.legend[figure.id]?.name ?? "Plan", title: `Show or hide (${index + 1})`, ariaPressed: true});
-  button.onclick = () => {
-    if (!figure.hidden && document.querySelectorAll("figure:not([hidden])").length === 1) return;
-    button.ariaPressed = figure.hidden;
-    figure.hidden = !figure.hidden;
-    refresh("pictures");
-  };
 }
 
 async function poll() {
@@ -307,28 +293,8 @@ const actions = {
   },
   help: () => $("#keys").togglePopover(),
 };
-const KEYS = {
-  " ": "play", k: "play", j: "rewind", l: "wind", arrowleft: "back", ",": "back", arrowright: "on", ".": "on",
-  home: "first", end: "last", arrowup: "previousDoubt", arrowdown: "nextDoubt", f: "forward", b: "backward",
-  i: "startHere", o: "endHere", delete: "remove", backspace: "remove", n: "add", escape: "cancel",
-  "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "showAll", "?": "help", g: "goTo", "/": "find", c: "copy", 1: "view", 2: "view", 3: "view",
-};
 
-window.onkeydown = event => {
-  const key = event.key.toLowerCase(), isCommand = event.ctrlKey || event.metaKey;
-  const action = isCommand ? {z: event.shiftKey ? "redo" : "undo", y: "redo"}[key] : KEYS[key];
-  const isTaken = event.target.matches("input") || (key === "escape" && $(":popover-open"));
-  if (!action || !shown || isTaken || isDragging || event.altKey) return;
-  event.preventDefault();
-  actions[action](event);
-};
-for (const button of document.querySelectorAll("[data-do]")) button.onclick = event => shown && actions[button.dataset.do](event);
-for (const button of document.querySelectorAll("[data-format]")) {
-  button.onclick = () => {
-    $("#exports").hidePopover();
-    edit({do: "export", format: button.dataset.format});
-  };
-}
+watchControls(actions, {isReady: () => shown && !isDragging, onexport: format => edit({do: "export", format})});
 Object.assign($("#time"), {
   onfocus({target}) {
     if (playback) actions.play();
@@ -345,8 +311,9 @@ Object.assign($("#time"), {
 });
 
 function render() {
-  renderControls();
-  keepInStep($("#tracks"), "#track", status.tracks, renderTrack);
+  showControls(status, playback, selected);
+  keepInStep($("#tracks"), "#track", status.tracks, (lane, track) =>
+    showRow(lane, track, {isSelected: track.id === selected, maxLabel: recording.max_label, timeline, select, edit}));
   drawTimeline();
   if (!shown) return;
   const {step, candidates, asked} = shown, target = selectedTarget();
@@ -366,44 +333,6 @@ function render() {
   $("#state").textContent = selected ? joined([`${nameOf(trackOf(selected))}: ${state}`, target?.reason]) : "";
   $("#state").classList.toggle("doubtful", Boolean(target) && target.state !== "tracking");
   showExperts(target, recording.legend);
-}
-
-function renderControls() {
-  const button = action => $(`[data-do=${action}]`), runs = status.tracks.flatMap(({remaining}) => remaining);
-  const toGo = runs.reduce((sum, [next, last]) => sum + Math.abs(last - next) + 1, 0);
-  $("#activity").textContent = status.exported != null ? `exporting, ${Math.floor(100 * status.exported)}%`
-    : toGo ? `tracking, ${toGo} frames to go` : status.undo ? "saved" : "";
-  button("stop").hidden = !toGo && status.exported == null;
-  button("play").textContent = !playback ? "Play" : playback.speed === 1 ? "Pause" : `Pause ${playback.speed}×`;
-  for (const action of ["undo", "redo"]) Object.assign(button(action), {disabled: !status[action], title: status[action] ?? ""});
-  for (const action of ["startHere", "endHere"]) button(action).disabled = !selected;
-  for (const one of [$("#export"), ...["forward", "backward", "previousDoubt", "nextDoubt"].map(button)]) {
-    one.disabled = !status.tracks.length;
-  }
-  $("#hint").classList.toggle("first", !status.tracks.length);
-  $("#hint").textContent = selected ? `Drag over target ${selected} to correct it from this frame on, or click another target to add it.`
-    : "Go to a frame that shows a target, and click it or drag a box around it.";
-}
-
-function renderTrack(lane, {id, label, colour}) {
-  const [choose, input, remove] = $(".head", lane).children;
-  lane.style.setProperty("--colour", colour);
-  lane.classList.toggle("selected", id === selected);
-  if (input !== document.activeElement) input.value = label;
-  if (choose.textContent) return;
-  timeline.watch($("canvas", lane));
-  lane.onpointerdown = () => select(id);
-  Object.assign(choose, {textContent: id, ariaLabel: `Select target ${id}`, onclick: () => select(id)});
-  Object.assign(remove, {ariaLabel: `Remove target ${id}`, onclick: () => edit({do: "remove", track: id})});
-  Object.assign(input, {
-    ariaLabel: `Label of target ${id}`,
-    maxLength: recording.max_label,
-    onchange: () => edit({do: "name", track: id, label: input.value}),
-    onkeydown({key}) {
-      if (key === "Escape") input.value = trackOf(id).label;
-      if (key === "Enter" || key === "Escape") input.blur();
-    },
-  });
 }
 
 function drawTimeline() {
