@@ -95,8 +95,7 @@ class YuvPicture:
         height, width, _ = self.shape
         columns, rows = size or (width, height)
         if 2 * columns <= width and 2 * rows <= height:
-            halved = -(-columns // 2), -(-rows // 2)
-            planes = _shrunk(self.y, (columns, rows)), _shrunk(self.u, halved), _shrunk(self.v, halved)
+            planes = (_shrunk(plane, (columns, rows)) for plane in (self.y, self.u, self.v))
             return YuvPicture(*planes, matrix=self.matrix, full_range=self.full_range).to_bgr()
         return _native.sample_colours(self.describe(), _native.Grid((0, 0, width, height), columns, rows, False, 0))
 
@@ -110,11 +109,12 @@ class YuvPicture:
 
 
 def _shrunk(plane: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[Any]:
-    """Each sample blends four, which keeps a much smaller copy from flickering."""
+    """Each sample is a mean over its cell, which keeps a much smaller copy from flickering."""
     if plane.strides[1] != 1 or plane.strides[0] < 0:  # OpenCV would first copy all of such a plane.
         down, across = (max(side // (2 * wanted), 1) for side, wanted in zip(plane.shape, size[::-1], strict=True))
         plane = plane[down // 2 :: down, across // 2 :: across]
-    return cv2.resize(plane, size)
+    is_large = plane.shape[1] > 2 * size[0]
+    return cv2.resize(cv2.resize(plane, (2 * size[0], 2 * size[1])) if is_large else plane, size)
 
 
 @cache
