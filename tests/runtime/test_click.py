@@ -9,8 +9,7 @@ from moetrack.runtime.geometry import centre_of, iou
 from moetrack.runtime.loading import open_model
 from moetrack.runtime.pictures import view_picture
 from moetrack.runtime.synthetic.scene import aerial_scene
-from moetrack.runtime.tracking.candidates import Detection
-from moetrack.runtime.tracking.click import _elected, box_at
+from moetrack.runtime.tracking.click import box_at
 
 
 def clicked(model, frame, modalities, point):
@@ -25,12 +24,6 @@ def test_a_click_beside_the_centre_of_a_car_gives_its_box(size, modalities):
     (frame,) = aerial_scene(1, size, blinding=False)
     x, y = centre_of(frame.box)
     assert iou(clicked(None, frame, modalities, (x + frame.box[2] / 10, y - frame.box[3] / 10)).box, frame.box) > 0.6
-
-
-def test_two_sure_answers_for_the_whole_outvote_many_for_a_part():
-    part, whole = Detection(0.5, (15, 5, 6, 6)), [Detection(0.8, (left, 0, 20, 40)) for left in (10, 12)]
-    assert _elected([part] * 8 + whole).box == pytest.approx((11, 0, 20, 40))
-    assert _elected([part._replace(score=0)]).box == part.box
 
 
 def test_a_click_in_a_corner_gives_a_box_inside_the_picture():
