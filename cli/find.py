@@ -35,11 +35,13 @@ class FinderOptions:
         if {self.find_model, self.find_threshold, self.find_tiles, self.find_device} != {None}:
             raise InputError(f"the --find-... options do nothing without {option}; give it, or leave them out")
 
-    def open_network(self, device: str, threads: int | None) -> "OwlVit":
+    def open_network(self, device: str, threads: int | None, description: str = "any words") -> "OwlVit":
         try:
+            from moetrack.model.finder import check_settings
             from moetrack.model.owlvit import DEFAULT_MODEL, OwlVit
         except ModuleNotFoundError as error:
             raise DeviceError(f"descriptions need {error.name}; run: {install_command('find')}") from None
+        check_settings(description, self.find_threshold, self.find_tiles)
         return OwlVit(self.find_model or DEFAULT_MODEL, device=self.find_device or device, threads=threads)
 
     def finder(self, description: str, network: "OwlVit") -> "Finder":
@@ -59,6 +61,6 @@ class FindOptions(FinderOptions):
         if self.find is None:
             self.refuse_without("--find")
             return None
-        finder = self.finder(self.find, self.open_network(device, threads))
+        finder = self.finder(self.find, self.open_network(device, threads, self.find))
         print(f"looking for {finder.description!r} with {finder.network.description}", file=sys.stderr)
         return finder

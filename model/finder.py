@@ -9,7 +9,7 @@ import numpy as np
 
 from moetrack.model.owlvit import OwlVit, Regions
 from moetrack.runtime.detection.detections import Detections
-from moetrack.runtime.detection.detector import Snapshot
+from moetrack.runtime.detection.detector import Snapshot, check_snapshot
 from moetrack.runtime.detection.tiling import Tile, local_maxima, tile_pyramid
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import Size
@@ -59,16 +59,9 @@ class Finder:
         threshold: float | None = None,
         tiles: int | None = None,
     ) -> None:
-        if not isinstance(description, str):
-            raise InputError(f"the description is a {type(description).__name__}; give one string, as in 'a red car'")
+        check_settings(description, threshold, tiles)
         self.description = " ".join(description.split())
         self.threshold, self.tiles = THRESHOLD if threshold is None else threshold, tiles
-        if not any(map(str.isalpha, self.description)) or _NOT_TEXT.search(self.description):
-            raise InputError(f"the description {description[:60]!r} is not words; say what to find, as in 'a red car'")
-        if not 0 < self.threshold < 1:
-            raise InputError(f"the threshold for a match is {threshold}; give a score between 0 and 1")
-        if tiles is not None and tiles not in range(1, MOST_TILES + 1):
-            raise InputError(f"there cannot be {tiles} tiles across; give a whole number from 1 to {MOST_TILES}")
         self.network = network or OwlVit()
         self._queries = self.network.encode([self.description, *_in_other_colours(self.description)])
         self.best_score: float | None = None
@@ -114,12 +107,25 @@ class Finder:
         return Ranking(found[is_match], found[np.argsort(~is_match, kind="stable")], best)
 
     def _look(self, snapshot: Snapshot) -> Ranking:
+        check_snapshot(snapshot)
         picture = snapshot.picture
         ranking = self.rank(self.network.regions(picture, self.tiles_of((picture.shape[1], picture.shape[0]))))
         self.best_score = max(self.best_score or 0, ranking.best_score)
         if not ranking.matches and ranking.candidates.scores.max(initial=0) >= self.threshold:
             self._saw_other_colour = True
         return ranking
+
+
+def check_settings(description: str, threshold: float | None, tiles: int | None) -> None:
+    """It needs no network, so that a slip is refused before a download."""
+    if not isinstance(description, str):
+        raise InputError(f"the description is a {type(description).__name__}; give one string, as in 'a red car'")
+    if not any(map(str.isalpha, description)) or _NOT_TEXT.search(" ".join(description.split())):
+        raise InputError(f"the description {description[:60]!r} is not words; say what to find, as in 'a red car'")
+    if threshold is not None and not 0 < threshold < 1:
+        raise InputError(f"the threshold for a match is {threshold}; give a score between 0 and 1")
+    if tiles is not None and tiles not in range(1, MOST_TILES + 1):
+        raise InputError(f"there cannot be {tiles} tiles across; give a whole number from 1 to {MOST_TILES}")
 
 
 def _in_other_colours(description: str) -> list[str]:

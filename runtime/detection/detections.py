@@ -69,12 +69,12 @@ class Detections:
             boxes=boxes,
             scores=scores,
             labels=tuple(name if isinstance(name, ClassName | None) else str(name) for name in names),
-            ids=None if ids is None else tuple(np.asarray(ids, int).tolist()),
+            ids=None if ids is None else tuple(_numbers(ids, "ids").astype(int).tolist()),
         )
 
     @classmethod
     def of(cls, found: Any) -> "Detections":
-        """From `supervision.Detections`, or from rows of x, y, w, h and perhaps a score."""
+        """From `supervision.Detections`, a list of `Detection`, or rows of x, y, w, h and perhaps a score."""
         if isinstance(found, Detections):
             return found
         if hasattr(found, "xyxy"):
@@ -83,6 +83,8 @@ class Detections:
             names = found.data.get("class_name", found.class_id)
             labels = names if found.class_id is None else tuple(map(ClassName.of, names, found.class_id))
             return cls(boxes, found.confidence, labels)
+        if isinstance(found, list) and found and all(isinstance(one, Detection) for one in found):
+            return cls(*zip(*found, strict=True))
         rows = _numbers(found, "rows")
         return cls(rows[:, :4], rows[:, 4]) if rows.shape[1:] == (5,) else cls(rows)
 

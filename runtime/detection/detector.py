@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.detection.detections import Detections
+from moetrack.runtime.errors import InputError
 from moetrack.runtime.geometry import box_about, centre_of
 from moetrack.runtime.result import Box
 
@@ -45,6 +46,12 @@ class Snapshot:
         matrix, zoom = np.array(self.alignment.matrix), self.alignment.zoom
         centre_x, centre_y = np.linalg.solve(matrix[:, :2], centre_of(box) - matrix[:, 2]).tolist()
         return box_about(centre_x, centre_y, box[2] / zoom, box[3] / zoom)
+
+
+def check_snapshot(given: object) -> None:
+    """For a detector that is called by hand."""
+    if not isinstance(given, Snapshot) or (given.rgb is None and given.tir is None):
+        raise InputError("a detector takes a Snapshot with a picture; make one with tracker.snapshot(rgb, tir)")
 
 
 class Detector(Protocol):

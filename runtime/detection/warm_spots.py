@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime.detection.detections import Detections
-from moetrack.runtime.detection.detector import Snapshot
+from moetrack.runtime.detection.detector import Snapshot, check_snapshot
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box
 
@@ -47,10 +47,13 @@ class WarmSpots:
     """A tracker starts a target only on a spot that persists in the scene through so many runs."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.min_score, Snapshot):
+            raise InputError("the class was given as the detector; give WarmSpots(), with the brackets")
         if not (isinstance(self.min_score, Real) and 0 < self.min_score < 1):
             raise InputError(f"min_score is {self.min_score!r}; give a number between 0 and 1")
 
     def __call__(self, snapshot: Snapshot) -> Detections | None:
+        check_snapshot(snapshot)
         if (grey := snapshot.tir) is None:
             return None
         if (shrink := max(max(grey.shape) / LONG_SIDE, 1)) > 1:

@@ -23,6 +23,11 @@ def test_supervision_goes_in_and_comes_out():
         assert sv.BoxAnnotator().annotate(drawn, one).any() == bool(len(one))
 
 
+def test_candidates_can_be_given_back():
+    candidates = list(Detections([(1, 2, 3, 4), (5, 6, 7, 8)], [0.5, 0.25], ("deer", None)))
+    assert list(Detections.of(candidates)) == candidates
+
+
 def test_a_class_goes_through_the_tracker():
     sv = pytest.importorskip("supervision")
     people = walker(0), walker(0, 200)

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from moetrack import MultiTracker, Snapshot, WarmSpots, YuvPicture
+from moetrack import InputError, MultiTracker, Snapshot, WarmSpots, YuvPicture
 from moetrack.benchmarks.warm_spots import judge
 from moetrack.runtime.alignment import Alignment
 from moetrack.runtime.geometry import iou
@@ -69,6 +69,14 @@ def test_only_what_persists_in_the_scene_is_started():
             results.append(tracker.update(None, grey, number / RATE))
     assert [list(one) for one in results] == [[]] * 4 + [[1]] * 5
     assert iou(results[-1][1].box, standing) > 0.5
+
+
+def test_slips_in_calling_it_are_explained():
+    with pytest.raises(InputError, match=r"tracker\.snapshot"):
+        WarmSpots()(picture())
+    with MultiTracker(device="cpu", threads=1) as tracker, pytest.raises(InputError, match="brackets"):
+        tracker.use_detector(WarmSpots)
+        tracker.update(None, picture())
 
 
 def test_the_benchmark_counts_each_person_once():

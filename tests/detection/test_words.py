@@ -77,6 +77,9 @@ def test_bad_settings_are_refused_before_the_model_loads(words, options, monkeyp
     monkeypatch.setattr("moetrack.model.finder.OwlVit", None)
     with pytest.raises(InputError):
         Finder(words, **options)
+    monkeypatch.setattr("moetrack.model.owlvit.OwlVit", None)
+    with pytest.raises(InputError):
+        FindOptions(find=words, **{f"find_{name}": value for name, value in options.items()}).open_finder("cpu", 1)
 
 
 def test_a_missing_extra_or_model_is_named(monkeypatch, tmp_path):
