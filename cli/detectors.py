@@ -25,11 +25,16 @@ def _option(text: str, *names: str, **settings: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class DetectorOptions(FindOptions):
     warm_spots: Annotated[bool, _option("Look for small, warm things in the thermal picture.", "--warm-spots")] = False
+    warm_threshold: Annotated[
+        float | None, _option("A warm spot's least score. Less finds fainter ones.", show_default="0.5", min=0, max=1)
+    ] = None
     detections: Annotated[Path | None, _option("Use those in this file, which is MOTChallenge's det.txt.")] = None
 
     def __post_init__(self) -> None:
         if self.count > 1:
             raise InputError("--find, --warm-spots and --detections each choose the detector; give only one")
+        if self.warm_threshold in (0, 1):
+            raise InputError(f"--warm-threshold is {self.warm_threshold:g}; give a score between 0 and 1")
 
     @property
     def count(self) -> int:
@@ -41,17 +46,22 @@ class DetectorOptions(FindOptions):
 
     def open(self, device: str, threads: int | None, *, has_page: bool = False) -> "Detector | None":
         """On a page, words may be typed later, so the options for them are not refused."""
+        if self.warm_threshold and not (self.warm_spots or has_page):
+            raise InputError("--warm-threshold does nothing without --warm-spots; give it, or leave this out")
         if (self.find is not None or not has_page) and (finder := self.open_finder(device, threads)):
             return finder
         if self.warm_spots:
-            from moetrack.runtime.detection.warm_spots import WarmSpots
-
-            return WarmSpots()
+            return self.open_warm_spots()
         if self.detections:
             from moetrack.evaluation.mot.detection_file import DetectionFile
 
             return DetectionFile(self.detections)
         return None
+
+    def open_warm_spots(self) -> "Detector":
+        from moetrack.runtime.detection.warm_spots import WarmSpots
+
+        return WarmSpots(self.warm_threshold or WarmSpots.min_score)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from moetrack.cli.find import FinderOptions
+from moetrack.cli.detectors import DetectorOptions
 from moetrack.runtime.detection.detector import Detector
-from moetrack.runtime.detection.warm_spots import WarmSpots
 
 if TYPE_CHECKING:
     from moetrack.model.owlvit import OwlVit
@@ -13,12 +12,12 @@ if TYPE_CHECKING:
 class PageDetectors:
     """Opens a detector for some words, or for None that of warm spots. All words share one network."""
 
-    def __init__(self, options: FinderOptions, device: str, threads: int | None) -> None:
+    def __init__(self, options: DetectorOptions, device: str, threads: int | None) -> None:
         self._options, self._device, self._threads = options, device, threads
         self.network: OwlVit | None = None
 
     def __call__(self, words: str | None) -> Detector:
         if words is None:
-            return WarmSpots()
+            return self._options.open_warm_spots()
         self.network = self.network or self._options.open_network(self._device, self._threads)
         return self._options.finder(words, self.network)

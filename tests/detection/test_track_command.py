@@ -35,6 +35,10 @@ def test_warm_spots_start_labelled_targets_beside_a_given_one(recording):
     assert iou([float(last[1][key]) for key in "xywh"], walker(13)) > 0.5
 
 
+def test_a_high_threshold_leaves_warm_spots_alone(recording):
+    assert not succeed(*recording, "--warm-spots", "--warm-threshold", 0.95).stdout
+
+
 def test_a_files_frames_are_the_whole_recordings(recording, tmp_path):
     write_rows(tmp_path / "det.txt", [(number + 1, -1, *walker(number), 0.9) for number in (0, 5, 10)])
     rows = np.loadtxt(
@@ -51,6 +55,7 @@ def test_a_files_frames_are_the_whole_recordings(recording, tmp_path):
         (["--warm-spots", "--find", "a deer"], "only one"),
         (["--warm-spots", "--expert", "rgb"], "thermal camera"),
         (["--box", "1,1,9,9", "--start-on", "all"], "no detector"),
+        (["--box", "1,1,9,9", "--warm-threshold", "0.4"], "without --warm-spots"),
     ],
 )
 def test_options_that_contradict_are_refused(recording, options, message):

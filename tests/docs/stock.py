@@ -51,6 +51,8 @@ def stock(word, tiny_weights, tiny_folder):
     match path.parts:
         case ["visible.mp4" | "thermal.mp4"]:
             write_recording(Path())
+        case ["det.txt"]:
+            write_rows(path, [(1, -1, *scene()[0].box, 0.9)])
         case ["flight.srt"]:
             write_subtitles(path, [enterprise_cue()] * 2)
         case ["thermal"]:
