@@ -17,9 +17,9 @@ from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.backends.search import SearchInput, SearchRequest
 from moetrack.runtime.config import Elimination
 from moetrack.runtime.geometry import Window, box_of_peak, iou
-from moetrack.runtime.loading import open_model
+from moetrack.runtime.loading import open_graphs, open_on_cpu
 from moetrack.runtime.pictures import view_picture
-from moetrack.runtime.store.folder import BUILTIN_FOLDER, ModelFolder
+from moetrack.runtime.store.folder import BUILTIN_FOLDER, BUILTIN_FOR_CPU, ModelFolder
 from support.networks import TINY, seeded_network
 from support.requests import FRAMES
 
@@ -70,9 +70,10 @@ def test_elimination_still_reads_the_keys_of_a_block_that_is_fused():
     assert [node.op_type for node in graph.graph.node].count("MultiHeadAttention") == config.depth - 1
 
 
-def test_a_narrow_search_answers_in_the_whole_window_and_keeps_its_place_in_a_batch():
+@pytest.mark.parametrize("opener", [open_graphs, open_on_cpu])
+def test_a_narrow_search_answers_in_the_whole_window_and_keeps_its_place_in_a_batch(opener):
     side = round(4 * np.sqrt(np.prod(FRAMES[3].box[2:])))
-    with closing(open_model(None, "cpu", 1).backend) as backend:
+    with closing(opener(ModelFolder.open(BUILTIN_FOR_CPU), 1).backend) as backend:
         requests = [
             request_for(backend, side + odd, narrow=narrow, shift=side // 6)
             for odd in (0, 3)
