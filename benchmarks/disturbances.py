@@ -51,10 +51,13 @@ DISTURBANCES = {
     one.change.__name__: one
     for one in (
         *map(Disturbance, (motion.shake, motion.lens_in, motion.lens_out, motion.yaw, painting.reticle, motion.cut)),
+        Disturbance(painting.text),
         Disturbance(motion.frozen, "one"),
         Disturbance(painting.thin_target, control=painting.square_target),
         Disturbance(thermal.palette, "thermal"),
         Disturbance(thermal.palette_switch, "thermal"),
+        Disturbance(thermal.odd_palette, "thermal"),
+        Disturbance(thermal.isotherm, "thermal"),
         Disturbance(thermal.black_hot, "thermal"),
         Disturbance(thermal.polarity_switch, "thermal"),
         Disturbance(thermal.hot_corner, "thermal"),
@@ -101,7 +104,7 @@ def clips_of(
 def run_clip(tracker: AnyTracker, label: str, clip: Clip, names: Sequence[str], seed: int) -> dict[str, Figures]:
     """By disturbance. Settings depend on nothing but the seed and the two names, so any run can be repeated alone."""
     undisturbed: dict[tuple[str, ...], Figures] = {}
-    runs = {}
+    clip, runs = clip.in_memory(), {}
     for name in names:
         disturbance, key = DISTURBANCES[name], (seed, crc32(ascii((name, label)).encode()))
         if (view := disturbance.view(clip)) is None:

@@ -1,7 +1,7 @@
 """Boxes, the windows cropped around them, and the way back from a window to the picture."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from moetrack.runtime.errors import InputError
@@ -146,3 +146,11 @@ def checked_point(point: Iterable[float], size: Size) -> Point:
     if not (0 <= x <= size[0] and 0 <= y <= size[1]):
         raise InputError(f"the point {x:g},{y:g} lies outside the {named_size(size)} picture; give x, y in its pixels")
     return x, y
+
+
+def enclosing(box: Box, matrix: Sequence[Sequence[float]]) -> Box:
+    """The upright box around that one, once a 2x3 affine map has moved it."""
+    (xx, xy, right), (yx, yy, down) = matrix
+    x, y = centre_of(box)
+    w, h = abs(xx) * box[2] + abs(xy) * box[3], abs(yx) * box[2] + abs(yy) * box[3]
+    return xx * x + xy * y + right - w / 2, yx * x + yy * y + down - h / 2, w, h

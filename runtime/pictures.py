@@ -1,6 +1,7 @@
 """Checks the arrays that users hand in, and describes their memory to the extension."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -76,30 +77,48 @@ def view_picture(array: Array, modality: Modality, colour_order: ColourOrder = "
     """Describe a [height, width] or [height, width, 1, 3 or 4] array, in place wherever its layout allows."""
     if isinstance(array, YuvPicture):
         return _view_yuv(array, modality)
+    stream = None
     if isinstance(array, np.ndarray):
-        array = _readable(array)
-        interface, on_device = array.__array_interface__, False
+        if not (array.flags.aligned and _is_readable(array.dtype, array.strides)):
+            array = array.astype(_readable_type(array.dtype), order="C")
+        address, on_device = _native.address_of(array), False
+        layout = _layout(array.shape, array.strides, array.dtype, modality, colour_order)
     elif hasattr(array, "__cuda_array_interface__"):
         interface, on_device = array.__cuda_array_interface__, True
+        shape, strides = tuple(interface["shape"]), tuple(interface.get("strides") or ())
+        address, dtype = interface["data"][0], np.dtype(interface["typestr"])
+        layout = _layout(shape, strides, dtype, modality, colour_order)
+        if any(step % dtype.itemsize for step in (address, *layout.strides)):
+            raise InputError(f"the {modality} picture is not aligned to its {dtype} samples; pass a contiguous copy")
+        # Producers that name no stream, PyTorch among them, normally work on the default one.
+        stream = interface.get("stream", LEGACY_DEFAULT_STREAM)
     else:
         raise InputError(f"the {modality} picture is a {type(array).__name__}; pass a NumPy array or a CUDA array")
+    native = _native.Picture(address + layout.red, layout.strides, layout.width, layout.height, layout.depth, on_device)
+    return PictureView(native, address, array, stream)
 
-    shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
+
+class _Layout(NamedTuple):
+    red: int
+    """The bytes from the array's first sample to its first red one."""
+    strides: tuple[int, int, int]
+    width: int
+    height: int
+    depth: _native.Depth
+
+
+@lru_cache(maxsize=16)
+def _layout(
+    shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype[Any], modality: Modality, order: ColourOrder
+) -> _Layout:
+    """A camera's frames all have one layout, so it is checked once."""
     _check(shape, dtype, modality)
     height, width, channels = (*shape, 1)[:3]
     dense = (width * channels * dtype.itemsize, channels * dtype.itemsize, dtype.itemsize)
-    row_stride, pixel_stride, channel_stride = (*(interface.get("strides") or dense), 0)[:3]
-    red = address = interface["data"][0]
+    row_stride, pixel_stride, channel_stride = (*(strides or dense), 0)[:3]
     channel_stride *= channels > 1
-    if any(step % dtype.itemsize for step in (address, row_stride, pixel_stride, channel_stride)):
-        raise InputError(f"the {modality} picture is not aligned to its {dtype} samples; pass a contiguous copy")
-    if colour_order == "bgr":
-        red, channel_stride = address + 2 * channel_stride, -channel_stride
-
-    strides = (row_stride, pixel_stride, channel_stride)
-    native = _native.Picture(red, strides, width, height, DEPTHS[dtype.str], on_device)
-    # Producers that name no stream, PyTorch among them, normally work on the default one.
-    return PictureView(native, address, array, interface.get("stream", LEGACY_DEFAULT_STREAM) if on_device else None)
+    red, channel_stride = (2 * channel_stride, -channel_stride) if order == "bgr" else (0, channel_stride)
+    return _Layout(red, (row_stride, pixel_stride, channel_stride), width, height, DEPTHS[dtype.str])
 
 
 def _view_yuv(picture: YuvPicture, modality: Modality) -> PictureView:
@@ -112,11 +131,14 @@ def _view_yuv(picture: YuvPicture, modality: Modality) -> PictureView:
     )
 
 
-def _readable(array: NDArray[Any]) -> NDArray[Any]:
-    """The array itself, or a copy in the rare layouts that the extension cannot read or upload row by row."""
-    dtype = np.dtype(np.float32) if array.dtype.kind == "f" else array.dtype.newbyteorder("=")
-    interleaved = all(abs(stride) <= 16 for stride in array.strides[1:])
-    return array if interleaved and array.dtype == dtype and array.flags.aligned else array.astype(dtype, order="C")
+@lru_cache(maxsize=16)
+def _is_readable(dtype: np.dtype[Any], strides: tuple[int, ...]) -> bool:
+    """False for the rare layouts that the extension cannot read or upload row by row."""
+    return dtype == _readable_type(dtype) and all(abs(stride) <= 16 for stride in strides[1:])
+
+
+def _readable_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.float32) if dtype.kind == "f" else dtype.newbyteorder("=")
 
 
 def _check(shape: tuple[int, ...], dtype: np.dtype[Any], modality: Modality) -> None:

@@ -1,7 +1,8 @@
-"""A stretch of a labelled sequence whose pictures are made as they are read, so that only a few are ever in memory."""
+"""A stretch of a labelled sequence, whose disturbed pictures are made as they are read."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from moetrack.runtime.sources.frames import Picture
 
 Pair = tuple[Picture | None, Picture | None]
 DEFAULT_FPS = 30.0
+MAX_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ class Clip:
     def target_size(self) -> float:
         """The side in pixels of a square with the first box's area."""
         return float(np.sqrt(self.boxes[0, 2:].prod()))
+
+    def in_memory(self) -> "Clip":
+        """Decoded once, if that fits. Decoding a picture takes longer than tracking it."""
+        if 3 * len(self) * len(self.cameras) * self.size[0] * self.size[1] > MAX_BYTES:
+            return self
+        return replace(self, frames=cache(lambda: list(self.frames())))
 
     def only(self, camera: Modality) -> "Clip":
         def frames() -> Iterator[Pair]:

@@ -41,6 +41,20 @@ def reticle(clip: Clip, random: Generator) -> Clip:
     return clip.shifted(middle - clip.centres + slide).changed(draw)
 
 
+def text(clip: Clip, random: Generator) -> Clip:
+    """A line of burnt-in text with a running number lies across the target's path, and the camera pans slowly."""
+    pan = np.outer(np.arange(len(clip)), direction(random)) * 0.002 * min(clip.size)
+    clip, scale = clip.shifted(pan), random.uniform(1, 2) * min(clip.size) / 720
+    origin = (clip.centres[len(clip) // 2] + np.multiply((-130, 10), scale)).astype(int).tolist()
+    colour, thickness = random.choice(COLOURS[:2]).tolist(), int(random.integers(1, 3))
+
+    def write(picture: Picture, number: int) -> Picture:
+        words, ink = f"ALT {120 + number // 10} m  N47", colour if picture.ndim == 3 else [255]
+        return cv2.putText(picture.copy(), words, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, thickness, cv2.LINE_AA)
+
+    return clip.changed(write)
+
+
 def thin_target(clip: Clip, random: Generator) -> Clip:
     """A bar 12 to 20 times as long as it is wide, lying or upright, crosses the scene and is the target."""
     return _pasted(clip, random, _bar(clip, random))

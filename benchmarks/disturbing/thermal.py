@@ -12,20 +12,36 @@ from moetrack.benchmarks.disturbing.clip import Clip, Pair, direction, grey, ons
 from moetrack.runtime.sources.frames import Picture
 
 PALETTES = [cv2.COLORMAP_JET, cv2.COLORMAP_TURBO, cv2.COLORMAP_RAINBOW, cv2.COLORMAP_INFERNO, cv2.COLORMAP_HOT]
+LEVELS = np.arange(256, dtype=np.uint8)[:, None]
 SMALL_CORE = (160, 120)
 
 
 def palette(clip: Clip, random: Generator, since: int = 0) -> Clip:
     """False colour, from the first frame."""
-    colours = int(random.choice(PALETTES))
-    return clip.changed(
-        lambda picture, number: cv2.applyColorMap(grey(picture), colours) if number >= since else picture, "tir"
-    )
+    return _coloured(clip, cv2.applyColorMap(LEVELS, int(random.choice(PALETTES))), since)
 
 
 def palette_switch(clip: Clip, random: Generator) -> Clip:
     """From white-hot to false colour in flight."""
     return palette(clip, random, onset(random))
+
+
+def odd_palette(clip: Clip, random: Generator) -> Clip:
+    """From white-hot to a palette that no list has, in flight. It runs through four to six random colours."""
+    stops = random.integers(0, 256, (3, random.integers(4, 7)))
+    channels = [np.interp(LEVELS, np.linspace(0, 255, len(channel)), channel) for channel in stops]
+    return _coloured(clip, np.dstack(channels).astype(np.uint8), onset(random))
+
+
+def isotherm(clip: Clip, random: Generator) -> Clip:
+    """From some frame on, the warmer part of the target and all that is as warm turn red and yellow."""
+    x, y, w, h = clip.boxes[0].clip(0).round().astype(int)
+    _, first = next(iter(clip.frames()))
+    assert first is not None
+    level = min(int(np.quantile(grey(first)[y : y + h + 1, x : x + w + 1], random.uniform(0.4, 0.8))), 250)
+    colours = np.dstack([LEVELS] * 3)
+    colours[level:, 0] = np.linspace((0, 0, 255), (0, 255, 255), 256 - level)
+    return _coloured(clip, colours, onset(random))
 
 
 def black_hot(clip: Clip, random: Generator, since: int = 0) -> Clip:
@@ -85,6 +101,12 @@ def late_thermal(clip: Clip, random: Generator) -> Clip:
 def offset_thermal(clip: Clip, random: Generator) -> Clip:
     """By 6 to 14 pixels."""
     return clip.shifted(np.tile(np.round(direction(random) * random.uniform(6, 14)), (len(clip), 1)), "tir")
+
+
+def _coloured(clip: Clip, colours: Picture, since: int) -> Clip:
+    return clip.changed(
+        lambda picture, number: cv2.applyColorMap(grey(picture), colours) if number >= since else picture, "tir"
+    )
 
 
 def _centikelvin(picture: Picture) -> Picture:

@@ -11,13 +11,17 @@ from moetrack.runtime.result import Box
 from moetrack.runtime.stream.camera_motion import estimate_motion, measure_flow
 from moetrack.runtime.stream.frame import CameraMotion
 from moetrack.runtime.stream.repetition import Repetition
-from moetrack.runtime.stream.shot_change import find_jump, has_same_tones, is_same_view, relocate
+from moetrack.runtime.stream.shot_change import (
+    SAME_OUTLINES,
+    find_jump,
+    has_same_tones,
+    is_same_view,
+    outlines,
+    relocate,
+)
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 from moetrack.runtime.stream.telemetry_motion import refine
 from moetrack.runtime.stream.thumbnail import MIN_SIDE, Sampler, Thumbnail
-
-STANDBY_FRAMES = 10
-"""A camera that has neither repeated nor been asked for its motion in so many frames reads a quarter of the pixels."""
 
 
 class Camera:
@@ -28,15 +32,11 @@ class Camera:
         self._latest: Thumbnail | None = None
         self._is_related = True
         """Whether the latest picture resembled the one before."""
-        self._idle_frames, self._is_supersampled = 0, True
+        self._is_recoloured = False
 
-    def see(self, picture: PictureView, time: float) -> None:
-        thumbnail, digest = self._sampler.take(picture, supersampled=self._is_supersampled)
-        is_new = digest != self._hash
-        self._idle_frames = self._idle_frames + 1 if is_new else 0
-        if self._is_supersampled != (self._idle_frames <= STANDBY_FRAMES):
-            self._is_supersampled = not self._is_supersampled
-            thumbnail, digest = self._sampler.take(picture, supersampled=self._is_supersampled)
+    def see(self, picture: PictureView, time: float, *, is_recoloured: bool = False) -> None:
+        thumbnail, digest = self._sampler.take(picture)
+        is_new, self._is_recoloured = digest != self._hash, is_recoloured
         self._hash, self._before = digest, self._latest
         if is_new:
             self._latest = thumbnail
@@ -47,11 +47,15 @@ class Camera:
     def motion(self, targets: Iterable[Box], expected: Similarity | None = None) -> CameraMotion:
         """Since the frame before. `expected` is telemetry's, from which the flow starts again if it fails."""
         before, latest, step = self._before, self._latest, self._sampler.step
-        self._idle_frames = 0
         if before is None or latest is None or min(latest.shape) < MIN_SIDE:
             return CameraMotion()
         ignored = [(x / step, y / step, w / step, h / step) for x, y, w, h in targets]
         motion, shear = measure_flow(before, latest, ignored)
+        if self._is_recoloured and not motion:
+            before, latest = outlines(before), outlines(latest)
+            motion = estimate_motion(before, latest)
+            if not (motion or is_same_view(before, latest, SAME_OUTLINES)):
+                return CameraMotion("cut")
         if expected and not motion:
             motion = refine(before, latest, Similarity(expected.linear, expected.shift / step))
         was_related, self._is_related = self._is_related, True
@@ -63,13 +67,14 @@ class Camera:
         if not was_related:  # Noise, or flashing lights. The slow search would be in vain on every frame.
             return CameraMotion()
         match = relocate(before, latest)
-        if match.is_same_scene:
-            return CameraMotion("jump", self._in_pixels(match.motion), IDENTITY)
-        return CameraMotion("jump" if has_same_tones(before, latest) else "cut", None, self._in_pixels(match.motion))
+        # Two horizons can correlate as well as a true match does, but the flow does not bear them out.
+        if motion := refine(before, latest, match):
+            return CameraMotion("jump", self._in_pixels(motion), IDENTITY)
+        return CameraMotion("jump" if has_same_tones(before, latest) else "cut", None, self._in_pixels(match))
 
     def motion_from(self, earlier: PictureView) -> Similarity | None:
         """From a picture that it may never have seen, to its latest."""
-        thumbnail, _ = self._sampler.take(earlier, supersampled=self._is_supersampled)
+        thumbnail, _ = self._sampler.take(earlier)
         if self._latest is None or min(thumbnail.shape) < MIN_SIDE or np.array_equal(thumbnail, self._latest):
             return None
         return self._in_pixels(estimate_motion(thumbnail, self._latest) or find_jump(thumbnail, self._latest))

@@ -35,7 +35,7 @@ class Frame:
     """Where each point of the scene has gone since the frame before."""
     continuity: Continuity = "continuous"
     second_guess: Similarity | None = None
-    """At a jump or a cut, the motion to try if the target is not where the first puts it."""
+    """At a jerk, a jump or a cut, the motion to try if the target is not where the first puts it."""
     thermal_motion: Similarity | None = None
     """The same for the thermal picture, on frames where only one of the two cameras has zoomed."""
     repeating: Mapping[Modality, bool] = field(default_factory=dict)
@@ -46,3 +46,5 @@ class Frame:
     """Samples the pictures' pixels, wherever they are."""
     roll: float = 0.0
     """In radians: the camera motion's, if it turned what stands on the ground as well as the ground."""
+    is_recoloured: bool = False
+    """Whether the thermal camera has switched to another palette on this frame, over the same scene."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from moetrack.runtime.backends.interface import Device
-from moetrack.runtime.geometry import Size, centre_of, centre_point
+from moetrack.runtime.geometry import Size, centre_of, centre_point, enclosing
 from moetrack.runtime.pictures import PictureView, view_picture
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.overlay_mask import Area, OverlayMask
@@ -160,8 +160,4 @@ def _keep(mask: OverlayMask, picture: PictureView, box: Box) -> KeptPatch | None
 
 
 def _in_picture(picture: PictureView, box: Box) -> Box:
-    """The upright box around that one, in the pixels of a picture that may have an alignment."""
-    (xx, xy, right), (yx, yy, down) = picture.native.warp
-    x, y = centre_of(box)
-    w, h = abs(xx) * box[2] + abs(xy) * box[3], abs(yx) * box[2] + abs(yy) * box[3]
-    return xx * x + xy * y + right - w / 2, yx * x + yy * y + down - h / 2, w, h
+    return enclosing(box, picture.native.warp)

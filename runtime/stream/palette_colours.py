@@ -18,10 +18,12 @@ STANDARD = {
     "viridis": cv2.COLORMAP_VIRIDIS,
     "parula": cv2.COLORMAP_PARULA,
     "ocean": cv2.COLORMAP_OCEAN,
+    "twilight": cv2.COLORMAP_TWILIGHT,
 }
 SKETCHED = {
     "ironbow": "000000 20008c 91009d cc2a7a e85a10 f89000 fec80a ffee70 ffffff",
     "glowbow": "000000 800000 ff8000 ffff80 ffffff",
+    "red heat": "000000 600000 c00000 ff8000 ffffff",
     "lava": "000000 1c3c96 00809a 6e3c82 b41e50 f02814 ff8c00 ffdc28 ffffff",
     "arctic": "0a0a78 0a1ee6 288cfa 46e6f0 5a6464 be6432 ff8c00 ffd21e fff5c8",
     "blue to red": "3b4cc0 8db0fe dddddd f4987a b40426",

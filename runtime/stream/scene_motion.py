@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from moetrack.runtime.geometry import centre_point
 from moetrack.runtime.result import MODALITIES, Box, Modality
 from moetrack.runtime.stream.camera import Camera
 from moetrack.runtime.stream.frame import CameraMotion
@@ -14,6 +15,8 @@ ZOOMING = 0.01
 RETRY_FRAMES = 8
 """A visible camera that has left the motion to the thermal one for so many frames, as at night, is then asked only once
 in as many. Failing takes it several times as long as succeeding."""
+JERK = 1.0
+"""In a target's shorter side: the change in the scene's motion from which the target may not have gone along."""
 
 
 class SceneMotion:
@@ -22,6 +25,7 @@ class SceneMotion:
         """What has been reported since each camera's picture was last new, and so must not be reported again."""
         self._thermal_frames = 0
         """On which the thermal camera has told the motion since the visible one last did."""
+        self._last = IDENTITY
 
     def advance(
         self, fresh: Mapping[Modality, Camera], targets: Sequence[Box], telemetry: TelemetryMotion | None = None
@@ -36,6 +40,10 @@ class SceneMotion:
             if thermal and abs(math.log(thermal.zoom / motion.zoom)) > ZOOMING:
                 thermal_alone = thermal
         self._told = {one: IDENTITY if one in fresh else self._extended(one, motion) for one in MODALITIES}
+        if fresh and seen.continuity == "continuous":
+            if not seen.second_guess and _is_jerk(self._last, motion, targets):
+                seen = seen._replace(second_guess=IDENTITY)
+            self._last = motion
         return seen, thermal_alone
 
     def _first_to_tell(
@@ -61,3 +69,9 @@ class SceneMotion:
         """A camera that is never there would otherwise gather zoom until that overflowed."""
         told = motion.after(self._told[modality])
         return told if 1e-3 < told.zoom < 1e3 else IDENTITY
+
+
+def _is_jerk(before: Similarity, now: Similarity, targets: Sequence[Box]) -> bool:
+    """A target that the camera holds, or that is much nearer than the scene, does not move with the scene."""
+    change = Similarity(now.linear - before.linear, now.shift - before.shift)
+    return any(abs(change(centre_point(box))) > JERK * min(box[2:]) for box in targets)

@@ -16,8 +16,8 @@ MIN_DETAIL = 1.0
 """In grey levels. With less, such as under an empty sky, nothing can be said."""
 SAME_VIEW = 0.2
 """The correlation of two frames' detail. Unrelated pictures stay under it, and most neighbouring frames reach it."""
-SAME_SCENE = 29
-"""The significance that the best of all shifts and zooms must have. Unrelated pictures reach 28."""
+SAME_OUTLINES = 0.5
+"""The same for outlines, on whose word a template is replaced."""
 SAME_TONES = 8
 """In grey levels."""
 ZOOMS = 1.13 ** np.arange(16)
@@ -30,10 +30,6 @@ class Match(NamedTuple):
     """Fisher's z of the correlation, times the root of the pixels compared, since small patches fit by chance."""
     motion: Similarity
 
-    @property
-    def is_same_scene(self) -> bool:
-        return self.significance >= SAME_SCENE
-
 
 def find_jump(before: Thumbnail, after: Thumbnail) -> Similarity | None:
     """A shift too long for the flow, from phase correlation; the flow then confirms and refines it."""
@@ -43,13 +39,20 @@ def find_jump(before: Thumbnail, after: Thumbnail) -> Similarity | None:
     return rest and rest.after(Similarity(1, complex(right, down)))
 
 
-def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
+def is_same_view(before: Thumbnail, after: Thumbnail, least: float = SAME_VIEW) -> bool:
     """Also true if either is too plain to tell."""
     old, new = _detail(before), _detail(after)
     energies = float(np.vdot(old, old)), float(np.vdot(new, new))  # Detail has no mean.
-    return min(energies) < MIN_DETAIL**2 * old.size or float(np.vdot(old, new)) >= SAME_VIEW * math.sqrt(
+    return min(energies) < MIN_DETAIL**2 * old.size or float(np.vdot(old, new)) >= least * math.sqrt(
         math.prod(energies)
     )
+
+
+def outlines(picture: Thumbnail) -> Thumbnail:
+    """Its edges, each about as strong as the next, which are the same in any palette."""
+    levels = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.8)
+    edges = np.hypot(*np.gradient(levels))
+    return np.asarray(cv2.convertScaleAbs(edges / (cv2.blur(edges, (7, 7)) + MIN_DETAIL), alpha=80), np.uint8)
 
 
 def has_same_tones(before: Thumbnail, after: Thumbnail) -> bool:
@@ -57,10 +60,10 @@ def has_same_tones(before: Thumbnail, after: Thumbnail) -> bool:
     return bool(cv2.absdiff(np.sort(before, None, "stable"), np.sort(after, None, "stable")).mean() < SAME_TONES)
 
 
-def relocate(before: Thumbnail, after: Thumbnail) -> Match:
-    """Look for each picture in the other, at every zoom."""
+def relocate(before: Thumbnail, after: Thumbnail) -> Similarity:
+    """The best place for either picture in the other, at any zoom."""
     closer, wider = _find_inside(after, before), _find_inside(before, after)
-    return max(closer._replace(motion=closer.motion.inverse), wider, key=lambda match: match.significance)
+    return max(closer._replace(motion=closer.motion.inverse), wider, key=lambda match: match.significance).motion
 
 
 def _find_inside(narrow: Thumbnail, wide: Thumbnail) -> Match:

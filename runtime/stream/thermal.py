@@ -1,9 +1,12 @@
 """Tells the crop how to read each thermal picture: its palette, gain, polarity and alignment. No pixel is changed."""
 
+from collections.abc import Sequence
 from copy import copy
 from functools import partial
 
+from moetrack.runtime.geometry import enclosing
 from moetrack.runtime.pictures import PictureView
+from moetrack.runtime.result import Box
 from moetrack.runtime.stream.gain import Survey, ThermalGain
 from moetrack.runtime.stream.palette import Palette
 from moetrack.runtime.stream.validation import Validator
@@ -19,10 +22,12 @@ class ThermalReader:
         self._device, self._alignment, self._plain = validator.device, validator.alignment, plain
         self._gain, self._palette = ThermalGain() if plain else ThermalGain(MAX_SHRINK), Palette(validator.device)
         self._is_inverted = validator.black_hot
+        self.is_recoloured = False
+        """Whether the latest picture has another palette than the one before."""
 
-    def advance(self, picture: PictureView) -> PictureView:
-        if not self._plain:
-            self._palette.update(picture)
+    def advance(self, picture: PictureView, targets: Sequence[Box]) -> PictureView:
+        boxes = [enclosing(box, self._alignment.matrix) for box in targets] if self._alignment else targets
+        self.is_recoloured = not self._plain and self._palette.update(picture, boxes)
         return self._read(picture, self._gain)
 
     def revisit(self, picture: PictureView) -> PictureView:

@@ -10,6 +10,7 @@ import pytest
 from moetrack import InputError, Tracker
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.geometry import box_about, centre_of, iou
+from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.stream.stream import Stream
 from moetrack.runtime.stream.validation import Validator
 from moetrack.runtime.synthetic.scene import aerial_scene
@@ -82,6 +83,20 @@ def test_another_scene_is_a_cut_unless_the_other_camera_goes_on():
     assert frame.continuity == "continuous" and frame.camera_motion.shift == pytest.approx(10, abs=1.5)
 
 
+def test_so_is_another_scene_with_a_like_horizon():
+    def horizon(seed):
+        picture = terrain(seed) // 4 + 40 * seed
+        picture[400 + 60 * seed :] += 120
+        return picture
+
+    assert frames((horizon(0), None), (horizon(1), None))[1].continuity == "cut"
+
+
+def test_a_jerk_of_more_than_the_targets_size_has_a_still_camera_as_its_second_guess():
+    played = frames(*((moved(GROUND, shift=(x, 0))[0], None) for x in (0, 30, 100, 170, 170.5)))
+    assert [frame.second_guess for frame in played[1:]] == [None, None, None, IDENTITY]
+
+
 def test_an_empty_sky_tells_nothing():
     skies = [np.random.default_rng(seed).integers(199, 202, SIZE[::-1], np.uint8) for seed in range(2)]
     frame = frames(*((sky, None) for sky in skies))[1]
@@ -126,7 +141,7 @@ def test_nor_has_compressed_video_of_a_still_scene(codec):
     assert len(repeats) > 20 and not any(repeats)
 
 
-def test_a_camera_on_standby_still_knows_a_repeat_and_takes_over_the_motion():
+def test_the_second_camera_knows_a_repeat_and_takes_over_the_motion():
     pictures = [np.roll(GROUND, 6 * index, 1) for index in range(50)]
     dark = np.random.default_rng(0).integers(0, 30, (17, *GROUND.shape), np.uint8)
     visible, thermal = [*pictures[:30], *dark, *pictures[47:]], [*pictures[:15], pictures[14], *pictures[16:]]

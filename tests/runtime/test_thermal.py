@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from matplotlib import colormaps
 
+from moetrack import Tracker
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.crops import crop_levels
-from moetrack.runtime.geometry import window_around
+from moetrack.runtime.geometry import iou, window_around
 from moetrack.runtime.stream.palette_colours import palettes
 from moetrack.runtime.stream.stream import Stream
 from moetrack.runtime.stream.validation import Validator
@@ -88,7 +89,9 @@ def test_a_palette_that_is_switched_on_and_off_in_flight_is_undone(clip, greys, 
     assert {frame.continuity for frame in frames} == {"continuous"}
 
 
-@pytest.mark.parametrize("name", ["jet", "turbo", "inferno", "hot", "rainbow", "afmhot", "CMRmap"])
+@pytest.mark.parametrize(
+    "name", ["jet", "turbo", "inferno", "hot", "rainbow", "afmhot", "CMRmap", "gnuplot2", "gist_heat"]
+)
 def test_other_makers_palettes_are_undone_after_compression_and_as_yuv(clip, greys, name):
     colours = colormaps[name](greys[0], bytes=True)[..., 2::-1]
     compressed = cv2.imdecode(cv2.imencode(".jpg", colours, [cv2.IMWRITE_JPEG_QUALITY, 70])[1], cv2.IMREAD_COLOR)
@@ -101,10 +104,39 @@ def test_other_makers_palettes_are_undone_after_compression_and_as_yuv(clip, gre
 
 
 @pytest.mark.parametrize("tint", [(0, 0, 0), (14, 4, 0), (0, 8, 16)])
-def test_grey_with_a_tint_or_coloured_text_is_untouched(clip, greys, tint):
-    picture = cv2.add(np.dstack([greys[0]] * 3), (*tint, 0))
+def test_grey_with_a_tint_is_untouched_and_with_coloured_text_keeps_its_levels(clip, greys, tint):
+    picture, box = cv2.add(np.dstack([greys[0]] * 3), (*tint, 0)), clip[0].box
+    expected = crops([picture], box, plain=True)
+    assert np.array_equal(crops([picture], box), expected)
     cv2.putText(picture, "ALT 120 m", (10, 60), cv2.FONT_HERSHEY_SIMPLEX, 2, (0, 255, 0), 5)
-    assert np.array_equal(crops([picture], clip[0].box), crops([picture], clip[0].box, plain=True))
+    assert np.abs(crops([picture], box) - expected[:, :2].max(axis=1)).max() <= 4
+
+
+@pytest.mark.parametrize("place", ["everywhere", "on the target"])
+def test_an_isotherm_shows_as_hot_from_its_first_frame(clip, greys, place):
+    x, y, w, h = map(round, box := clip[0].box)
+    grey = greys[0] // 2
+    grey[y : y + h, x : x + w] = 250
+    picture = np.dstack([grey] * 3)
+    picture[grey >= (250 if place == "on the target" else 70)] = (0, 0, 255)
+    *_, levels = crops([np.dstack([grey] * 3), picture], box)
+    assert np.abs(levels - crops([picture[..., 2]], box)[0]).max() <= 4
+
+
+@pytest.mark.parametrize("name", ["gist_ncar", "terrain", "brg"])
+def test_a_target_is_kept_when_a_palette_that_cannot_be_undone_is_switched_on(name):
+    with Tracker(threads=1) as tracker:
+        for number, frame in enumerate(aerial_scene(16, blinding=False)):
+            picture = colormaps[name](frame.tir, bytes=True)[..., 2::-1] if number > 8 else np.dstack([frame.tir] * 3)
+            result = tracker.update(None, picture) if number else tracker.init(None, picture, frame.box)
+    assert result.state == "tracking" and iou(result.box, frame.box) > 0.6
+
+
+def test_a_cut_to_another_scene_in_another_palette_is_no_switch_of_palette(clip, greys):
+    for grey, expected in ((greys[1], True), (greys[1][::-1, ::-1], False)):
+        coloured = colormaps["terrain"](grey, bytes=True)[..., 2::-1]
+        *_, (frame, _) = play([np.dstack([greys[0]] * 3), coloured], clip[0].box)
+        assert frame.is_recoloured == expected
 
 
 @pytest.mark.parametrize("shown", [lambda grey: grey, centikelvin, lambda grey: palettes()["ironbow"][grey]])
