@@ -207,6 +207,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("sample_colours", &sample_colours, "picture"_a, "grid"_a);
   module.def("nearest", &nearest, "points"_a, "entries"_a);
   module.def("decode", &decode_all, "maps"_a, "cells"_a);
+  bind_matching(module);
   module.def(
       "read_responses", [](Address responses, size_t count) { return as_lists(at<const Response*>(responses), count); },
       "responses"_a, "count"_a);

@@ -19,5 +19,6 @@ using WithoutGil = pybind11::call_guard<pybind11::gil_scoped_release>;
 void bind_stream(pybind11::module_& module);
 void bind_network(pybind11::module_& module);
 void bind_cuda(pybind11::module_& module);
+void bind_matching(pybind11::module_& module);
 
 }  // namespace moetrack

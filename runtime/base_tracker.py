@@ -39,7 +39,7 @@ from moetrack.runtime.tracking import click
 from moetrack.runtime.tracking.experts import required_experts
 from moetrack.runtime.tracking.paper import PaperTrack
 from moetrack.runtime.tracking.settings import FIELD_REVISION, Settings
-from moetrack.runtime.tracking.step import Target, step, update_templates
+from moetrack.runtime.tracking.step import Target, start, step, update_templates
 from moetrack.runtime.tracking.track import Track
 
 MAX_THREADS = 256
@@ -61,7 +61,7 @@ class BaseTracker:
         alignment: from `moetrack align`, for cameras whose pictures do not coincide. Boxes are then in visible pixels.
         black_hot: the thermal camera shows hot things dark.
         field_of_view: in degrees across the picture that boxes are in. Results then carry `angles`.
-        resting: let one camera sit out the frames on which the other is enough, which halves their cost.
+        resting: spend less on easy frames: one camera, a narrower search, or correlation in place of the network.
 
     Any thread may call a tracker; calls take turns. Its memory is freed by `close`, at the end of a `with` block, or
     when it is garbage collected.
@@ -175,12 +175,13 @@ class BaseTracker:
             track: Target
             if self._policy == "paper":
                 track = PaperTrack(box, frame, self.config, self._pinned)
+                update_templates([track], self._backend)
             else:
                 self._make_way(box)
                 known = [one.box for one in self._tracks.values() if isinstance(one, Track) and one.is_unbroken]
                 is_duplicate = not alone and overlaps_any(box, known, self._settings.same_object)
                 track = self._new_track(box, frame, is_duplicate=is_duplicate)
-            update_templates([track], self._backend)
+                start([track], frame, self._backend)
             if alone:
                 self._tracks.clear()
             target, self._stream = next(self._ids), stream

@@ -15,7 +15,7 @@ from moetrack.runtime.result import Box, Result
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.tracking.settings import Settings
-from moetrack.runtime.tracking.step import Searcher, Target, step, update_templates
+from moetrack.runtime.tracking.step import Searcher, Target, start, step, update_templates
 from moetrack.runtime.tracking.track import Track
 
 MAX_TARGETS = 256
@@ -266,8 +266,7 @@ class Lifecycle:
         results = [
             Result(box, min(max(score, 0), 1), expert, {}, "tracking", velocity=(0, 0)) for box, score, _ in found
         ]
-        if later:
-            update_templates(scouts, self._searcher)
+        start(scouts, then, self._searcher)
         for frame in later:
             results = step(scouts, frame, self._searcher, self._settings)
         return list(zip(scouts, results, strict=True))

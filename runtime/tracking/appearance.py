@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from moetrack.runtime.backends.search import Response, SearchInput, SearchRequest, Template
-from moetrack.runtime.geometry import Peak
+from moetrack.runtime.geometry import Peak, box_at, centre_point, iou
 from moetrack.runtime.pictures import PictureView, Retake
 from moetrack.runtime.result import MODALITIES_OF, Box, Expert, Modality
 from moetrack.runtime.stream.frame import Frame
@@ -34,6 +34,8 @@ class Appearance:
         self.cameras = CameraSelection(registration, settings, resting=resting and not pinned)
         self._projections: dict[Modality, Projection] = {}
         """Of the latest request."""
+        self._stretch = 1.0, 1.0
+        """From the network's width and height to the user's."""
         self._updates: dict[Update, TemplateRequest] = {}
         self._retakes: dict[Modality, tuple[Retake, Projection]] = {}
         """A first template may show an overlay that is found only later."""
@@ -58,7 +60,7 @@ class Appearance:
             templates = self.templates.of(one, search.first_only)
             picture = shown.picture(frame.pictures[one].exposed_for(around))
             inputs[one] = SearchInput(picture, shown.window, templates, masked)
-        return SearchRequest(inputs, experts)
+        return SearchRequest(inputs, experts, search.narrow)
 
     def candidates(self, search: Search, responses: Mapping[Expert, Response], frame: Frame) -> list[Candidate]:
         """The best first, and never none."""
@@ -76,6 +78,15 @@ class Appearance:
         if self._settings.fused_only and "fused" in found:
             found = {"fused": found["fused"]}
         return merge_experts(found, search, self._settings.same_object)
+
+    def calibrate(self, given: Box, responses: Mapping[Expert, Response], frame: Frame) -> None:
+        """The network draws boxes its own way, and each new template would take a loose one further from the user's."""
+        settings = self._settings
+        found = self.candidates(Search("verify", given), responses, frame)[0]
+        if found.score >= settings.high_score and iou(found.box, given) > settings.overlapping:
+            most = settings.max_box_bias
+            across, down = (min(max(given[at] / found.box[at], 1 / most), most) for at in (2, 3))
+            self._stretch = across**settings.box_bias_share, down**settings.box_bias_share
 
     def learn(self, match: Candidate, box: Box, frame: Frame) -> None:
         """A template is kept for long, so it must show the target where it is now, and a first one show it whole."""
@@ -108,4 +119,5 @@ class Appearance:
 
     def _box_of(self, expert: Expert, peak: Peak) -> Box:
         box = self._projections[MODALITIES_OF[expert][0]].box_of(peak)
+        box = box_at(centre_point(box), box[2] * self._stretch[0], box[3] * self._stretch[1])
         return self.cameras.registration.to_visible(box) if expert == "tir" else box

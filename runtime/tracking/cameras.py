@@ -110,6 +110,11 @@ class CameraSelection:
         is_healthy = set(self.left_out.values()) <= {"resting"}
         self._resting = self._next_to_rest(frame, scores) if self._may_rest and match and is_healthy else None
 
+    def rest_all_but(self, match: Candidate, frame: Frame) -> None:
+        """Take a match by correlation, on a frame that has the same cameras as the last."""
+        for one in frame.pictures.keys() - MODALITIES_OF[match.expert]:
+            self.left_out.setdefault(one, "resting")
+
     def _next_to_rest(self, frame: Frame, scores: Mapping[Expert, float]) -> Modality | None:
         settings = self._settings
         if self._blind and frame.time - self._blind[1] >= settings.blind_seconds:

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 from moetrack.runtime.geometry import iou
 from moetrack.runtime.result import Box, Expert
 
-Purpose = Literal["follow", "guess", "tile", "verify", "retry", "scan"]
-"""At the prediction or a second guess at it; re-detection's wide, centred and second looks; for distractors."""
+Purpose = Literal["follow", "correlate", "guess", "tile", "verify", "retry", "scan"]
+"""At the prediction, by the network or by correlation; at a second guess at it; re-detection's wide, centred and
+second looks; for look-alikes."""
 
 
 class Search(NamedTuple):
@@ -22,6 +23,8 @@ class Search(NamedTuple):
     """Whether one camera may be left out."""
     other_view: bool = False
     """Whether to turn the crop by the camera's roll if the track does not, and the other way round."""
+    narrow: bool = False
+    """Whether the middle of the window is enough."""
 
 
 class Detection(NamedTuple):
@@ -39,10 +42,18 @@ class Candidate:
     expert: Expert
     scores: dict[Expert, float]
     search: Search
+    mismatch: float = -1.0
+    """Positive where its colours are more a distractor's than the target's. It is the logarithm of a ratio."""
+    penalty: float = 0.0
+    """In score, for that mismatch."""
+
+    @property
+    def confidence(self) -> float:
+        return self.scores[self.expert]
 
     @property
     def score(self) -> float:
-        return self.scores[self.expert]
+        return self.scores[self.expert] - self.penalty
 
 
 def merge_experts(found: Mapping[Expert, Sequence[Detection]], search: Search, same_object: float) -> list[Candidate]:

@@ -1,45 +1,32 @@
 """What score a candidate needs to be taken for the target. The less its place vouches for it, the more."""
 
-import math
-
 from moetrack.runtime.tracking.settings import Settings
 
 
 class Identity:
-    """A look-alike passes any fixed threshold, so thresholds follow what the target and its neighbours score."""
+    """A look-alike passes any fixed threshold, so thresholds follow what the target scores."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._usual, self._frames = 0.0, 0
         """The target's score over the last confirmed frames."""
-        self._lookalike = 0.0
-        """The best score of a neighbour, slowly forgotten."""
         self.unseen_seconds = 0.0
         """Since the target was last confirmed."""
         self.after_cut = False
 
     @property
-    def crowding(self) -> float:
-        """From 0, where nothing else resembles the target, to 1."""
-        low, high = self._settings.lookalike_score, self._settings.crowded_score
-        return min(max((self._lookalike - low) / (high - low), 0), 1)
-
-    @property
-    def is_crowded(self) -> bool:
-        return 2 * self.crowding > 1
-
-    @property
     def is_new(self) -> bool:
         return not self._frames
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has been followed for long enough to have a usual score and a velocity."""
+        return self._frames >= self._settings.settling_frames
 
     def confirm(self, score: float, seconds: float) -> None:
         self._frames += 1
         self._usual += min(max(seconds / self._settings.usual_seconds, 1 / self._frames), 1) * (score - self._usual)
-        self._lookalike *= math.exp(-seconds / self._settings.crowded_seconds)
         self.unseen_seconds, self.after_cut = 0.0, False
-
-    def note_lookalike(self, score: float) -> None:
-        self._lookalike = max(self._lookalike, score)
 
     def vouching(self, support: float) -> float:
         return min(support / self._settings.on_course, 1)

@@ -9,17 +9,20 @@ from moetrack.runtime.tracking.settings import Settings
 
 def neighbour_mask(box: Box, others: Sequence[Box], settings: Settings) -> Box | None:
     """The largest rectangle of the nearest other target that lies outside `box`, if one is near."""
-    x, y, w, h = box
     centre, reach = centre_point(box), settings.mask_reach / 2
 
     def is_near(other: Box) -> bool:
         away = centre_point(other) - centre
-        return abs(away.real) < reach * (w + other[2]) and abs(away.imag) < reach * (h + other[3])
+        return abs(away.real) < reach * (box[2] + other[2]) and abs(away.imag) < reach * (box[3] + other[3])
 
     near = [other for other in others if is_near(other) and iou(box, other) < settings.same_object]
-    if not near:
-        return None
-    left, top, width, height = min(near, key=lambda other: abs(centre_point(other) - centre))
+    nearest = min(near, key=lambda other: abs(centre_point(other) - centre), default=None)
+    return nearest and part_outside(nearest, box, settings.same_object)
+
+
+def part_outside(other: Box, box: Box, max_overlap: float) -> Box | None:
+    """The largest rectangle of `other` that lies outside `box`, unless their IoU reaches `max_overlap`."""
+    (x, y, w, h), (left, top, width, height) = box, other
     after, below = max(left, x + w), max(top, y + h)
     parts = [
         (left, top, min(width, x - left), height),
@@ -28,4 +31,4 @@ def neighbour_mask(box: Box, others: Sequence[Box], settings: Settings) -> Box |
         (left, below, width, top + height - below),
     ]
     largest = max(parts, key=lambda part: part[2] * part[3])
-    return largest if min(largest[2:]) > 1 else None
+    return largest if min(largest[2:]) > 1 and iou(box, other) < max_overlap else None

@@ -57,6 +57,12 @@ class MotionFilter:
         picture = complex(*size)
         self.centre = nearest_inside(self.centre + picture, (3 * size[0], 3 * size[1])) - picture
 
+    def restarted_at(self, box: Box) -> "MotionFilter":
+        """A jump says nothing of the velocity, but an erratic target stays erratic."""
+        motion = MotionFilter(box, self._settings)
+        motion._process_noise = max(self._process_noise, motion._process_noise)
+        return motion
+
     def widen(self, spread: float) -> None:
         self._position_variance += spread**2
 
@@ -71,7 +77,11 @@ class MotionFilter:
         """From 0 to 1: how far the box's place vouches for it. A vague prediction vouches for nothing."""
         return self.closeness(box) / (1 + self._position_variance / self._settings.vague_spread**2)
 
-    def update(self, box: Box) -> None:
+    def remoteness(self, box: Box) -> float:
+        """The logarithm of the distance from the prediction. Unlike support, it tells two far places apart."""
+        return math.log1p(abs(centre_point(box) - self.centre) / self.size / (self.spread + self._settings.gate))
+
+    def update(self, box: Box, frames: int = 1) -> None:
         settings, innovation = self._settings, centre_point(box) - self.centre
         # The normalised innovation squared averages 1 when the process noise is right.
         squared = abs(innovation / self.size) ** 2 / 2
@@ -92,5 +102,6 @@ class MotionFilter:
         self._velocity_variance -= velocity_gain * self._covariance
         self._covariance *= 1 - position_gain
         self._position_variance *= 1 - position_gain
-        self.w = max(self.w + settings.size_rate * (box[2] - self.w), settings.min_side)
-        self.h = max(self.h + settings.size_rate * (box[3] - self.h), settings.min_side)
+        rate = 1 - (1 - settings.size_rate) ** frames
+        self.w = max(self.w + rate * (box[2] - self.w), settings.min_side)
+        self.h = max(self.h + rate * (box[3] - self.h), settings.min_side)

@@ -27,9 +27,6 @@ class PaperTrack:
         self._wanted: list[TemplateRequest] = [(modality, picture, box) for modality, picture in frame.pictures.items()]
         self._request: SearchRequest | None = None
 
-    def distractors(self, other_targets: Sequence[Box]) -> tuple[()]:
-        return ()
-
     def experts_for(self, available: Collection[Modality]) -> tuple[Expert, ...]:
         ready = [modality for modality in available if modality in self._templates]
         return required_experts(ready, self._pinned, self._config.fused_only)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from moetrack.runtime.config import ModelConfig
 
-FIELD_REVISION = 4
+FIELD_REVISION = 5
 """Raised with every change to what the default policy reports, so that saved results of two are never mixed."""
 NOMINAL_RATE = 30
 """Frames a second, at which a model's `refresh_interval` is stated."""
@@ -63,8 +63,6 @@ class Settings:
     """In score, for full support."""
     confirmed_bonus: float = 0.05
     """In score: of two tracks that want one object, the one that had it keeps it."""
-    target_bonus: float = 0.03
-    """In score, over a distractor."""
     mask_reach: float = 1.5
     """Another target is masked out of a search within this many times the distance at which the two would touch."""
     same_object: float = 0.5
@@ -89,8 +87,46 @@ class Settings:
     hint_support: float = 0.2
     """What such a candidate counts as having, wherever it is."""
 
+    # Colour. A mismatch is the logarithm of the distance to the target's colours over that to a distractor's.
+    min_colour_distance: float = 0.025
+    """Added to both."""
+    max_colour_distance: float = 0.6
+    """From the target's. Colours that are far from everyone's speak for nobody."""
+    distinct: float = 2.0
+    """A distractor's colours are kept if they lie so many times as far from the target's mean as the target does."""
+    colour_tolerance: float = -0.3
+    """The mismatch from which a candidate may be another object, or two. It teaches nothing."""
+    colour_doubt: float = -0.1
+    """The mean mismatch from which a track is not `tracking`."""
+    mismatch_rate: float = 0.3
+    """Of that mean, for each frame."""
+    colour_weight: float = 0.25
+    """In score, for each unit of mismatch past the tolerance."""
+    mismatch_range: tuple[float, float] = (-1.5, 0.6)
+    merged: float = 0.7
+    """The IoU with the prediction under which a mismatched box is taken to hold a neighbour too."""
+    colour_affinity: float = 0.3
+    """In score, for each unit of mismatch, when choosing among candidates."""
+    colour_interval: float = 0.1
+    """In seconds, between updates of the target's colours."""
+    colour_rate: float = 0.05
+    gallery_size: int = 16
+    gallery_seconds: float = 20.0
+
+    # Easy frames.
+    keyframe_seconds: float = 0.08
+    """How long correlation may follow a target after the network last did."""
+    min_correlation: float = 0.85
+    narrow_spread: float = 0.3
+    """In sizes: a prediction this good needs only a narrow search."""
+    narrow_margin: float = 0.05
+    """A match this far under the sure score still allows one."""
+    settling_frames: int = 3
+
     # Coasting, and tentative tracks.
     coast_seconds: float = 0.4
+    occluded_seconds: float = 1.5
+    """The same behind another track."""
     gap_frames: float = 4.0
     """A wait longer than both that and so many of the last intervals counts as a miss."""
     tentative_miss_seconds: float = 0.1
@@ -115,6 +151,8 @@ class Settings:
     """One frame is one piece of evidence, however slow the camera."""
     rival_margin: float = 0.02
     """In score, to replace a tentative track."""
+    remoteness_weight: float = 0.15
+    """In score, for each factor of e by which the rival lies further from the prediction."""
 
     # Re-detection.
     home_spread: float = 1.5
@@ -140,33 +178,30 @@ class Settings:
     """Of a candidate's sides from the usual ones."""
 
     # Distractors.
-    min_scan_seconds: float = 0.1
-    max_scan_seconds: float = 0.6
-    crowded_scan_seconds: float = 0.2
+    scan_seconds: float = 0.6
+    rescan_seconds: float = 0.1
+    """After a scan that found a new one, to measure its velocity."""
+    distractor_support: float = 0.2
+    """From here, a candidate that is not on the target's course is taken for the distractor."""
+    distractor_coast_seconds: float = 1.1
+    distractor_seconds: float = 3.0
+    """The longest that one is followed without the target in sight, since the two may have changed places."""
     lookalike_score: float = 0.2
     """In a scan. From here to `crowded_score`, the scene counts as more and more crowded."""
     crowded_score: float = 0.45
     crowded_seconds: float = 10.0
     """The time constant at which a look-alike is forgotten."""
-    distractor_score: float = 0.3
-    distractor_area: float = 2.2
-    """The most that a distractor's area differs from the target's, as a factor."""
-    max_distractors: int = 2
-    occluded_seconds: float = 1.5
-    """How long a distractor is kept, or a target coasts, while it is behind another track."""
-    distractor_reach: float = 2.5
-    """In sizes, as is the reach while the target is not confirmed."""
-    unconfirmed_reach: float = 5.0
-    near: float = 1.3
-    """In the box's widths and heights. A distractor that is about to be this near is searched on every frame."""
-    look_ahead_seconds: float = 0.2
-    distant_seconds: float = 0.13
-    """Between searches for any other."""
+    lookalike_area: float = 2.2
+    """The most that a look-alike's area differs from the target's, as a factor."""
 
     # Templates and crops.
     min_check_frames: int = 3
     stale_checks: float = 3
     """After so many intervals, the recent template is updated without the first one's consent."""
+    max_box_bias: float = 1.3
+    """The most that the first box's sides are taken to differ from the network's, as a factor."""
+    box_bias_share: float = 0.6
+    """How much of that is put down to the way that the box was drawn, and not to the first frame."""
     max_aspect: float = 4.0
     """A longer target is squeezed to the next, so that its crop holds both of its ends."""
     squeezed_aspect: float = 2.5

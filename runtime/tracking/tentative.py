@@ -1,21 +1,28 @@
 """A find that may be a look-alike, followed while a sequential test decides."""
 
-from moetrack.runtime.result import Box
+from moetrack.runtime.tracking.candidates import Candidate
 from moetrack.runtime.tracking.motion_filter import MotionFilter
 from moetrack.runtime.tracking.settings import Settings
 
 
 class Tentative:
-    def __init__(self, box: Box, score: float, vouching: float, crowding: float, settings: Settings) -> None:
+    def __init__(
+        self,
+        motion: MotionFilter,
+        score: float,
+        settings: Settings,
+        *,
+        vouching: float,
+        remoteness: float,
+        crowding: float,
+    ) -> None:
         """`vouching` and `crowding`, from 0 to 1, are how far its place speaks for it and its neighbours against."""
-        self._settings, self.motion, self.score = settings, MotionFilter(box, settings), score
+        self._settings, self.motion, self._score, self._remoteness = settings, motion, score, remoteness
+        self._is_alone = 2 * crowding < 1
         self._margin = settings.confirm_margin + vouching * settings.vouched_margin
-        self._seconds_left = (settings.tentative_seconds + crowding * settings.crowded_tentative_seconds) * (
-            1 - vouching
-        )
-        self._evidence, self._rivalry_left = 0.0, settings.rivalry_seconds * (1 - vouching)
-        self.advantage = settings.rival_margin + vouching * settings.support_weight * settings.on_course
-        """In score, over a rival."""
+        longest = settings.tentative_seconds + crowding * settings.crowded_tentative_seconds
+        self._seconds_left, self._rivalry_left = longest * (1 - vouching), settings.rivalry_seconds * (1 - vouching)
+        self._evidence = 0.0
 
     @property
     def is_credible(self) -> bool:
@@ -30,11 +37,21 @@ class Tentative:
     def is_rejected(self) -> bool:
         return self._evidence <= -self._settings.evidence_to_reject
 
-    def continues_as(self, box: Box) -> bool:
-        return self.motion.closeness(box) > self._settings.tentative_closeness
+    def continues_as(self, candidate: Candidate) -> bool:
+        """Where nothing else resembles it, it may be anywhere in its own search, as a confirmed track may."""
+        settings, search = self._settings, candidate.search
+        is_own = search.purpose == "follow" and not search.masked
+        if self._is_alone and is_own and candidate.score >= self._score - settings.confirm_margin:
+            return True
+        return self.motion.closeness(candidate.box) > settings.tentative_closeness
+
+    def rival_score(self, remoteness: float) -> float:
+        """What another candidate needs to replace it. The further from where the target was lost, the more."""
+        settings = self._settings
+        return self._score + settings.rival_margin + settings.remoteness_weight * (remoteness - self._remoteness)
 
     def weigh(self, score: float, threshold: float, seconds: float) -> None:
-        self.score += self._settings.tentative_rate * (score - self.score)
+        self._score += self._settings.tentative_rate * (score - self._score)
         self._seconds_left -= seconds
         self._rivalry_left -= seconds
         self._evidence += (score - threshold + self._margin) * min(seconds, self._settings.max_look_seconds)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+import numpy as np
+
 from moetrack.runtime.backends.search import Response
 from moetrack.runtime.config import Driving, ModelConfig
 from moetrack.runtime.geometry import Peak, box_at, centre_of, centre_point, iou
@@ -11,7 +13,7 @@ from moetrack.runtime.result import MODALITIES_OF
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.paper import PaperTrack
 from moetrack.runtime.tracking.settings import Settings
-from moetrack.runtime.tracking.step import step, update_templates
+from moetrack.runtime.tracking.step import start, step, update_templates
 from moetrack.runtime.tracking.track import Track
 
 BOTH = ("rgb", "tir")
@@ -36,6 +38,9 @@ class Thing:
     """The share of its score that it gets from another thing's templates."""
     thermal_shift: tuple = (0, 0)
     thermal_scale: float = 1
+    boxed: float = 1
+    """The network's sides, over those of `box`."""
+    colour: tuple = (40, 40, 200)
     unknown_to: str | None = None
     """The template, "first" or "recent", that does not find it."""
 
@@ -65,6 +70,7 @@ class World:
     def __init__(self, *things, config=CONFIG, policy="field", pinned=None, size=(640, 480), rate=30, **first):
         self.config, self.size, self.interval, self.time = config, size, 1 / rate, 0.0
         self.settings, self.made, resting = Settings.for_model(config), [], first.pop("resting", True)
+        self.has_pixels = first.pop("pixels", False)
         self.things = things or (Thing(),)
         frame = self._frame(**first)
         self.tracks = [
@@ -73,7 +79,8 @@ class World:
             else PaperTrack(thing.box, frame, config, pinned)
             for thing in self.things
         ]
-        update_templates(self.tracks, self)
+        self.rounds = []
+        start(self.tracks, frame, self) if policy == "field" else update_templates(self.tracks, self)
 
     def show(self, *things, **frame):
         """One frame of these things, and the result of each target."""
@@ -104,7 +111,27 @@ class World:
         self.made += [modality for modality, _, _ in wanted]
         return [Template(self._name_at(modality, box)) for modality, _, box in wanted]
 
+    def sample_colours(self, picture, region, columns, rows):
+        """Each thing is a plain rectangle on grey, and the first is in front."""
+        x, y, w, h = region
+        xs, ys = np.meshgrid(x + (np.arange(columns) + 0.5) * w / columns, y + (np.arange(rows) + 0.5) * h / rows)
+        colours = np.full((rows, columns, 3), 128, np.uint8)
+        for thing in reversed(self.things):
+            left, top, width, height = thing.box
+            colours[(left <= xs) & (xs < left + width) & (top <= ys) & (ys < top + height)] = thing.colour
+        return colours
+
+    def sample(self, picture, region, columns, rows, **_):
+        """In grey, each thing is a Gaussian blob."""
+        x, y, w, h = region
+        places = np.add.outer(
+            1j * (y + (np.arange(rows) + 0.5) * h / rows), x + (np.arange(columns) + 0.5) * w / columns
+        )
+        blobs = (np.exp(-(abs((places - centre_point(one.box)) * 4 / one.box[2]) ** 2)) for one in self.things)
+        return sum(blobs, np.zeros((rows, columns))).astype(np.float32)
+
     def _frame(self, available=BOTH, **changes):
+        changes["device"] = self if self.has_pixels else None
         return replace(Frame(dict.fromkeys(available, Picture()), self.size, self.time, self.interval), **changes)
 
     def _name_at(self, modality, box):
@@ -120,7 +147,7 @@ class World:
             x, y = ((centre - start) / window.side for centre, start in zip(centre_of(box), window, strict=False))
             if 0 < x < 1 and 0 < y < 1 and thing.unknown_to != way and not (masked and iou(masked, box) > 0.5):
                 score = getattr(thing, expert) * (1 if templates[-1].name == thing.name else thing.likeness)
-                peaks.append(Peak(score, x, y, box[2] / window.side, box[3] / window.side))
+                peaks.append(Peak(score, x, y, *(thing.boxed * side / window.side for side in box[2:])))
         best = max(peaks, default=NOTHING)
         hann = (math.sin(math.pi * best.centre_x) * math.sin(math.pi * best.centre_y)) ** 2
         return Response(best._replace(confidence=best.confidence * hann), [best] * (best.confidence >= 0.05))

@@ -210,3 +210,8 @@ def test_a_target_that_kept_its_distance_from_a_camera_flying_forward_is_found_a
     world = World()
     world.lose(450, camera_motion=Similarity(1.004, -0.004 * (310 + 210j)))
     assert any(result.box == pytest.approx(TARGET.box, abs=0.1) for result in world.run(130, TARGET) if result.box)
+
+
+def test_a_loose_first_box_keeps_most_of_its_margin():
+    loose = Thing(boxed=0.8)
+    assert 0.9 * loose.box[2] < World(loose).run(30, loose)[-1].box[2] <= loose.box[2]

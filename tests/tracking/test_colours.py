@@ -1,0 +1,57 @@
+"""Telling a target from its look-alikes by colour."""
+
+import numpy as np
+import pytest
+
+from moetrack.runtime import _native
+from support.world import Thing, World
+
+RED, BLUE, DARK_RED = (40, 40, 200), (200, 60, 40), (25, 25, 110)
+
+
+def person(x, colour, name="target"):
+    return Thing((x, 200, 20, 20), name, likeness=0.98, colour=colour)
+
+
+def test_the_histogram_equals_its_definition():
+    colours = np.random.default_rng(0).integers(0, 256, (36, 36, 3), np.uint8)
+    colours[8:30, 10:26] //= 3
+    shares = np.maximum(1 - abs(np.sqrt(colours / 256)[..., None] * 9 - np.arange(10)), 0)
+    bins = np.einsum("yxb,yxg,yxr->yxbgr", *shares.transpose(2, 0, 1, 3)).reshape(36, 36, 1000)
+    places = np.linspace(-23 / 24, 23 / 24, 24)
+    kernel = np.maximum(1 - np.add.outer(places**2, places**2), 0)
+    stripes = (bins[6:30, 6:30] * kernel[..., None]).reshape(3, -1, 1000).sum(1)
+    inside, around = stripes.sum(0) / kernel.sum(), (bins.sum((0, 1)) - bins[6:30, 6:30].sum((0, 1))) / (36**2 - 24**2)
+    weighted = stripes * (inside / (inside + around + 1e-30)) ** 2
+    assert _native.colour_histogram(colours) == pytest.approx(np.sqrt(weighted / weighted.sum()).ravel(), abs=1e-4)
+
+
+def beside_a_neighbour():
+    world = World(person(300, RED), pixels=True)
+    world.run(30, person(300, RED), person(330, BLUE, "neighbour"))
+    return world
+
+
+def test_a_neighbour_who_takes_the_targets_place_is_not_tracking_and_gives_no_template():
+    world = beside_a_neighbour()
+    for frame in range(60):
+        result = world.frame(person(300, BLUE, "neighbour"))
+        assert (frame < 3 or result.state != "tracking") and not world.made
+
+
+def test_a_change_of_light_is_no_doubt():
+    world = beside_a_neighbour()
+    results = world.run(30, person(300, DARK_RED), person(330, BLUE, "neighbour"))
+    assert {result.state for result in results} == {"tracking"}
+
+
+def test_a_target_that_is_alone_may_change_its_colours():
+    world = World(person(300, RED), pixels=True)
+    world.run(30, person(300, RED))
+    assert {result.state for result in world.run(30, person(300, BLUE))} == {"tracking"}
+
+
+def test_twins_in_the_same_colours_are_still_tracked():
+    world = World(person(300, RED), pixels=True)
+    results = world.run(90, person(300, RED), person(330, RED, "twin"))
+    assert {(result.state, result.box) for result in results} == {("tracking", (300, 200, 20, 20))}

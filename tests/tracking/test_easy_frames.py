@@ -1,0 +1,74 @@
+"""Correlation and narrow searches: what they save, and that the network is back within the frame at any doubt."""
+
+import cv2
+import numpy as np
+import pytest
+
+from moetrack.runtime import _native
+from support.world import Thing, World, driven
+
+SURE = driven(sure_confidence=0.6)
+
+
+def walker(frame, **changes):
+    return Thing((300 + 1.3 * frame, 200 + 0.02 * frame**2, 20, 20), **changes)
+
+
+def settled(frames=31, **arguments):
+    world = World(walker(0), **{"config": SURE, "pixels": True} | arguments)
+    for frame in range(1, frames):
+        world.frame(walker(frame))
+    return world
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (2.3, -1.6), (-2.8, 0.4)])
+@pytest.mark.parametrize(("gain", "level"), [(1, 0), (0.3, 30000)], ids=["as it was", "raw counts of another gain"])
+def test_correlation_finds_a_known_shift(shift, gain, level):
+    scene = cv2.GaussianBlur(np.random.default_rng(0).normal(100, 200, (24, 24)).astype(np.float32), (0, 0), 1.5)
+    moved = cv2.warpAffine(scene, np.array([[1.0, 0, shift[0]], [0, 1, shift[1]]]), (24, 24), flags=cv2.INTER_CUBIC)
+    peak, *found = _native.correlate(scene[4:20, 4:20] + np.float32(level), gain * moved + np.float32(level))
+    assert peak > 0.9 and found == pytest.approx(shift, abs=0.15)
+
+
+def test_a_flat_picture_correlates_with_nothing():
+    noise = np.random.default_rng(0).random((24, 24), np.float32)
+    assert _native.correlate(np.ones((16, 16), np.float32), noise)[0] == 0
+    assert _native.correlate(noise[4:20, 4:20].copy(), np.ones_like(noise))[0] == 0
+
+
+def test_an_easy_target_is_searched_for_on_every_third_frame_and_narrowly():
+    world, first_rounds = settled(), []
+    for frame in range(31, 61):
+        result = world.frame(walker(frame))
+        assert (result.state, result.box) == ("tracking", pytest.approx(walker(frame).box, abs=0.1))
+        first_rounds += world.rounds[:1]
+        assert world.rounds or (result.cameras, result.scores) == ({"tir": "resting"}, {"rgb": 0.8})
+    assert len(first_rounds) == 10 and all(request.narrow for (request,) in first_rounds)
+
+
+@pytest.mark.parametrize("arguments", [{"config": driven()}, {"resting": False}], ids=["uncalibrated", "not resting"])
+def test_otherwise_every_frame_gets_a_whole_search(arguments):
+    world = settled(**arguments)
+    for frame in range(31, 37):
+        world.frame(walker(frame))
+        assert not world.rounds[0][0].narrow
+
+
+@pytest.mark.parametrize("frame", [31, 32, 33])
+def test_a_target_that_vanishes_is_missed_on_that_frame(frame):
+    world = settled(frame)
+    assert world.frame().state == "coasting"
+    assert [request.narrow for (request,) in world.rounds] == [True, False]
+
+
+@pytest.mark.parametrize("frame", [31, 32, 33])
+@pytest.mark.parametrize("change", [{"continuity": "cut"}, {"available": ("tir",)}, {"repeating": {"rgb": False}}])
+def test_the_network_looks_when_the_pictures_change(frame, change):
+    world = settled(frame)
+    world.frame(walker(frame), **change)
+    assert world.rounds
+
+
+def test_a_slow_camera_gets_a_search_on_every_frame():
+    world = settled(rate=9)
+    assert all(world.frame(walker(frame)) and world.rounds for frame in range(31, 37))
