@@ -86,10 +86,10 @@ class ColourModel:
 
     def learn_distractor(self, box: Box, frame: Frame) -> None:
         """One in the target's own colours would make every match a toss-up, and so is left to the motion filter."""
-        settings = self._settings
-        if self._mean is not None and (histogram := _histogram(box, frame)) is not None:
-            if _distance(histogram, self._mean) > settings.distinct * (self._usual + settings.min_colour_distance):
-                self._gallery.append((frame.time, histogram))
+        least = self._settings.distinct * (self._usual + self._settings.min_colour_distance)
+        histogram = _histogram(box, frame)
+        if self._mean is not None and histogram is not None and _distance(histogram, self._mean) > least:
+            self._gallery.append((frame.time, histogram))
 
 
 def _distance(histogram: NDArray[np.float32], other: NDArray[np.float32]) -> float:
