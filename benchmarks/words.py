@@ -57,12 +57,13 @@ def trials(
         for way, finder in ways.items():
             started = time.process_time()
             regions = network.regions(picture, finder.tiles_of(sequence.size))
-            matches, candidates, _ = finder.rank(regions)
+            candidates = finder.rank(regions)
             seconds = time.process_time() - started
             right = np.flatnonzero(overlap(candidates.boxes, truth[None]) > RIGHT)
             rank = int(right[0]) + 1 if len(right) else None
-            strays = sum(bool(other.rank(regions).matches) for other in absent)
-            yield way, Trial(sequence.name, frame, size_of(as_box(truth)), rank, bool(matches), strays, seconds)
+            strays = sum(other.rank(regions).match_count > 0 for other in absent)
+            has_match = candidates.match_count > 0
+            yield way, Trial(sequence.name, frame, size_of(as_box(truth)), rank, has_match, strays, seconds)
 
 
 def figures(done: Sequence[Trial]) -> dict[str, str]:

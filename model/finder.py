@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-from typing import NamedTuple
 
 import numpy as np
 
@@ -33,12 +32,15 @@ _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 """Control codes, and bytes that could not be decoded."""
 
 
-class Ranking(NamedTuple):
-    matches: Detections
-    candidates: Detections
+class Ranking(Detections):
     """The matches, and then the rest."""
+
+    match_count: int
     best_score: float
     """Of those in the right colour."""
+
+    def __init__(self, found: Detections, match_count: int, best_score: float) -> None:
+        vars(self).update(vars(found), match_count=match_count, best_score=best_score)
 
 
 class Finder:
@@ -76,14 +78,23 @@ class Finder:
     def __call__(self, snapshot: Snapshot, /) -> Detections:
         """The matches, best first. A warning is logged if the first picture has none."""
         is_first = self.best_score is None
-        matches = self._look(snapshot).matches
+        matches = self.matches(self.candidates(snapshot))
         if is_first and not matches:
             logger.warning("in frame %d, %s", snapshot.index, self.no_match)
         return matches
 
-    def candidates(self, snapshot: Snapshot) -> Detections:
+    def candidates(self, snapshot: Snapshot) -> Ranking:
         """For a person to choose from: the matches, and then everything else, however weak or whatever its colour."""
-        return self._look(snapshot).candidates
+        check_snapshot(snapshot)
+        picture = snapshot.picture
+        ranking = self.rank(self.network.regions(picture, self.tiles_of((picture.shape[1], picture.shape[0]))))
+        self.best_score = max(self.best_score or 0, ranking.best_score)
+        if not ranking.match_count and ranking.scores.max(initial=0) >= self.threshold:
+            self._saw_other_colour = True
+        return ranking
+
+    def matches(self, candidates: Ranking) -> Detections:
+        return candidates[: candidates.match_count]
 
     @property
     def no_match(self) -> str:
@@ -104,16 +115,7 @@ class Finder:
         best = float(scores[has_colour].max(initial=0))
         is_match = has_colour & (scores >= max(self.threshold, SHARE_OF_BEST * best))
         found = Detections(regions.boxes[rows], scores, (self.description,) * len(rows))
-        return Ranking(found[is_match], found[np.argsort(~is_match, kind="stable")], best)
-
-    def _look(self, snapshot: Snapshot) -> Ranking:
-        check_snapshot(snapshot)
-        picture = snapshot.picture
-        ranking = self.rank(self.network.regions(picture, self.tiles_of((picture.shape[1], picture.shape[0]))))
-        self.best_score = max(self.best_score or 0, ranking.best_score)
-        if not ranking.matches and ranking.candidates.scores.max(initial=0) >= self.threshold:
-            self._saw_other_colour = True
-        return ranking
+        return Ranking(found[np.argsort(~is_match, kind="stable")], int(is_match.sum()), best)
 
 
 def check_settings(description: str, threshold: float | None, tiles: int | None) -> None:

@@ -9,11 +9,14 @@ import pytest
 import torch
 
 from moetrack import DeviceError, InputError, ModelError, MultiTracker, Snapshot
+from moetrack.benchmarks.words import trials
 from moetrack.cli.find import FindOptions
 from moetrack.model.finder import Finder
 from moetrack.model.owlvit import OwlVit, Regions
 from moetrack.runtime.detection.tiling import TILE_OVERLAP, in_picture, tile_pyramid
 from moetrack.runtime.geometry import iou
+from moetrack.runtime.station.review_candidates import _look
+from support.scripted import write_sequence
 
 BLANK = Snapshot(np.zeros((99, 99, 3), np.uint8))
 
@@ -61,6 +64,15 @@ def test_matches_are_merged_strong_and_of_the_right_colour():
     finder = Finder(" a red\ncar", network)
     assert [(one.box[0], one.label) for one in finder(BLANK)] == [(21, "a red car"), (40, "a red car")]
     assert [one.box[0] for one in finder.candidates(BLANK)] == [21, 40, 0, 60]
+    offer, _ = _look(finder, BLANK, "a red car")
+    assert (len(offer.candidates), offer.matches) == (4, 2)
+
+
+def test_the_benchmark_finds_the_targets_rank(tmp_path):
+    network = Scored(((40, 0, 9, 9), {"a cow": 0.9, "a train": 0.2}), ((10, 10, 10, 20), {"a cow": 0.8}))
+    absent = [Finder(words, network) for words in ("a train", "a horse")]
+    trial = dict(trials(write_sequence(tmp_path, [(10, 10, 10, 20)]), "a cow", network, absent, 1))["tiled"]
+    assert (trial.rank, trial.has_match, trial.absent_matches) == (2, True, 1)
 
 
 def test_no_match_is_said_once(caplog):
