@@ -1,8 +1,6 @@
 """The entry points. Commands import what is heavy inside their bodies, so that `--help` is instant."""
 
-import atexit
 import errno
-import gc
 import io
 import sys
 from typing import Annotated
@@ -85,7 +83,6 @@ trt_build_app.command()(trt_build)
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Collecting the libraries' objects at exit would take a sixth of a short run.
     run_commands(app)
 
 
