@@ -1,13 +1,10 @@
 """What one camera's thumbnails say: whether it repeats, how it moved, and whether the shot changed."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.result import Box
 from moetrack.runtime.stream.camera_motion import estimate_motion, measure_flow
 from moetrack.runtime.stream.frame import CameraMotion
 from moetrack.runtime.stream.repetition import Repetition
@@ -44,13 +41,12 @@ class Camera:
         else:
             self.repetition.add_repeat(time)
 
-    def motion(self, targets: Iterable[Box], expected: Similarity | None = None) -> CameraMotion:
+    def motion(self, expected: Similarity | None = None) -> CameraMotion:
         """Since the frame before. `expected` is telemetry's, from which the flow starts again if it fails."""
         before, latest, step = self._before, self._latest, self._sampler.step
         if before is None or latest is None or min(latest.shape) < MIN_SIDE:
             return CameraMotion()
-        ignored = [(x / step, y / step, w / step, h / step) for x, y, w, h in targets]
-        motion, shear = measure_flow(before, latest, ignored)
+        motion, shear = measure_flow(before, latest)
         if self._is_recoloured and not motion:
             before, latest = outlines(before), outlines(latest)
             motion = estimate_motion(before, latest)

@@ -1,6 +1,5 @@
 """Global motion compensation: how the scene moved between two thumbnails of one camera."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -8,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime import _native
-from moetrack.runtime.result import Box
 from moetrack.runtime.stream.similarity import Similarity
 from moetrack.runtime.stream.thumbnail import MIN_SIDE, Thumbnail
 
@@ -31,23 +29,18 @@ MIN_TEXTURE = 1.0
 INLIER_PIXELS = 0.7
 CLEAR_TURN = 0.025
 """In radians, or as a share of the scale. From few inliers, less zoom or roll may be an error, which would add up."""
-MIN_IGNORED = 0.02
-"""The share of the picture from which a target is left out. RANSAC is enough for one that covers a point or two."""
 
 
 def estimate_motion(before: Thumbnail, after: Thumbnail) -> Similarity | None:
     return measure_flow(before, after)[0]
 
 
-def measure_flow(before: Thumbnail, after: Thumbnail, ignored: Sequence[Box] = ()) -> tuple[Similarity | None, float]:
+def measure_flow(before: Thumbnail, after: Thumbnail) -> tuple[Similarity | None, float]:
     """Sparse Lucas-Kanade flow and RANSAC: the motion in thumbnail pixels, if enough points agree, and the shear."""
     if min(before.shape) < MIN_SIDE:
         return None, 0.0
     for grid in (SPARSE, DENSE):
         points = _points(grid, *before.shape)
-        for x, y, w, h in ignored:
-            if w * h > MIN_IGNORED * before.size:
-                points = points[(abs(points.real - (x + w / 2)) > w / 2) | (abs(points.imag - (y + h / 2)) > h / 2)]
         moved = _native.optical_flow(before, after, points, MIN_TEXTURE)
         inliers, linear, shift, centre, shear = _native.fit_similarity(points, moved, INLIER_PIXELS)
         if inliers >= grid.enough:

@@ -31,12 +31,12 @@ class SceneMotion:
         self, fresh: Mapping[Modality, Camera], targets: Sequence[Box], telemetry: TelemetryMotion | None = None
     ) -> tuple[CameraMotion, Similarity | None]:
         """The motion on this frame; and the thermal picture's own, if only one of the cameras has zoomed."""
-        seen, thermal_alone = self._first_to_tell(fresh, targets, telemetry.expected if telemetry else None), None
+        seen, thermal_alone = self._first_to_tell(fresh, telemetry.expected if telemetry else None), None
         if telemetry and fresh:
             seen = telemetry.complete(seen)
         motion = seen.motion or IDENTITY
         if len(fresh) == 2 and not self._thermal_frames and abs(math.log(motion.zoom)) > ZOOMING:
-            thermal = self._news("tir", fresh["tir"], targets).motion
+            thermal = self._news("tir", fresh["tir"]).motion
             if thermal and abs(math.log(thermal.zoom / motion.zoom)) > ZOOMING:
                 thermal_alone = thermal
         self._told = {one: IDENTITY if one in fresh else self._extended(one, motion) for one in MODALITIES}
@@ -46,23 +46,19 @@ class SceneMotion:
             self._last = motion
         return seen, thermal_alone
 
-    def _first_to_tell(
-        self, fresh: Mapping[Modality, Camera], targets: Sequence[Box], expected: Similarity | None
-    ) -> CameraMotion:
+    def _first_to_tell(self, fresh: Mapping[Modality, Camera], expected: Similarity | None) -> CameraMotion:
         """The visible camera if it does, and otherwise the thermal one. It takes both to call a cut."""
         untold, is_dark = [], self._thermal_frames > RETRY_FRAMES and self._thermal_frames % RETRY_FRAMES > 0
         for modality in reversed(list(fresh)) if is_dark else fresh:
-            if (seen := self._news(modality, fresh[modality], targets, expected)).motion:
+            if (seen := self._news(modality, fresh[modality], expected)).motion:
                 self._thermal_frames = self._thermal_frames + 1 if modality == "tir" else 0
                 return seen
             untold.append(seen)
         return min(untold, key=lambda seen: seen.continuity == "cut", default=CameraMotion())
 
-    def _news(
-        self, modality: Modality, camera: Camera, targets: Sequence[Box], expected: Similarity | None = None
-    ) -> CameraMotion:
+    def _news(self, modality: Modality, camera: Camera, expected: Similarity | None = None) -> CameraMotion:
         told = self._told[modality]
-        seen = camera.motion(targets, expected and expected.after(told))
+        seen = camera.motion(expected and expected.after(told))
         return seen._replace(motion=seen.motion.after(told.inverse)) if seen.motion and told != IDENTITY else seen
 
     def _extended(self, modality: Modality, motion: Similarity) -> Similarity:
