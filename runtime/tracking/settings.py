@@ -116,7 +116,7 @@ class Settings:
     # Easy frames.
     keyframe_seconds: float = 0.08
     """How long correlation may follow a target after the network last did."""
-    min_correlation: float = 0.85
+    min_correlation: float = 0.92
     narrow_spread: float = 0.3
     """In sizes: a prediction this good needs only a narrow search."""
     narrow_margin: float = 0.05
