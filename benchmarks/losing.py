@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -13,9 +14,12 @@ import cv2
 import numpy as np
 import typer
 
-from moetrack.benchmarks.paired import Runs, Starts, lead
+from moetrack.benchmarks.paired import Runs, lead
+from moetrack.benchmarks.release import ReleasedTracker, ReleaseOption
 from moetrack.evaluation.datasets import LabelledSequence, open_datasets
 from moetrack.evaluation.measures import centre_error, overlap, stretches
+from moetrack.evaluation.runner import AnyTracker
+from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.geometry import centre_of, window_around
 from moetrack.runtime.result import Box
 from moetrack.runtime.sources.frames import Picture
@@ -82,13 +86,14 @@ class Tally:
     lost_in_time: list[bool] = field(default_factory=list)
     found_in_time: list[bool] = field(default_factory=list)
     visible_but_lost: list[bool] = field(default_factory=list)
+    gone_but_tracking: list[bool] = field(default_factory=list)
     sweeps: list[TileOrder] = field(default_factory=list)
 
-    def add(self, tracker: Tracker, frames: Iterator[Frame]) -> None:
+    def add(self, tracker: AnyTracker, config: ModelConfig, frames: Iterator[Frame]) -> None:
         rgb, tir, first = next(frames)
         tracker.init(rgb, tir, first)
-        factor = tracker.config.search_factor
-        side, settings = window_around(first, factor).side, Settings.for_model(tracker.config)
+        factor = config.search_factor
+        side, settings = window_around(first, factor).side, Settings.for_model(config)
         self.sweeps.append(TileOrder(centre_of(first), side, settings, _size(rgb, tir)))
         rows = [(first, first, "tracking")]
         for rgb, tir, box in frames:
@@ -97,6 +102,7 @@ class Tally:
         truth, boxes, states = (np.array(column) for column in zip(*rows, strict=True))
         found = (states == "tracking") & (overlap(boxes, truth) > FOUND_OVERLAP)
         self.visible_but_lost += (states[truth[:, 2] > 0] == "lost").tolist()
+        self.gone_but_tracking += (states[truth[:, 2] == 0] == "tracking").tolist()
         for gap in (gap for gap in stretches(truth[:, 2] == 0) if len(gap) >= LEAST_GAP):
             self.lost_in_time.append("lost" in states[gap.start : gap.start + LOST_WITHIN])
             if gap.stop + FOUND_WITHIN <= len(truth):
@@ -105,13 +111,17 @@ class Tally:
                     self.found_in_time.append(bool(found[gap.stop : gap.stop + FOUND_WITHIN].any()))
 
 
-def tallies(tracker: Tracker, sequences: Iterable[LabelledSequence], splices: int) -> dict[str, Tally]:
+def tallies(
+    tracker: AnyTracker, config: ModelConfig, sequences: Iterable[LabelledSequence], splices: int
+) -> dict[str, Tally]:
     kinds = {"as recorded": Tally(), "gaps": Tally(), "gaps and jumps": Tally()}
     random, length = np.random.default_rng(0), LEAD + GAP + FOUND_WITHIN
     for sequence in sequences:
         if sequence.layout.stride > 1:  # a frame with no label is not a disappearance
             continue
-        kinds["as recorded"].add(tracker, whole(sequence, range(int(sequence.present.argmax()), len(sequence.present))))
+        kinds["as recorded"].add(
+            tracker, config, whole(sequence, range(int(sequence.present.argmax()), len(sequence.present)))
+        )
         starts = [
             start for shown in stretches(sequence.present) for start in range(shown.start, shown.stop - length + 1)
         ]
@@ -122,7 +132,7 @@ def tallies(tracker: Tracker, sequences: Iterable[LabelledSequence], splices: in
                 ("gaps and jumps", (reach * math.cos(angle), reach * math.sin(angle))),
             ):
                 frames = whole(sequence, range(start, start + length))
-                kinds[kind].add(tracker, spliced(frames, jump, tracker.config.search_factor))
+                kinds[kind].add(tracker, config, spliced(frames, jump, config.search_factor))
     return kinds
 
 
@@ -139,16 +149,22 @@ def measure(
     data: Annotated[list[Path], typer.Argument(help="Folders of 8-bit sequences with a box on every frame.")],
     model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
     splices: Annotated[int, typer.Option(min=0, help="Clips of each kind from each sequence.")] = 8,
-    starts: Starts = 5,
+    starts: Annotated[int, typer.Option(min=0, help="Runs of each sequence under both policies; 0 for none.")] = 5,
+    release: ReleaseOption = None,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
     """Print, as JSON, how many losses were called in time, how many near returns were found, and at what cost."""
     sequences, tracker = open_datasets(data).sequences, Tracker(model, threads=threads)
-    kinds = tallies(tracker, sequences, splices)
+    if release:
+        with closing(ReleasedTracker(release, "cpu", threads)) as released:
+            kinds = tallies(released, tracker.config, sequences, splices)
+    else:
+        kinds = tallies(tracker, tracker.config, sequences, splices)
     figures: dict[str, object] = {
         kind: {
             "lost_in_time": f"{sum(tally.lost_in_time)} of {len(tally.lost_in_time)}",
             "found_in_time": f"{sum(tally.found_in_time)} of {len(tally.found_in_time)}",
+            "tracking_while_gone": f"{sum(tally.gone_but_tracking)} of {len(tally.gone_but_tracking)}",
         }
         for kind, tally in kinds.items()
     }
@@ -160,12 +176,11 @@ def measure(
     )
     figures["tiles_in_a_full_sweep"] = {"median": median(tiles), "most": max(tiles)}
     figures["frames_in_a_full_sweep"] = {"median": median(frames), "most": max(frames)}
-    ours, papers = (
-        Runs.of(tracker, sequences, starts),
-        Runs.of(Tracker(model, policy="paper", threads=threads), sequences, starts),
-    )
-    figures["default_policy"] = {**ours.figures(), "lead": lead(ours.table, papers.table)}
-    figures["paper_policy"] = papers.figures()
+    if starts and not release:
+        ours = Runs.of(tracker, sequences, starts)
+        papers = Runs.of(Tracker(model, policy="paper", threads=threads), sequences, starts)
+        figures["default_policy"] = {**ours.figures(), "lead": lead(ours.table, papers.table)}
+        figures["paper_policy"] = papers.figures()
     print(json.dumps(figures, indent=2))
 
 

@@ -5,7 +5,7 @@ One lost target moves a mean by points, so trackers share several starts. Saved 
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from math import sqrt
 from pathlib import Path
@@ -16,6 +16,7 @@ import numpy as np
 import typer
 from pydantic import TypeAdapter, ValidationError
 
+from moetrack.benchmarks.release import ReleasedTracker, ReleaseOption
 from moetrack.evaluation.curves import Figures
 from moetrack.evaluation.datasets import open_datasets
 from moetrack.evaluation.measures import Floats
@@ -119,12 +120,14 @@ def compare(
     policy: Policy = "field",
     starts: Starts = 5,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
+    release: ReleaseOption = None,
     save: Save = None,
     against: Against = None,
 ) -> None:
     """Print, as JSON, a tracker's success and how often `tracking` was false, and its lead over saved runs."""
     sequences = open_datasets(data).sequences
-    with record(save, against, sequences, starts) as runs, Tracker(model, policy=policy, threads=threads) as tracker:
+    tracker = ReleasedTracker(release, "cpu", threads) if release else Tracker(model, policy=policy, threads=threads)
+    with closing(tracker), record(save, against, sequences, starts) as runs:
         runs["moetrack"] = Runs.of(tracker, sequences, starts)
     print(json.dumps(runs["moetrack"].figures() | runs.leads(), indent=2))
 

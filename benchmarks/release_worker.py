@@ -1,4 +1,4 @@
-"""Runs in another release's Python, so it uses only what every release has. `yardsticks.Release` talks to it."""
+"""Runs in another release's Python, so it uses only what every release has. `ReleasedTracker` talks to it."""
 
 import pickle
 import sys
@@ -22,15 +22,16 @@ def serve() -> None:
         answer(version("moetrack"), tracker.description)
         while True:
             *pictures, first_box = pickle.load(sys.stdin.buffer)
-            rgb, tir = (np.frombuffer(content, np.uint8).reshape(shape) for shape, content in pictures)
+            rgb, tir = (one and np.frombuffer(*one[:2]).reshape(one[2]) for one in pictures)
             if first_box:
                 tracker.init(rgb, tir, first_box)
                 answer()
             else:
                 started = perf_counter()
-                box = tracker.update(rgb, tir).box
+                result = tracker.update(rgb, tir)
                 seconds = perf_counter() - started
-                answer(box and tuple(map(float, box)), seconds)
+                box = result.box and tuple(map(float, result.box))
+                answer(box, float(result.confidence), result.expert, result.state, seconds)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The benchmarks that compare success."""
 
 import json
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,6 +78,13 @@ def test_runs_are_paired_with_saved_ones_by_sequence_and_start(tmp_path, capsys,
     assert (leads["success"]["points"], leads["false_tracking"]["points"]) == approx((2000 / 21 * 11 / 15, -100))
     with pytest.raises(InputError, match="lacks 2 runs"):
         paired.compare(data, starts=2, against=saved)
+
+
+def test_another_pythons_moetrack_is_measured_as_this_one_is(flight, capsys):
+    paired.compare([flight], starts=1, threads=1)
+    own = capsys.readouterr().out
+    paired.compare([flight], starts=1, threads=1, release=Path(sys.executable))
+    assert capsys.readouterr().out == own
 
 
 def test_a_crowd_together_and_one_at_a_time(tmp_path, capsys, monkeypatch):

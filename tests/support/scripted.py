@@ -62,6 +62,9 @@ class Scripted:
     def __exit__(self, *exception):
         pass
 
+    def close(self):
+        pass
+
     def init(self, rgb, tir, box, time=None):
         self.times.append(time)
         self.calls.append(("init", _frame(rgb, tir)))
