@@ -60,9 +60,15 @@ def label(
         left = run.label(
             footage, out, models, thermal, logged_progress, targets=targets, minutes=minutes, overwrite=overwrite
         )
-    tracks = DatasetFolder.existing(out).tracks().values()
+    dataset = DatasetFolder.existing(out)
+    tracks, struck_out = dataset.tracks().values(), dataset.tracks(struck_out=True)
     boxes, clips = sum(len(range(*track.frames)) for track in tracks), len({track.clip for track in tracks})
     typer.echo(f"Model-labelled tracks: {len(tracks)}, with {boxes} boxes, from {clips} clips")
+    if struck_out:
+        typer.echo(f"Struck out: {len(struck_out)}")
     if left:
         typer.echo(f"The time is up. Excerpts left: {left}; the same command again goes on")
-    typer.echo(f"Review them in {out / SHEET}" if tracks else "Nothing that moves could be followed for a second")
+    if tracks or struck_out:
+        typer.echo(f"Review them in {out / SHEET}")
+    elif not left:
+        typer.echo("Nothing that moves could be followed for a second")

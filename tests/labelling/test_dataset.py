@@ -122,6 +122,9 @@ def test_the_sheets_command_strikes_tracks_out_for_good_until_they_are_restored(
     assert [sequence.name for sequence in open_dataset(dataset).sequences] == [TRACKS[1]]
     with pytest.raises(InputError, match="no track called"):
         moetrack("label", "--out", ".", "--strike=../dataset")
+    with pytest.raises(InputError, match="both --strike and --restore"):
+        moetrack("label", "--out", ".", f"--strike={TRACKS[1]}", f"--restore={TRACKS[1]}")
+    assert "Struck out: 2\nReview them" in moetrack("label", "--out", ".", f"--strike={TRACKS[1]}")
 
 
 def test_labels_inside_the_footage_are_not_taken_for_footage(footage, tmp_path):

@@ -105,6 +105,8 @@ class DatasetFolder:
         kept, struck = self.tracks(), self.tracks(struck_out=True)
         if unknown := {*strike, *restore} - {*kept, *struck}:
             raise InputError(f"{self.path} has no track called {min(unknown)}; copy its name from {SHEET}")
+        if both := {*strike} & {*restore}:
+            raise InputError(f"{min(both)} is given to both --strike and --restore; give it to one")
         (self.path / STRUCK_OUT).mkdir(exist_ok=True)
         for name in kept.keys() & strike:
             (self.path / name).rename(self.path / STRUCK_OUT / name)

@@ -10,8 +10,9 @@ import cv2
 import torch
 
 from moetrack.model.backend import TorchModel
-from moetrack.runtime.errors import DeviceError, InputError
-from moetrack.runtime.loading import DeviceRequest, needs_pytorch
+from moetrack.model.hardware import torch_device
+from moetrack.runtime.errors import InputError
+from moetrack.runtime.loading import needs_pytorch
 from moetrack.runtime.locks import exclusive
 from moetrack.runtime.tracker import Tracker
 from moetrack.training.data.thermal_camera import ThermalCamera
@@ -44,14 +45,6 @@ class Models:
             black_hot=thermal.black_hot,
         )
 
-    def teachers_device(self) -> torch.device:
-        request = DeviceRequest.parse(self.device)
-        if request.index is None or not (request.insists or torch.cuda.is_available()):
-            return torch.device("cpu")
-        if request.index >= torch.cuda.device_count():
-            raise DeviceError(f"PyTorch finds no GPU {request.index}; install it with CUDA, or give --device cpu")
-        return torch.device("cuda", request.index)
-
     @contextmanager
     def labeller(self, targets: int) -> Iterator[Labeller]:
         from moetrack.training.labelling.sam import Sam  # transformers takes seconds to import.
@@ -59,14 +52,14 @@ class Models:
         if self.threads:
             torch.set_num_threads(self.threads)
             cv2.setNumThreads(self.threads)
-        teacher = Teacher(Sam(self.teacher, self.teachers_device()))
+        teacher = Teacher(Sam(self.teacher, torch_device(self.device)))
         with ExitStack() as stack:
             student = stack.enter_context(self._student()) if self.has_student else None
             yield Labeller(teacher, student, targets)
 
     def _student(self) -> Tracker:
         """Beside a teacher on a GPU it runs there too, on PyTorch, so that no engine has to be built first."""
-        on_gpu = self.teachers_device().type == "cuda"
+        on_gpu = torch_device(self.device).type == "cuda"
         if needs_pytorch(self.student, self.device) if self.student else on_gpu:
             model = TorchModel.load(self.student) if self.student else TorchModel.load()
             return Tracker(model, device=self.device, threads=self.threads)
@@ -100,7 +93,7 @@ def label(
         labeller = stack.enter_context(models.labeller(targets))
         dataset.write_manifest()
         stack.callback(dataset.write_sheet)
-        advance = stack.enter_context(progress(f"Labelling excerpts on {models.teachers_device()}", len(left)))
+        advance = stack.enter_context(progress(f"Labelling excerpts on {torch_device(models.device)}", len(left)))
         for done, excerpt in enumerate(left, 1):
             pictures = excerpt.read(thermal)
             dataset.add(excerpt, pictures, list(labeller.label(pictures)), overwrite=overwrite)

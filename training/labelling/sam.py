@@ -6,22 +6,18 @@ target in a crop of its own, so this file drives the library's modules itself. A
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional
 from transformers import Sam2Model, Sam2VideoModel
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
-from transformers.utils import logging
 
 from moetrack.model.hardware import has_bfloat16
+from moetrack.model.hub import model_folder
 from moetrack.runtime.errors import ModelError
 from moetrack.training.labelling.teacher import Masks
 
@@ -161,11 +157,8 @@ class Sam:
 
 def load_model(name: str, kind: Any, size: int, dtype: torch.dtype, device: torch.device) -> Any:
     """With every setting that depends on the picture's size set for `size` px."""
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    try:
-        wanted = ["config.json", "*.safetensors"]
-        folder = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=wanted)
+    remedy = "give a SAM 2.1 folder with --teacher"
+    with model_folder(name, ["config.json", "*.safetensors"], "the teacher", remedy) as folder:
         config = kind.config_class.from_pretrained(folder)
         config.image_size = config.prompt_encoder_config.image_size = size
         config.memory_attention_rope_feat_sizes = [size // 16] * 2
@@ -179,11 +172,6 @@ def load_model(name: str, kind: Any, size: int, dtype: torch.dtype, device: torc
             use_safetensors=True,
             output_loading_info=True,
         )
-    except (HfHubHTTPError, OSError, RuntimeError, SafetensorError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise ModelError(
-            f"the teacher {name} cannot be loaded ({cause}); give a SAM 2.1 folder with --teacher"
-        ) from None
     if report["missing_keys"]:  # The library would go on with random weights in their place.
         raise ModelError(f"{name} is not a SAM 2.1 video model; give one with --teacher")
     return model.to(device).eval()
