@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,8 +18,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The run's folder. The same command again resumes it.")],
     data: Annotated[list[Path] | None, typer.Argument(help="Folders of labelled sequences.")] = None,
     recipe: Annotated[
-        Literal["finetune", "heads", "own", "paper", "builtin", "builtin-2", "builtin-3"],
-        typer.Option(help="See docs/training.md."),
+        str, typer.Option(help="finetune, heads, own, paper or builtin; see docs/training.md.")
     ] = "finetune",
     start: Annotated[
         Path | None,
@@ -79,7 +78,11 @@ def train(
     ]
     if hold_out_share is not None:
         candidates = [one.model_copy(update={"hold_out_share": hold_out_share}) for one in candidates]
-    chosen = next(filter(RunFolder(out).holds, candidates), candidates[0])
+    # A past release's recipe only goes on with a run that began with it.
+    chosen = next(filter(RunFolder(out).holds, candidates), candidates[0] if recipe in RECIPES else None)
+    if chosen is None:
+        remedy = f"repeat the command that began {out}, or " if candidates else ""
+        raise InputError(f"no new run can have the recipe {recipe}; {remedy}give one of {', '.join(RECIPES)}")
 
     def report(position: Position, figures: dict[str, float]) -> None:
         listed = "  ".join(f"{name} {value:.3f}" for name, value in figures.items())

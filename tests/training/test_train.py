@@ -168,6 +168,13 @@ def test_absurd_options_are_refused_before_anything_is_written(data, tmp_path, o
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("name", ["builtin-2", "best"])
+def test_a_new_run_needs_one_of_todays_recipes(data, tmp_path, name):
+    assert "give one of paper, finetune" in refusal(
+        "moetrack", "train", data / "sequences", "--recipe", name, "--out", tmp_path
+    )
+
+
 def test_damaged_validation_data_is_refused_before_the_first_step(run, data, tmp_path):
     short = shutil.copytree(data / "sequences/pair", tmp_path / "short")
     (short / "tir/0.png").unlink()
