@@ -30,6 +30,8 @@ class CameraSelection:
         self._last_seen = dict.fromkeys(MODALITIES, registration.anchor)
         """Where the target was when each camera's picture was last new."""
         self._frozen: set[Modality] = set()
+        self._stalled_at: complex | None = None
+        """Where the network put the target when the winning camera began to repeat itself."""
 
     def choose(self, frame: Frame, ready: Collection[Modality], search: Search) -> list[Modality]:
         """Of those that are `ready` with a template."""
@@ -78,10 +80,13 @@ class CameraSelection:
 
     def is_stalled(self, frame: Frame, found: Candidate) -> bool:
         """A small target can move between a thumbnail's samples, so the box must have stood still too."""
-        return all(
-            frame.repeating.get(one, 0) >= self._settings.frozen_seconds and not self._has_moved(one, found.box)
-            for one in MODALITIES_OF[found.expert]
-        )
+        cameras, centre = MODALITIES_OF[found.expert], centre_point(found.box)
+        if any(one not in frame.repeating for one in cameras):
+            self._stalled_at = None
+            return False
+        self._stalled_at = centre if self._stalled_at is None else self._stalled_at
+        is_still = abs(centre - self._stalled_at) <= self._settings.frozen_distance * size_of(found.box)
+        return is_still and all(frame.repeating[one] for one in cameras)
 
     def is_enough(self, match: Candidate | None) -> bool:
         """Whether a resting camera can stay out of this frame."""
@@ -92,7 +97,7 @@ class CameraSelection:
         """Take the frame's confirmed match, and decide which camera, if either, rests on the next."""
         settings, scores = self._settings, match.scores if match else {}
         if match:
-            self._last_seen |= {one: centre_point(match.box) for one in frame.pictures if one not in frame.repeating}
+            self._note_place(match, frame)
         if "resting" not in self.left_out.values():
             self._both_ran_at = frame.time
             for one in MODALITIES:
@@ -112,8 +117,12 @@ class CameraSelection:
 
     def rest_all_but(self, match: Candidate, frame: Frame) -> None:
         """Take a match by correlation, on a frame that has the same cameras as the last."""
+        self._note_place(match, frame)
         for one in frame.pictures.keys() - MODALITIES_OF[match.expert]:
             self.left_out.setdefault(one, "resting")
+
+    def _note_place(self, match: Candidate, frame: Frame) -> None:
+        self._last_seen |= {one: centre_point(match.box) for one in frame.pictures if one not in frame.repeating}
 
     def _next_to_rest(self, frame: Frame, scores: Mapping[Expert, float]) -> Modality | None:
         settings = self._settings

@@ -213,8 +213,6 @@ class Settings:
     """Without any roll, after which one has ended."""
 
     # Cameras.
-    frozen_seconds: float = 0.25
-    """Longer than a 9 Hz thermal camera repeats a picture."""
     frozen_distance: float = 0.15
     """In sizes, that the other camera must have seen the target move."""
     blind_seconds: float = 0.33

@@ -154,7 +154,7 @@ def test_a_blind_camera_cannot_put_out_one_that_repeats():
 
 def test_a_lone_camera_that_stalls_is_not_tracking():
     world = World(available=("rgb",))
-    reasons = [world.frame(TARGET, available=("rgb",), repeating={"rgb": seconds}).reason for seconds in (0.11, 0.3)]
+    reasons = [world.frame(TARGET, available=("rgb",), repeating={"rgb": frozen}).reason for frozen in (False, True)]
     assert reasons == [None, "frozen picture"]
 
 
@@ -194,4 +194,5 @@ def test_thermal_and_fused_outvote_a_visible_camera_that_follows_smoke():
 
 def test_a_picture_in_which_the_target_moves_has_not_stalled():
     world = World(available=("rgb",))
-    assert world.frame(at(305), available=("rgb",), repeating={"rgb": 0.3}).state == "tracking"
+    world.frame(at(300), available=("rgb",), repeating={"rgb": False})
+    assert world.frame(at(305), available=("rgb",), repeating={"rgb": True}).state == "tracking"

@@ -72,3 +72,12 @@ def test_the_network_looks_when_the_pictures_change(frame, change):
 def test_a_slow_camera_gets_a_search_on_every_frame():
     world = settled(rate=9)
     assert all(world.frame(walker(frame)) and world.rounds for frame in range(31, 37))
+
+
+@pytest.mark.parametrize("frame", [31, 32, 33])
+def test_a_camera_that_freezes_between_two_searches_is_not_tracking(frame):
+    world = World(walker(0), config=SURE, pixels=True, available=("rgb",))
+    for index in range(1, frame + 1):
+        world.frame(walker(3 * index), available=("rgb",))
+    results = world.run(5, walker(3 * frame), available=("rgb",), repeating={"rgb": True})
+    assert {result.reason for result in results} == {"frozen picture"}
