@@ -59,6 +59,11 @@ class ColourModel:
         penalty = settings.colour_weight * max(mismatch - settings.colour_tolerance, 0)
         return replace(candidate, mismatch=mismatch, penalty=penalty)
 
+    def resembles(self, box: Box, frame: Frame) -> bool:
+        if self._mean is None or (histogram := _histogram(box, frame)) is None:
+            return False
+        return _distance(histogram, self._mean) < self._settings.same_colours
+
     def note(self, match: Candidate) -> None:
         self._mismatch += self._settings.mismatch_rate * (match.mismatch - self._mismatch)
 

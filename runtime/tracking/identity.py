@@ -28,6 +28,10 @@ class Identity:
         self._usual += min(max(seconds / self._settings.usual_seconds, 1 / self._frames), 1) * (score - self._usual)
         self.unseen_seconds, self.after_cut = 0.0, False
 
+    def may_be_back(self, score: float) -> bool:
+        """Whether, after a cut, a candidate scores well enough to suggest that the video has cut back."""
+        return self.after_cut and score >= max(self._usual - self._settings.return_margin, self._settings.high_score)
+
     def vouching(self, support: float) -> float:
         return min(support / self._settings.on_course, 1)
 

@@ -18,7 +18,7 @@ class Tentative:
     ) -> None:
         """`vouching` and `crowding`, from 0 to 1, are how far its place speaks for it and its neighbours against."""
         self._settings, self.motion, self._score, self._remoteness = settings, motion, score, remoteness
-        self._is_alone = 2 * crowding < 1
+        self._slack = (1 - crowding) * settings.confirm_margin
         self._margin = settings.confirm_margin + vouching * settings.vouched_margin
         longest = settings.tentative_seconds + crowding * settings.crowded_tentative_seconds
         self._seconds_left, self._rivalry_left = longest * (1 - vouching), settings.rivalry_seconds * (1 - vouching)
@@ -38,10 +38,10 @@ class Tentative:
         return self._evidence <= -self._settings.evidence_to_reject
 
     def continues_as(self, candidate: Candidate) -> bool:
-        """Where nothing else resembles it, it may be anywhere in its own search, as a confirmed track may."""
+        """What scores about as it has may be anywhere in its own search, as a confirmed track's match may."""
         settings, search = self._settings, candidate.search
         is_own = search.purpose == "follow" and not search.masked
-        if self._is_alone and is_own and candidate.score >= self._score - settings.confirm_margin:
+        if is_own and candidate.score >= self._score - self._slack:
             return True
         return self.motion.closeness(candidate.box) > settings.tentative_closeness
 

@@ -104,6 +104,8 @@ class Track:
         found = self._appearance.candidates(search, responses, frame)
         if search.purpose not in ("tile", "scan") and "rgb" not in self._appearance.cameras.left_out:
             found = [self._colours.judged(one, frame) for one in found]
+            if self._identity.may_be_back(found[0].score) and self._colours.resembles(found[0].box, frame):
+                self._identity.after_cut = False
         self._findings.found[search] = found
 
     def claims(self) -> list[Claim]:

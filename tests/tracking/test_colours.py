@@ -55,3 +55,12 @@ def test_twins_in_the_same_colours_are_still_tracked():
     world = World(person(300, RED), pixels=True)
     results = world.run(90, person(300, RED), person(330, RED, "twin"))
     assert {(result.state, result.box) for result in results} == {("tracking", (300, 200, 20, 20))}
+
+
+@pytest.mark.parametrize(("colour", "state"), [(RED, "tracking"), (BLUE, "lost")])
+def test_long_after_a_cut_only_the_targets_own_colours_bring_it_back(colour, state):
+    world = World(person(300, RED), pixels=True)
+    world.run(30, person(300, RED))
+    world.frame(continuity="cut")
+    world.run(60)
+    assert world.run(60, person(420, colour))[-1].state == state
