@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from moetrack.runtime.geometry import iou, overlaps_any
+from moetrack.runtime.geometry import box_at, centre_point, iou, overlaps_any
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.frame import Frame
-from moetrack.runtime.tracking.candidates import Candidate
+from moetrack.runtime.tracking.candidates import Candidate, Search
 from moetrack.runtime.tracking.motion_filter import MotionFilter
 from moetrack.runtime.tracking.settings import Settings
 
@@ -30,6 +30,8 @@ class Distractors:
     def __init__(self, time: float, settings: Settings) -> None:
         self._settings, self._next_scan = settings, time
         self._tracks: list[Distractor] = []
+        self._faint: Box | None = None
+        """What the last scan saw that may be a look-alike."""
         self._score = 0.0
         """The best score of a neighbour, slowly forgotten."""
 
@@ -43,8 +45,13 @@ class Distractors:
     def is_crowded(self) -> bool:
         return 2 * self.crowding > 1
 
-    def is_scan_due(self, frame: Frame) -> bool:
-        return frame.time + frame.interval / 2 >= self._next_scan
+    def scan(self, target: Box, frame: Frame) -> Search | None:
+        """If one is due. The network favours the middle, so what a scan saw faintly gets a centred search next."""
+        if self._faint:
+            faint, self._faint = self._faint, None
+            return Search("scan", box_at(centre_point(faint), *target[2:]), first_only=True, masked=target)
+        is_due = frame.time + frame.interval / 2 >= self._next_scan
+        return Search("scan", target, first_only=True, masked=target) if is_due else None
 
     def holds(self, box: Box, against: float = 0.0) -> bool:
         """Whether the box's place says that it is one of them, with more support than `against`."""
@@ -52,6 +59,7 @@ class Distractors:
 
     def predict(self, frame: Frame) -> None:
         settings = self._settings
+        self._faint = self._faint and box_at(frame.camera_motion(centre_point(self._faint)), *self._faint[2:])
         self._tracks = [
             one
             for one in self._tracks
@@ -82,6 +90,8 @@ class Distractors:
                 self.note(one.confidence)
                 if one.confidence >= settings.low_score:
                     lookalikes.append(one.box)
+                elif one.confidence >= settings.faint_score and one.search.around == target and not self._faint:
+                    self._faint = one.box
         for box in lookalikes:
             self._follow(box, frame, is_sure)
         self._score *= math.exp(-frame.interval / settings.crowded_seconds)

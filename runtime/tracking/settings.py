@@ -180,7 +180,9 @@ class Settings:
     """Of a candidate's sides from the usual ones."""
 
     # Distractors.
-    scan_seconds: float = 0.6
+    scan_seconds: float = 0.3
+    faint_score: float = 0.08
+    """From here, a scan's candidate earns a centred search."""
     rescan_seconds: float = 0.1
     """After a scan that found a new one, to measure its velocity."""
     distractor_support: float = 0.2

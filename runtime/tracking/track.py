@@ -220,9 +220,7 @@ class Track:
             return Search("follow", self.box, not self._colours.was_clean, masked=part or found.box)
         if first.first_only and self._appearance.view.is_in_doubt:
             return first._replace(other_view=True)
-        if self.phase is Phase.CONFIRMED and self._distractors.is_scan_due(frame):
-            return Search("scan", found.box, first_only=True, masked=found.box)
-        return None
+        return self._distractors.scan(found.box, frame) if self.phase is Phase.CONFIRMED else None
 
     def _taken(self, search: Search, occupied: Sequence[Box]) -> Box | None:
         """A distractor or the match of another track, if that is what the search found best."""

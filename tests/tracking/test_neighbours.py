@@ -84,10 +84,10 @@ def test_many_targets_share_at_most_two_rounds_and_make_no_distractors_of_each_o
         assert len(world.rounds) <= 2 and len(world.rounds[0]) == 64
 
 
-def test_a_target_that_is_alone_is_seldom_scanned_for():
+def test_a_target_that_is_alone_is_scanned_for_on_every_ninth_frame():
     world = World(available=("rgb",))
     world.run(60, TARGET, available=("rgb",))
-    assert sum(world.frame(TARGET, available=("rgb",)) and world.rows for _ in range(90)) <= 95
+    assert sum(world.frame(TARGET, available=("rgb",)) and world.rows for _ in range(90)) == 100
 
 
 def test_nor_does_one_that_hides_another():
