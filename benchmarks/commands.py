@@ -30,7 +30,7 @@ DECODE = """import av, sys
 from concurrent.futures import ThreadPoolExecutor
 def decode(path):
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         sum(1 for _ in container.decode(video=0))
 list(ThreadPoolExecutor(2).map(decode, sys.argv[1:]))"""
 

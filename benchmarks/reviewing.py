@@ -106,7 +106,7 @@ def _encode_two_seconds(path: Path) -> None:
     with av.open(str(path), "w") as container:
         options = {"preset": "superfast", "g": str(FPS), "bf": "0", "sc_threshold": "0", "b": str(BIT_RATE)}
         stream = container.add_stream("libx264", FPS, options | {"maxrate": str(BIT_RATE), "bufsize": str(BIT_RATE)})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for index in range(2 * FPS):
             grain = random.integers(0, 12, (height, width), np.uint8) if index < FPS else None
             planes[:height] = 0 if grain is None else ground[:, 4 * index : 4 * index + width] // 2 + 60 + grain

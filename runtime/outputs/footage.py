@@ -22,8 +22,9 @@ class FootageWriter:
 
     def write(self, picture: Picture) -> None:
         if not self._is_begun:
-            height, width = self._stream.height, self._stream.width = picture.shape[:2]
-            self._stream.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
+            codec = self._stream.codec_context
+            height, width = codec.height, codec.width = picture.shape[:2]
+            codec.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
             self._is_begun = True
         frame = av.VideoFrame.from_ndarray(picture, "bgr24" if picture.ndim == 3 else "gray")
         self._container.mux(self._stream.encode(frame))

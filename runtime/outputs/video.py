@@ -32,12 +32,13 @@ class VideoWriter:
         # Frames that the encoder held back to look ahead would be lost with the power.
         encoding = _ENCODING | ({"tune": "zerolatency"} if source.is_live else {})
         self._stream = self._container.add_stream("libx264", Fraction(source.fps).limit_denominator(1001), encoding)
-        self._stream.width, self._stream.height = overlay.size
-        self._stream.pix_fmt = "yuv420p"
+        codec = self._stream.codec_context
+        codec.width, codec.height = overlay.size
+        codec.pix_fmt = "yuv420p"
         if source.is_live:
-            self._stream.codec_context.time_base = _LIVE_TICK
+            codec.time_base = _LIVE_TICK
         else:
-            self._stream.codec_context.thread_type = "FRAME"
+            codec.thread_type = "FRAME"
 
     def write(self, view: View) -> None:
         planes: Picture = cv2.cvtColor(self._overlay.draw(view), cv2.COLOR_BGR2YUV_I420)

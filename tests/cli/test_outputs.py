@@ -115,7 +115,7 @@ def test_the_video_is_what_browsers_play(files):
     run(SCRIPT, files)
     with av.open(str(files.video)) as container:
         stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.format.name, stream.frames) == ("h264", "yuv420p", 5)
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt, stream.frames) == ("h264", "yuv420p", 5)
         assert float(stream.average_rate) == pytest.approx(29.97, abs=0.001)
         assert next(container.decode(stream)).colorspace == 6  # BT.601, which is how it was converted.
     assert len(list(open_frames(files.video))) == 5  # Which refuses any flaw in a file's index.

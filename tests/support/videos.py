@@ -35,8 +35,9 @@ def write_video(
     muxing = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=muxing) as container:
         stream = container.add_stream(codec, Fraction(fps), {"g": "10", **options})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        codec = stream.codec_context
+        codec.height, codec.width = pictures[0].shape[:2]
+        codec.pix_fmt = pix_fmt
         if prepare:
             prepare(stream)
         if sound:
