@@ -19,12 +19,12 @@ from moetrack.evaluation.mot.matching import matchable
 from moetrack.evaluation.mot.metrics import identity_f1
 from moetrack.evaluation.mot.sequences import MotSequence
 from moetrack.runtime.detection.detections import Detections
-from moetrack.runtime.errors import DeviceError
 from moetrack.runtime.multi_tracker import MultiTracker
 
 Row = tuple[float, ...]
 """Frame, id, x, y, w, h."""
 COLUMNS = "Every frame", "Detection frames only"
+INSTALL_BYTETRACK = "pip install supervision && pip install --no-deps trackers==2.6.1"
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,7 @@ def bytetrack_settings() -> Iterator[tuple[str, dict[str, Any]]]:
     try:
         from trackers.utils import iou, state_representations
     except ImportError:  # It asks for opencv-python, which would replace the headless one.
-        raise DeviceError(
-            "ByteTrack is missing; run pip install supervision, and pip install --no-deps trackers"
-        ) from None
+        raise SystemExit("error: this needs ByteTrack; run: " + INSTALL_BYTETRACK) from None
     gates = [("IoU", iou.IoU(), least) for least in (0.001, 0.1)]
     gates += [(f"IoU buffered by {by}", iou.BIoU(by), least) for by in (0.5, 1, 2, 4) for least in (0.01, 0.2)]
     gates += [(name, getattr(iou, name)(), least) for name in ("GIoU", "DIoU") for least in (-0.7, -0.4)]
