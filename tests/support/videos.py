@@ -42,7 +42,7 @@ def write_video(
             prepare(stream)
         if sound:
             audio = container.add_stream("wmav2" if path.suffix == ".wmv" else "aac", 8000, layout="mono")
-            audio.bit_rate = 24_000
+            audio.codec_context.bit_rate = 24_000
             silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
             silence.sample_rate, silence.pts = 8000, 0
             container.mux([*audio.encode(silence), *audio.encode(None)])
