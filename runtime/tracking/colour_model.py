@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime import _native
-from moetrack.runtime.geometry import centre_point, size_of
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.candidates import Candidate
@@ -46,8 +45,7 @@ class ColourModel:
     def judged(self, candidate: Candidate, frame: Frame) -> Candidate:
         """With its mismatch and penalty, if the visible camera sees it and there is a distractor to take it for."""
         settings = self._settings
-        while self._gallery and self._gallery[0][0] < frame.time - settings.gallery_seconds:
-            self._gallery.popleft()
+        self._forget(frame.time - settings.gallery_seconds)
         if not self._gallery or min(candidate.confidence, candidate.scores.get("rgb", 1)) < settings.low_score:
             return candidate
         if self._mean is None or (histogram := _histogram(candidate.box, frame)) is None:
@@ -71,30 +69,57 @@ class ColourModel:
         """Take a match that may be another object than the last one."""
         self._mismatch = match.mismatch
 
-    def learn(self, box: Box, frame: Frame, other_targets: Sequence[Box]) -> None:
-        """The nearest other target is a distractor that needs no scan."""
+    def learn(self, box: Box, frame: Frame) -> None:
+        """Take the box of a match that is surely the target."""
         settings = self._settings
-        if frame.time + frame.interval / 2 < self._updated_at + settings.colour_interval:
+        if (histogram := self._next_histogram(box, frame)) is None:
             return
-        if (histogram := _histogram(box, frame)) is None:
-            return
-        self._updates, self._updated_at = self._updates + 1, frame.time
+        self._updates += 1
+        rate = max(settings.colour_rate, 1 / self._updates)
         if self._mean is not None:  # Otherwise the visible camera was missing at the start.
-            rate = max(settings.colour_rate, 1 / self._updates)
             self._usual += rate * (_distance(histogram, self._mean) - self._usual)
-            histogram = self._mean + rate * (histogram - self._mean)
-        self._mean = histogram / math.sqrt(histogram @ histogram)
-        distances = {other: abs(centre_point(other) - centre_point(box)) for other in other_targets}
-        nearest = min(distances, key=distances.__getitem__, default=None)
-        if nearest and distances[nearest] < settings.search_factor * size_of(box) / 2:
-            self.learn_distractor(nearest, frame)
+        self._blend(histogram, rate)
+        # The light may take the target into the colours of a neighbour who is long gone.
+        self._forget(frame.time - settings.neighbour_seconds)
 
-    def learn_distractor(self, box: Box, frame: Frame) -> None:
-        """One in the target's own colours would make every match a toss-up, and so is left to the motion filter."""
-        least = self._settings.distinct * (self._usual + self._settings.min_colour_distance)
-        histogram = _histogram(box, frame)
-        if self._mean is not None and histogram is not None and _distance(histogram, self._mean) > least:
-            self._gallery.append((frame.time, histogram))
+    def adapt(self, box: Box, frame: Frame) -> None:
+        """Take the box of a match in doubtful colours that has nobody near it, so that no doubt lasts for ever."""
+        if (histogram := self._next_histogram(box, frame)) is not None:
+            self._blend(histogram, self._settings.doubtful_colour_rate)
+            distinct = [entry for entry in self._gallery if self._is_distinct(entry[1], self._usual)]
+            self._gallery = deque(distinct, self._gallery.maxlen)
+
+    def learn_distractors(self, boxes: Sequence[Box], target: Box, frame: Frame) -> None:
+        if not boxes or self._mean is None or (own := _histogram(target, frame)) is None:
+            return
+        # A change of light takes the target from its mean as far as it takes its twin.
+        usual = max(self._usual, _distance(own, self._mean))
+        for box in boxes:
+            histogram = _histogram(box, frame)
+            if histogram is not None and self._is_distinct(histogram, usual):
+                self._gallery.append((frame.time, histogram))
+
+    def is_due(self, frame: Frame) -> bool:
+        return frame.time + frame.interval / 2 >= self._updated_at + self._settings.colour_interval
+
+    def _is_distinct(self, histogram: NDArray[np.float32], usual: float) -> bool:
+        """A distractor in the target's colours would make every match a toss-up, so it is left to the filter."""
+        least = self._settings.distinct * (usual + self._settings.min_colour_distance)
+        return self._mean is not None and _distance(histogram, self._mean) > least
+
+    def _next_histogram(self, box: Box, frame: Frame) -> NDArray[np.float32] | None:
+        if not self.is_due(frame):
+            return None
+        self._updated_at = frame.time
+        return _histogram(box, frame)
+
+    def _blend(self, histogram: NDArray[np.float32], rate: float) -> None:
+        mean = histogram if self._mean is None else self._mean + rate * (histogram - self._mean)
+        self._mean = mean / math.sqrt(mean @ mean)
+
+    def _forget(self, before: float) -> None:
+        while self._gallery and self._gallery[0][0] < before:
+            self._gallery.popleft()
 
 
 def _distance(histogram: NDArray[np.float32], other: NDArray[np.float32]) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moetrack.runtime.geometry import centre_point, iou
+from moetrack.runtime.geometry import centre_point, iou, size_of
 from moetrack.runtime.result import Box
 from moetrack.runtime.tracking.settings import Settings
 
@@ -18,6 +18,13 @@ def neighbour_mask(box: Box, others: Sequence[Box], settings: Settings) -> Box |
     near = [other for other in others if is_near(other) and iou(box, other) < settings.same_object]
     nearest = min(near, key=lambda other: abs(centre_point(other) - centre), default=None)
     return nearest and part_outside(nearest, box, settings.same_object)
+
+
+def nearest_within(box: Box, others: Sequence[Box], sizes: float) -> list[Box]:
+    """The nearest of `others`, if its centre is within so many of the box's sizes."""
+    distances = {other: abs(centre_point(other) - centre_point(box)) for other in others}
+    nearest = sorted(distances, key=distances.__getitem__)[:1]
+    return [other for other in nearest if distances[other] < sizes * size_of(box)]
 
 
 def part_outside(other: Box, box: Box, max_overlap: float) -> Box | None:

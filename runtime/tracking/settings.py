@@ -112,8 +112,13 @@ class Settings:
     colour_interval: float = 0.1
     """In seconds, between updates of the target's colours."""
     colour_rate: float = 0.05
+    """For each update, as is the rate while they are in doubt."""
+    doubtful_colour_rate: float = 0.025
     gallery_size: int = 16
     gallery_seconds: float = 20.0
+    """How long a distractor's colours are kept."""
+    neighbour_seconds: float = 3.0
+    """The same while the target is followed without doubt."""
 
     # Easy frames.
     keyframe_seconds: float = 0.08
@@ -190,9 +195,9 @@ class Settings:
     distractor_coast_seconds: float = 1.1
     distractor_seconds: float = 3.0
     """The longest that one is followed without the target in sight, since the two may have changed places."""
-    lookalike_score: float = 0.2
+    lookalike_score: float = 0.3
     """In a scan. From here to `crowded_score`, the scene counts as more and more crowded."""
-    crowded_score: float = 0.45
+    crowded_score: float = 0.55
     crowded_seconds: float = 10.0
     """The time constant at which a look-alike is forgotten."""
     lookalike_area: float = 2.2

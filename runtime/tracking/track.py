@@ -16,7 +16,7 @@ from moetrack.runtime.tracking.easy_frames import EasyFrames
 from moetrack.runtime.tracking.experts import required_experts
 from moetrack.runtime.tracking.findings import Findings
 from moetrack.runtime.tracking.identity import Identity
-from moetrack.runtime.tracking.masking import neighbour_mask, part_outside
+from moetrack.runtime.tracking.masking import nearest_within, neighbour_mask, part_outside
 from moetrack.runtime.tracking.motion_filter import MotionFilter
 from moetrack.runtime.tracking.prediction import Prediction
 from moetrack.runtime.tracking.redetection import Redetection
@@ -254,6 +254,8 @@ class Track:
             return None
         score = candidate.score - (self._appearance.view.margin if candidate.search.other_view else 0)
         needed = self._identity.required_score(support, unbroken=unbroken)
+        if unbroken and support >= settings.on_course:  # Colours may put a track in doubt, but never end it.
+            needed -= candidate.penalty
         affinity = score - needed + settings.support_weight * support
         affinity -= settings.colour_affinity * candidate.mismatch
         if tentative and tentative.continues_as(candidate):
@@ -322,14 +324,22 @@ class Track:
         self._prediction.confirm(followed, frame, is_good=found.score >= settings.high_score)
         self._identity.confirm(found.confidence, frame.interval)
         appearance.templates.count_frame(frame.interval, was_check=self._findings.searches[0].first_only)
-        if found.search.purpose == "correlate" or not is_sure:
+        if found.search.purpose == "correlate":
             return
-        for box in lookalikes:
-            self._colours.learn_distractor(box, frame)
-        if not overlaps_any(self.box, occupied, settings.overlapping):
+        is_clear = not overlaps_any(self.box, occupied, settings.overlapping)
+        if is_sure and is_clear:
             appearance.learn(found, self.box, frame)
-            if found.score >= settings.high_score:
-                self._colours.learn(found.box, frame, occupied)
+        # A blinded visible camera shows the smoke's colours, and not the target's.
+        if found.scores.get("rgb", found.scores.get("fused", 0)) < settings.low_score:
+            return
+        if is_sure:
+            is_learning = is_clear and found.score >= settings.high_score and self._colours.is_due(frame)
+            neighbours = nearest_within(self.box, occupied, settings.search_factor / 2) if is_learning else []
+            self._colours.learn_distractors([*lookalikes, *neighbours], found.box, frame)
+            if is_learning:
+                self._colours.learn(found.box, frame)
+        elif not lookalikes and not neighbour_mask(self.box, occupied, settings):
+            self._colours.adapt(found.box, frame)
 
     def _coast(self, frame: Frame, occupied: Sequence[Box]) -> None:
         settings, self._first_only = self._settings, False

@@ -1,5 +1,7 @@
 """Telling a target from its look-alikes by colour."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -64,3 +66,17 @@ def test_long_after_a_cut_only_the_targets_own_colours_bring_it_back(colour, sta
     world.frame(continuity="cut")
     world.run(60)
     assert world.run(60, person(420, colour))[-1].state == state
+
+
+def test_the_colours_of_smoke_are_not_learnt():
+    target, neighbour = person(300, (40, 40, 120)), person(330, (48, 44, 105), "neighbour")
+    world = World(target, pixels=True)
+    world.run(30, target, neighbour)
+    world.run(60, replace(target, colour=(200, 200, 200), rgb=0.1, tir=0.8, fused=0.6))
+    assert {result.state for result in world.run(60, target, neighbour)} == {"tracking"}
+
+
+def test_a_target_that_comes_into_a_departed_neighbours_colours_is_kept_and_trusted_again():
+    world = beside_a_neighbour()
+    results = world.run(400, person(300, BLUE))
+    assert {result.box for result in results} == {(300, 200, 20, 20)} and results[-1].state == "tracking"
