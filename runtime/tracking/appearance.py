@@ -77,7 +77,7 @@ class Appearance:
             found = self.cameras.voters(found, frame)
         if self._settings.fused_only and "fused" in found:
             found = {"fused": found["fused"]}
-        return merge_experts(found, search, self._settings.same_object)
+        return merge_experts(found, search, self._settings)
 
     def calibrate(self, given: Box, responses: Mapping[Expert, Response], frame: Frame) -> None:
         """The network draws boxes its own way, and each new template would take a loose one further from the user's."""

@@ -129,7 +129,7 @@ class CameraSelection:
         if self._blind and frame.time - self._blind[1] >= settings.blind_seconds:
             return self._blind[0]
         # Either camera can be sure of the wrong thing, so they must first have been seen to agree.
-        is_sure = settings.sure_score and scores.get(self._lead, 0) >= settings.sure_score
+        is_sure = settings.sure_score and scores.get(self._lead, 0) >= settings.sure_score + settings.rest_margin
         return OTHER[self._lead] if is_sure and self.registration.is_close else None
 
     @property

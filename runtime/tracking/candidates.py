@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import fsum
+from operator import mul
 from typing import Literal, NamedTuple
 
 from moetrack.runtime.geometry import iou
 from moetrack.runtime.result import Box, Expert
+from moetrack.runtime.tracking.settings import Settings
 
 Purpose = Literal["follow", "correlate", "guess", "tile", "verify", "retry", "scan"]
 """At the prediction, by the network or by correlation; at a second guess at it; re-detection's wide, centred and
@@ -36,7 +39,7 @@ class Detection(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """An object that one search found. Its box is the most confident expert's."""
+    """An object that one search found. Its expert is the most confident one."""
 
     box: Box
     expert: Expert
@@ -56,13 +59,31 @@ class Candidate:
         return self.scores[self.expert] - self.penalty
 
 
-def merge_experts(found: Mapping[Expert, Sequence[Detection]], search: Search, same_object: float) -> list[Candidate]:
-    """Non-maximum suppression across the experts, at an IoU of `same_object`. The best comes first."""
-    candidates: list[Candidate] = []
+def merge_experts(found: Mapping[Expert, Sequence[Detection]], search: Search, settings: Settings) -> list[Candidate]:
+    """Weighted boxes fusion across the experts, whose errors partly cancel. The best comes first."""
+    objects: list[dict[Expert, Detection]] = []
     detections = [(one, expert) for expert, own in found.items() for one in own]
-    for (score, box), expert in sorted(detections, key=lambda pair: -pair[0].score):
-        if known := next((one for one in candidates if iou(one.box, box) > same_object), None):
-            known.scores[expert] = max(known.scores[expert], score)
+    for one, expert in sorted(detections, key=lambda pair: -pair[0].score):
+        known = (votes for votes in objects if iou(next(iter(votes.values())).box, one.box) > settings.same_object)
+        if votes := next(known, None):
+            votes.setdefault(expert, one)
         else:
-            candidates.append(Candidate(box, expert, dict.fromkeys(found, 0.0) | {expert: score}, search))
-    return candidates
+            objects.append({expert: one})
+    return [
+        Candidate(
+            _mean_box(list(votes.values()), settings.fusion_power),
+            next(iter(votes)),
+            {expert: votes[expert].score if expert in votes else 0.0 for expert in found},
+            search,
+        )
+        for votes in objects
+    ]
+
+
+def _mean_box(votes: Sequence[Detection], power: float) -> Box:
+    """The best comes first."""
+    if len(votes) == 1 or not votes[0].score:
+        return votes[0].box
+    weights = [(one.score / votes[0].score) ** power for one in votes]
+    x, y, w, h = (fsum(map(mul, weights, own)) / sum(weights) for own in zip(*(one.box for one in votes), strict=True))
+    return x, y, w, h

@@ -235,6 +235,10 @@ class Settings:
     close_frames: int = 4
     outvote_margin: float = 0.05
     """In score: how far below the visible expert the thermal one may be, and outvote it with the fused one."""
+    fusion_power: float = 4.0
+    """Of an expert's score, for the weight of its box."""
+    rest_margin: float = 0.18
+    """Over the sure score, for a healthy camera to rest. Under that, its box still improves the other's."""
     lead_margin: float = 0.02
     """In mean score, for the thermal camera to be the one that stays awake."""
     lead_rate: float = 0.4
