@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import fsum
-from operator import mul
 from typing import Literal, NamedTuple
 
 from moetrack.runtime.geometry import iou
@@ -82,8 +80,9 @@ def merge_experts(found: Mapping[Expert, Sequence[Detection]], search: Search, s
 
 def _mean_box(votes: Sequence[Detection], power: float) -> Box:
     """The best comes first."""
-    if len(votes) == 1 or not votes[0].score:
-        return votes[0].box
-    weights = [(one.score / votes[0].score) ** power for one in votes]
-    x, y, w, h = (fsum(map(mul, weights, own)) / sum(weights) for own in zip(*(one.box for one in votes), strict=True))
+    (best, (x, y, w, h)), total = votes[0], 1.0
+    for score, box in votes[1:] if best else ():
+        weight = (score / best) ** power
+        total += weight
+        x, y, w, h = (mean + weight / total * (own - mean) for mean, own in zip((x, y, w, h), box, strict=True))
     return x, y, w, h

@@ -1,7 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
+from moetrack import Tracker
+from moetrack.calibration import watching
 from moetrack.export.exporter import export_model
 from moetrack.model.weights import save_weights
 from moetrack.runtime.synthetic.scene import aerial_scene
@@ -31,6 +35,35 @@ def unlabelled(scene, tmp_path_factory):
     write_video(folder / "visible.mp4", [frame.rgb for frame in scene])
     write_video(folder / "infrared.mp4", [np.dstack([frame.tir] * 3) for frame in scene])
     return folder
+
+
+class Tethered(Tracker):
+    """Starts again from its first box on every frame, so that its crops depend on no rule of the policy."""
+
+    def init(self, rgb, tir, box, time=None):
+        self._first = rgb, tir, box
+
+    def update(self, rgb, tir, time=None):
+        super().init(*self._first)
+        return super().update(rgb, tir)
+
+
+def _tether():
+    """A seeded network's box walks at random, and often out of the picture, to crops unlike those calibrated on."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(watching, "Tracker", partial(Tethered, policy="paper"))
+        yield
+
+
+tethered = pytest.fixture(_tether, name="tethered")
+tethered_module = pytest.fixture(_tether, name="tethered_module", scope="module")
+
+
+@pytest.fixture(scope="session")
+def hovering(scene):
+    """Visible and thermal frames of a camera that stands still, since the steady network moves with the camera."""
+    noise = np.random.default_rng(0).integers(0, 8, (len(scene), *scene[0].rgb.shape), np.uint8)
+    return list(scene[0].rgb.clip(max=247) + noise), list(scene[0].tir.clip(max=247) + noise[..., 0])
 
 
 @pytest.fixture(scope="session")

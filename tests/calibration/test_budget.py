@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -30,27 +29,29 @@ def iou(a, b):
     return shared / (a[2] * a[3] + b[2] * b[3] - shared)
 
 
-def test_the_cost_is_that_of_tracking_the_frames_held_out(steady_folder, moving, scene, tmp_path):
-    data = shutil.copytree(moving, tmp_path / "still")
-    write_rows(data / "groundtruth.txt", [STILL] * len(scene))
+def test_the_cost_is_that_of_tracking_the_frames_held_out(steady_folder, hovering, tmp_path):
+    data, (rgb, tir) = tmp_path / "still", hovering
+    write_folder(data / "rgb", rgb)
+    write_folder(data / "tir", tir)
+    write_rows(data / "groundtruth.txt", [STILL] * len(rgb))
     out = tmp_path / "int8"
     tracking = export_model(steady_folder, out, "int8", int8=Int8Settings((data,))).calibration.tracking
 
     def success(model):
         with Tracker(model, device="cpu") as tracker:
-            tracker.init(scene[15].rgb, scene[15].tir, STILL)
-            return 100 * np.mean([iou(tracker.update(frame.rgb, frame.tir).box, STILL) for frame in scene[16:]])
+            tracker.init(rgb[15], tir[15], STILL)
+            return 100 * np.mean(
+                [iou(tracker.update(*pair).box, STILL) for pair in zip(rgb[16:], tir[16:], strict=True)]
+            )
 
     assert tracking.frames == 29 and tracking.float32 != tracking.int8
     assert (tracking.float32, tracking.int8) == pytest.approx((success(steady_folder), success(out)), abs=1e-6)
 
 
-def test_one_unlabelled_pair_and_a_box_are_enough_without_pytorch(steady_folder, scene, tmp_path):
-    # The camera hovers, because the steady network follows the tracker's prediction, which moves with the camera.
+def test_one_unlabelled_pair_and_a_box_are_enough_without_pytorch(steady_folder, hovering, tmp_path):
     (unlabelled := tmp_path / "hovering").mkdir()
-    noise = np.random.default_rng(0).integers(0, 8, (len(scene), *scene[0].rgb.shape), np.uint8)
-    write_video(unlabelled / "visible.mp4", list(scene[0].rgb.clip(max=247) + noise))
-    write_video(unlabelled / "infrared.mp4", list(scene[0].tir.clip(max=247)[..., None] + noise[..., [0, 0, 0]]))
+    write_video(unlabelled / "visible.mp4", hovering[0])
+    write_video(unlabelled / "infrared.mp4", [np.dstack([one] * 3) for one in hovering[1]])
     script = "import sys; sys.modules['torch'] = None; from moetrack.cli.main import main; main()"
     options = ["--precision", "int8", "--calibration-data", unlabelled, "--calibration-box", "140,100,40,40"]
     command = [sys.executable, "-c", script, "export", steady_folder, "--out", tmp_path / "int8", *options]
@@ -78,7 +79,7 @@ def test_cameras_that_differ_are_calibrated_through_their_alignment(tiny_folder,
     assert settings.arguments[-3:] == ["--alignment", str(tmp_path / "rig.json"), "--black-hot"]
 
 
-def test_the_sensitive_layer_is_the_one_left_in_float(tiny_folder, moving):
+def test_the_sensitive_layer_is_the_one_left_in_float(tiny_folder, moving, tethered):
     """Two hidden units are made twins, with huge weights that cancel. Eight bits cannot also hold the small ones."""
     folder = ModelFolder.open(tiny_folder)
     graphs = load_graphs(folder)
@@ -111,7 +112,9 @@ def test_int8_engines_build_and_name_the_command_that_rebuilds_them(tiny_folder,
     assert shlex.split(manifest.engine.command) == ["trt-build", *map(str, arguments), "--budget", "2.0"]
 
 
-def test_graphs_calibrated_elsewhere_build_only_if_they_are_tensorrts(tiny_folder, moving, tmp_path, monkeypatch):
+def test_graphs_calibrated_elsewhere_build_only_if_they_are_tensorrts(
+    tiny_folder, moving, tethered, tmp_path, monkeypatch
+):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     for target in ("cpu", "tensorrt"):
         export_model(tiny_folder, tmp_path / target, "int8", int8=Int8Settings((moving,), target=target))

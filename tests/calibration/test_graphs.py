@@ -24,6 +24,8 @@ from moetrack.runtime.store.folder import ModelFolder
 from moetrack.runtime.store.probe import read_probe
 from support.networks import TINY, seeded_network
 
+pytestmark = pytest.mark.usefixtures("tethered_module")
+
 LINEAR_LAYERS = 4 * TINY.depth
 
 

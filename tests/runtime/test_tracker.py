@@ -38,14 +38,18 @@ def tracker():
 
 
 def test_the_built_in_graphs_are_the_built_in_weights(tracker):
-    with Tracker(TorchModel.load(), device="cpu") as oracle, Tracker(BUILTIN_FOLDER, device="cpu") as float32:
+    # PyTorch's back end has no narrow searches, so neither may save on easy frames.
+    with (
+        Tracker(TorchModel.load(), device="cpu", resting=False) as oracle,
+        Tracker(BUILTIN_FOLDER, device="cpu", resting=False) as float32,
+    ):
         assert oracle.config == float32.config == tracker.config
         expected = boxes(run(oracle))
         np.testing.assert_allclose(boxes(run(float32)), expected, atol=0.05)
-    # With one expert, or rounding would decide between experts whose boxes differ.
+    # With one expert and whole searches, or rounding would decide between ways of looking whose boxes differ.
     with (
-        Tracker(device="cpu", expert="fused") as int8,
-        Tracker(BUILTIN_FOLDER, device="cpu", expert="fused") as float32,
+        Tracker(device="cpu", expert="fused", resting=False) as int8,
+        Tracker(BUILTIN_FOLDER, device="cpu", expert="fused", resting=False) as float32,
     ):
         assert "int8" in int8.description and overlap(boxes(run(int8)), boxes(run(float32))).mean() > 0.97
 
