@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from math import sqrt
 from pathlib import Path
 from statistics import fmean
@@ -118,6 +119,7 @@ def compare(
     data: Annotated[list[Path], typer.Argument(help="Folders of labelled sequences.")],
     model: Annotated[Path | None, typer.Option(help="A model folder.", show_default="the built-in model")] = None,
     policy: Policy = "field",
+    resting: Annotated[bool, typer.Option(help="Whether easy frames get less work.")] = True,
     starts: Starts = 5,
     threads: Annotated[int | None, typer.Option(min=1)] = None,
     release: ReleaseOption = None,
@@ -126,7 +128,8 @@ def compare(
 ) -> None:
     """Print, as JSON, a tracker's success and how often `tracking` was false, and its lead over saved runs."""
     sequences = open_datasets(data).sequences
-    tracker = ReleasedTracker(release, "cpu", threads) if release else Tracker(model, policy=policy, threads=threads)
+    own = partial(Tracker, model, policy=policy, threads=threads, resting=resting)
+    tracker = ReleasedTracker(release, "cpu", threads) if release else own()
     with closing(tracker), record(save, against, sequences, starts) as runs:
         runs["moetrack"] = Runs.of(tracker, sequences, starts)
     print(json.dumps(runs["moetrack"].figures() | runs.leads(), indent=2))

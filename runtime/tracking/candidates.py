@@ -45,16 +45,10 @@ class Candidate:
     search: Search
     mismatch: float = -1.0
     """Positive where its colours are more a distractor's than the target's. It is the logarithm of a ratio."""
-    penalty: float = 0.0
-    """In score, for that mismatch."""
-
-    @property
-    def confidence(self) -> float:
-        return self.scores[self.expert]
 
     @property
     def score(self) -> float:
-        return self.scores[self.expert] - self.penalty
+        return self.scores[self.expert]
 
 
 def merge_experts(found: Mapping[Expert, Sequence[Detection]], search: Search, settings: Settings) -> list[Candidate]:

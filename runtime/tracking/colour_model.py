@@ -43,10 +43,10 @@ class ColourModel:
         return self._mismatch > self._settings.colour_doubt
 
     def judged(self, candidate: Candidate, frame: Frame) -> Candidate:
-        """With its mismatch and penalty, if the visible camera sees it and there is a distractor to take it for."""
+        """With its mismatch, if the visible camera sees it and there is a distractor to take it for."""
         settings = self._settings
         self._forget(frame.time - settings.gallery_seconds)
-        if not self._gallery or min(candidate.confidence, candidate.scores.get("rgb", 1)) < settings.low_score:
+        if not self._gallery or min(candidate.score, candidate.scores.get("rgb", 1)) < settings.low_score:
             return candidate
         if self._mean is None or (histogram := _histogram(candidate.box, frame)) is None:
             return candidate
@@ -54,8 +54,7 @@ class ColourModel:
         other = min(_distance(histogram, one) for _, one in self._gallery)
         floor, (least, most) = settings.min_colour_distance, settings.mismatch_range
         mismatch = min(max(math.log((own + floor) / (other + floor)), least), most)
-        penalty = settings.colour_weight * max(mismatch - settings.colour_tolerance, 0)
-        return replace(candidate, mismatch=mismatch, penalty=penalty)
+        return replace(candidate, mismatch=mismatch)
 
     def resembles(self, box: Box, frame: Frame) -> bool:
         if self._mean is None or (histogram := _histogram(box, frame)) is None:

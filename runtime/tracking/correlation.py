@@ -45,7 +45,7 @@ class Keyframe:
             return None
         shift = complex(right * predicted[2], lower * predicted[3]) / SAMPLES
         box = box_at(centre_point(predicted) + shift, *predicted[2:])
-        scores = {self._match.expert: self._match.confidence}
+        scores = {self._match.expert: self._match.score}
         return replace(self._match, box=box, scores=scores, search=Search("correlate", predicted))
 
     def _in_camera(self, box: Box) -> Box:

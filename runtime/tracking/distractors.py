@@ -82,15 +82,15 @@ class Distractors:
         """Take a frame's candidates, and give the look-alikes among them. `is_sure` that `target` is the target."""
         settings, lookalikes = self._settings, list[Box]()
         area, most = target[2] * target[3], settings.lookalike_area
-        for one in sorted(candidates, key=lambda one: -one.confidence):
+        for one in sorted(candidates, key=lambda one: -one.score):
             if one.search.masked and iou(one.search.masked, target) > settings.same_object:
                 self._next_scan = frame.time + settings.scan_seconds
             is_alike = area / most < one.box[2] * one.box[3] < area * most
             if is_alike and all(iou(one.box, box) < settings.overlapping for box in (target, *lookalikes)):
-                self.note(one.confidence)
-                if one.confidence >= settings.low_score:
+                self.note(one.score)
+                if one.score >= settings.low_score:
                     lookalikes.append(one.box)
-                elif one.confidence >= settings.faint_score and one.search.around == target and not self._faint:
+                elif one.score >= settings.faint_score and one.search.around == target and not self._faint:
                     self._faint = one.box
         for box in lookalikes:
             self._follow(box, frame, is_sure)
@@ -100,7 +100,7 @@ class Distractors:
     def follow(self, candidates: Iterable[Candidate], frame: Frame) -> None:
         """Take the candidates of a frame on which the target was not matched."""
         for one in candidates:
-            if one.confidence >= self._settings.low_score and self.holds(one.box):
+            if one.score >= self._settings.low_score and self.holds(one.box):
                 self._follow(one.box, frame, is_beside_target=False)
 
     def _follow(self, box: Box, frame: Frame, is_beside_target: bool) -> None:

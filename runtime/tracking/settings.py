@@ -59,10 +59,6 @@ class Settings:
     """The support from which a candidate's place vouches for it fully."""
     off_course: float = 0.02
     """The support under which it cannot have been reached from the last box."""
-    support_weight: float = 0.3
-    """In score, for full support."""
-    confirmed_bonus: float = 0.05
-    """In score: of two tracks that want one object, the one that had it keeps it."""
     mask_reach: float = 1.5
     """Another target is masked out of a search within this many times the distance at which the two would touch."""
     same_object: float = 0.5
@@ -102,8 +98,6 @@ class Settings:
     """The mean mismatch from which a track is not `tracking`."""
     mismatch_rate: float = 0.3
     """Of that mean, for each frame."""
-    colour_weight: float = 0.25
-    """In score, for each unit of mismatch past the tolerance."""
     mismatch_range: tuple[float, float] = (-1.5, 0.6)
     merged: float = 0.7
     """The IoU with the prediction under which a mismatched box is taken to hold a neighbour too."""
@@ -139,8 +133,6 @@ class Settings:
     tentative_miss_seconds: float = 0.1
     confirm_margin: float = 0.15
     """A frame is evidence for a tentative track from this far below the re-acquisition threshold."""
-    vouched_margin: float = 0.1
-    """And this much further, if it was found on course."""
     evidence_to_confirm: float = 0.007
     """In score seconds, as is the next."""
     evidence_to_reject: float = 0.017

@@ -19,7 +19,6 @@ class Tentative:
         """`vouching` and `crowding`, from 0 to 1, are how far its place speaks for it and its neighbours against."""
         self._settings, self.motion, self._score, self._remoteness = settings, motion, score, remoteness
         self._slack = (1 - crowding) * settings.confirm_margin
-        self._margin = settings.confirm_margin + vouching * settings.vouched_margin
         longest = settings.tentative_seconds + crowding * settings.crowded_tentative_seconds
         self._seconds_left, self._rivalry_left = longest * (1 - vouching), settings.rivalry_seconds * (1 - vouching)
         self._evidence = 0.0
@@ -54,4 +53,6 @@ class Tentative:
         self._score += self._settings.tentative_rate * (score - self._score)
         self._seconds_left -= seconds
         self._rivalry_left -= seconds
-        self._evidence += (score - threshold + self._margin) * min(seconds, self._settings.max_look_seconds)
+        self._evidence += (score - threshold + self._settings.confirm_margin) * min(
+            seconds, self._settings.max_look_seconds
+        )

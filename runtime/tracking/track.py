@@ -206,7 +206,7 @@ class Track:
             return Search("guess", guess.box)
         if not self._appearance.cameras.is_enough(found if match and match.support >= settings.on_course else None):
             return Search("follow", self.box)
-        if first.narrow and not (found and found.confidence >= settings.high_score):
+        if first.narrow and not (found and found.score >= settings.high_score):
             return Search("follow", self.box)
         if not (match and found):
             return Search("follow", self.box, not first.first_only) if settings.has_recent_template else None
@@ -225,7 +225,7 @@ class Track:
     def _taken(self, search: Search, occupied: Sequence[Box]) -> Box | None:
         """A distractor or the match of another track, if that is what the search found best."""
         for best in self._findings.found.get(search, ())[:1]:
-            if best.confidence >= self._settings.low_score and self._distractors.holds(best.box):
+            if best.score >= self._settings.low_score and self._distractors.holds(best.box):
                 return best.box
             if taken := next((box for box in occupied if iou(box, best.box) > self._settings.same_object), None):
                 self._distractors.note(best.score)
@@ -254,10 +254,7 @@ class Track:
             return None
         score = candidate.score - (self._appearance.view.margin if candidate.search.other_view else 0)
         needed = self._identity.required_score(support, unbroken=unbroken)
-        if unbroken and support >= settings.on_course:  # Colours may put a track in doubt, but never end it.
-            needed -= candidate.penalty
-        affinity = score - needed + settings.support_weight * support
-        affinity -= settings.colour_affinity * candidate.mismatch
+        affinity = score - needed - settings.colour_affinity * candidate.mismatch
         if tentative and tentative.continues_as(candidate):
             needed = settings.middle_score
         elif tentative:  # A rival that passes takes over.
@@ -265,8 +262,7 @@ class Track:
             affinity += 1
         if self._identity.is_new and self._is_duplicate:  # Its low threshold must not win it the older track's object.
             affinity = 0
-        bonus = settings.confirmed_bonus * unbroken
-        return Claim(1 + affinity + bonus, support, candidate) if score >= needed else None
+        return Claim(1 + affinity, support, candidate) if score >= needed else None
 
     def _is_stranger(self, match: Claim) -> bool:
         """Among look-alikes, what turns up out of the target's reach is more often one of them."""
@@ -322,7 +318,7 @@ class Track:
             return
         self._tentative = self._redetection = None
         self._prediction.confirm(followed, frame, is_good=found.score >= settings.high_score)
-        self._identity.confirm(found.confidence, frame.interval)
+        self._identity.confirm(found.score, frame.interval)
         appearance.templates.count_frame(frame.interval, was_check=self._findings.searches[0].first_only)
         if found.search.purpose == "correlate":
             return
@@ -369,7 +365,7 @@ class Track:
         reason, velocity = self._doubt(frame, shown, occupied), self._followed.velocity
         return Result(
             box=None if self.is_lost else self._appearance.view.upright(self.box),
-            confidence=shown.confidence if shown else 0.0,
+            confidence=shown.score if shown else 0.0,
             expert=self._expert,
             scores=shown.scores if shown else {},
             state="lost" if self.is_lost else "coasting" if reason else "tracking",
