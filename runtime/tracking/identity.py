@@ -12,7 +12,8 @@ class Identity:
         """The target's score over the last confirmed frames."""
         self.unseen_seconds = 0.0
         """Since the target was last confirmed."""
-        self.after_cut = False
+        self.cuts = 0
+        """Since the target was last confirmed."""
 
     @property
     def is_new(self) -> bool:
@@ -26,11 +27,11 @@ class Identity:
     def confirm(self, score: float, seconds: float) -> None:
         self._frames += 1
         self._usual += min(max(seconds / self._settings.usual_seconds, 1 / self._frames), 1) * (score - self._usual)
-        self.unseen_seconds, self.after_cut = 0.0, False
+        self.unseen_seconds, self.cuts = 0.0, 0
 
     def may_be_back(self, score: float) -> bool:
-        """Whether, after a cut, a candidate scores well enough to suggest that the video has cut back."""
-        return self.after_cut and score >= max(self._usual - self._settings.return_margin, self._settings.high_score)
+        """Whether a second cut, and a candidate that scores this well, suggest that the video has cut back."""
+        return self.cuts > 1 and score >= max(self._usual - self._settings.return_margin, self._settings.high_score)
 
     def vouching(self, support: float) -> float:
         return min(support / self._settings.on_course, 1)
@@ -40,14 +41,14 @@ class Identity:
         """For a candidate that could be anywhere."""
         settings = self._settings
         like_before = self._usual - settings.return_margin + settings.stranger_margin
-        if self.after_cut:
+        if self.cuts:
             return max(like_before, settings.high_score) + settings.cut_margin
         return max(like_before - settings.patience * self.unseen_seconds, settings.high_score)
 
     def required_score(self, support: float, *, unbroken: bool) -> float:
         """`unbroken` is whether the last frame was confirmed."""
         settings, off_course = self._settings, self.reacquisition_score
-        if self.after_cut:  # A flash looks like a cut, but leaves the target as and where it was.
+        if self.cuts:  # A flash looks like a cut, but leaves the target as and where it was.
             on_course = max(self._usual - settings.return_margin, settings.middle_score)
         elif unbroken:
             on_course = max(self._usual - settings.max_drop, settings.low_score)

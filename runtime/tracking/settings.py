@@ -89,7 +89,7 @@ class Settings:
     max_colour_distance: float = 0.6
     """From the target's. Colours that are far from everyone's speak for nobody."""
     same_colours: float = 0.25
-    """The distance under which a find after a cut shows that the scene is back."""
+    """The distance under which a find after a second cut shows that the scene is back."""
     distinct: float = 2.0
     """A distractor's colours are kept if they lie so many times as far from the target's mean as the target does."""
     colour_tolerance: float = -0.3

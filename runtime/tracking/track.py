@@ -69,7 +69,7 @@ class Track:
         self._findings, self._interval = Findings(), seconds
         self._unmatched_seconds += seconds
         self._identity.unseen_seconds += seconds
-        self._identity.after_cut |= frame.continuity == "cut"
+        self._identity.cuts += frame.continuity == "cut"
         self._prediction.advance(frame, unseen=self.phase is not Phase.CONFIRMED)
         self._distractors.predict(frame)
         if self._tentative:
@@ -105,7 +105,7 @@ class Track:
         if search.purpose not in ("tile", "scan") and "rgb" not in self._appearance.cameras.left_out:
             found = [self._colours.judged(one, frame) for one in found]
             if self._identity.may_be_back(found[0].score) and self._colours.resembles(found[0].box, frame):
-                self._identity.after_cut = False
+                self._identity.cuts = 0
         self._findings.found[search] = found
 
     def claims(self) -> list[Claim]:
@@ -174,7 +174,7 @@ class Track:
         self.phase, self.box = Phase.CONFIRMED, motion.box
         self._tentative = self._redetection = None
         self._unmatched_seconds, self._steering = 0.0, 0j
-        self._identity.unseen_seconds, self._identity.after_cut = 0.0, False
+        self._identity.unseen_seconds, self._identity.cuts = 0.0, 0
         self._prediction.confirm(motion, frame, is_good=True)
         self._easy.update(None, self.box, frame)
         seen = Candidate(self.box, self._expert, dict.fromkeys(EXPERTS, 1.0), Search("follow", self.box, True))
@@ -387,7 +387,7 @@ class Track:
             return None if shown.score >= self._settings.high_score else "low confidence"
         if self.phase is Phase.TENTATIVE:
             return "unconfirmed"
-        if self._identity.after_cut:
+        if self._identity.cuts:
             return "scene cut"
         return "occluded" if overlaps_any(self.box, occupied, self._settings.overlapping) else "not seen"
 

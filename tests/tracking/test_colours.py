@@ -59,12 +59,13 @@ def test_twins_in_the_same_colours_are_still_tracked():
     assert {(result.state, result.box) for result in results} == {("tracking", (300, 200, 20, 20))}
 
 
-@pytest.mark.parametrize(("colour", "state"), [(RED, "tracking"), (BLUE, "lost")])
-def test_long_after_a_cut_only_the_targets_own_colours_bring_it_back(colour, state):
+@pytest.mark.parametrize(("cuts", "colour", "state"), [(2, RED, "tracking"), (2, BLUE, "lost"), (1, RED, "lost")])
+def test_only_a_cut_back_to_the_targets_own_colours_brings_it_back(cuts, colour, state):
     world = World(person(300, RED), pixels=True)
     world.run(30, person(300, RED))
-    world.frame(continuity="cut")
-    world.run(60)
+    for _ in range(cuts):
+        world.frame(continuity="cut")
+        world.run(30)
     assert world.run(60, person(420, colour))[-1].state == state
 
 
