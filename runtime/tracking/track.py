@@ -320,11 +320,17 @@ class Track:
         self._prediction.confirm(followed, frame, is_good=found.score >= settings.high_score)
         self._identity.confirm(found.score, frame.interval)
         appearance.templates.count_frame(frame.interval, was_check=self._findings.searches[0].first_only)
-        if found.search.purpose == "correlate":
-            return
+        if found.search.purpose != "correlate":
+            self._learn(found, frame, occupied, lookalikes, is_sure=is_sure)
+
+    def _learn(
+        self, found: Candidate, frame: Frame, occupied: Sequence[Box], lookalikes: Sequence[Box], *, is_sure: bool
+    ) -> None:
+        """Update the templates and colours from a confirmed match. `is_sure` if its colours are the target's."""
+        settings = self._settings
         is_clear = not overlaps_any(self.box, occupied, settings.overlapping)
         if is_sure and is_clear:
-            appearance.learn(found, self.box, frame)
+            self._appearance.learn(found, self.box, frame)
         # A blinded visible camera shows the smoke's colours, and not the target's.
         if found.scores.get("rgb", found.scores.get("fused", 0)) < settings.low_score:
             return
