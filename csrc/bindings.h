@@ -1,5 +1,6 @@
 #pragma once
 
+#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
 #include <cstdint>
@@ -13,6 +14,9 @@ template <typename Pointer>
 Pointer at(Address address) {
   return reinterpret_cast<Pointer>(address);
 }
+
+template <typename Item>
+using Dense = pybind11::array_t<Item, pybind11::array::c_style>;
 
 using WithoutGil = pybind11::call_guard<pybind11::gil_scoped_release>;
 

@@ -1,5 +1,3 @@
-#include <pybind11/numpy.h>
-
 #include "bindings.h"
 #include "matching.h"
 
@@ -8,9 +6,6 @@ using namespace pybind11::literals;
 
 namespace moetrack {
 namespace {
-
-template <typename Sample>
-using Dense = py::array_t<Sample, py::array::c_style>;
 
 bool is_square(const py::array& array, int dimensions) {
   return array.ndim() == dimensions && array.shape(0) == array.shape(1) && array.shape(0) > 0;

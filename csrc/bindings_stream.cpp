@@ -1,6 +1,5 @@
 // What runtime/stream does in the course of a frame. These keep the GIL, since each takes microseconds.
 #include <pybind11/complex.h>
-#include <pybind11/numpy.h>
 
 #include "bindings.h"
 #include "optical_flow.h"
@@ -13,10 +12,7 @@ using namespace pybind11::literals;
 namespace moetrack {
 namespace {
 
-template <typename Item>
-using Array = py::array_t<Item, py::array::c_style>;
-
-std::pair<cpu::Thumbnail, cpu::Thumbnail> thumbnails(const Array<uint8_t>& before, const Array<uint8_t>& after,
+std::pair<cpu::Thumbnail, cpu::Thumbnail> thumbnails(const Dense<uint8_t>& before, const Dense<uint8_t>& after,
                                                      int min_side) {
   const int height = before.shape(0), width = before.shape(1);
   if (after.shape(0) != height || after.shape(1) != width || std::min(width, height) < min_side ||
@@ -26,34 +22,34 @@ std::pair<cpu::Thumbnail, cpu::Thumbnail> thumbnails(const Array<uint8_t>& befor
   return {{before.data(), width, height}, {after.data(), width, height}};
 }
 
-py::tuple to_levels(const Array<float>& samples, float black, float gain) {
-  Array<uint8_t> levels({samples.shape(0), samples.shape(1)});
+py::tuple to_levels(const Dense<float>& samples, float black, float gain) {
+  Dense<uint8_t> levels({samples.shape(0), samples.shape(1)});
   const uint64_t hash = cpu::to_levels(samples.data(), levels.size(), black, gain, levels.mutable_data());
   return py::make_tuple(levels, hash);
 }
 
-py::tuple compare(const Array<uint8_t>& before, const Array<uint8_t>& after) {
+py::tuple compare(const Dense<uint8_t>& before, const Dense<uint8_t>& after) {
   const auto [first, second] = thumbnails(before, after, 1);
   const auto [old_mean, new_mean, deviation, correlation, mean_change, largest_change] = cpu::compare(first, second);
   return py::make_tuple(old_mean, new_mean, deviation, correlation, mean_change, largest_change);
 }
 
-Array<cpu::Point> optical_flow(const Array<uint8_t>& before, const Array<uint8_t>& after,
-                               const Array<cpu::Point>& points, float min_texture) {
+Dense<cpu::Point> optical_flow(const Dense<uint8_t>& before, const Dense<uint8_t>& after,
+                               const Dense<cpu::Point>& points, float min_texture) {
   const auto [first, second] = thumbnails(before, after, 8);
-  Array<cpu::Point> moved(points.size());
+  Dense<cpu::Point> moved(points.size());
   cpu::optical_flow(first, second, points.data(), points.size(), min_texture, moved.mutable_data());
   return moved;
 }
 
-py::tuple fit_similarity(const Array<cpu::Point>& points, const Array<cpu::Point>& moved, float tolerance) {
+py::tuple fit_similarity(const Dense<cpu::Point>& points, const Dense<cpu::Point>& moved, float tolerance) {
   if (points.size() != moved.size()) throw py::value_error("there must be as many points after as before");
   const cpu::SimilarityFit fit = cpu::fit_similarity(points.data(), moved.data(), points.size(), tolerance);
   return py::make_tuple(fit.inliers, fit.linear, fit.shift, fit.centre, fit.shear);
 }
 
 // The mean of a table's entries for some colours, which are B, G, R.
-double mean_entry(const Array<uint8_t>& colours, const Array<uint8_t>& table) {
+double mean_entry(const Dense<uint8_t>& colours, const Dense<uint8_t>& table) {
   if (!colours.size() || colours.size() % 3 || table.size() != 1 << 3 * kPaletteBits) {
     throw py::value_error("the colours have not three channels, or the table is not a palette's");
   }
@@ -64,7 +60,7 @@ double mean_entry(const Array<uint8_t>& colours, const Array<uint8_t>& table) {
   return 3. * sum / colours.size();
 }
 
-cpu::Patch patch_of(const Array<uint8_t>& colours, const py::array& like) {
+cpu::Patch patch_of(const Dense<uint8_t>& colours, const py::array& like) {
   if (!colours.size() || colours.shape(2) != 3 || colours.shape(0) != like.shape(0) ||
       colours.shape(1) != like.shape(1)) {
     throw py::value_error("the patches differ in size, are empty, or have not three channels");
@@ -72,20 +68,20 @@ cpu::Patch patch_of(const Array<uint8_t>& colours, const py::array& like) {
   return {colours.data(), static_cast<int>(colours.shape(1)), static_cast<int>(colours.shape(0))};
 }
 
-Array<uint8_t> find_matches(const Array<uint8_t>& patch, const Array<uint8_t>& other, int tolerance) {
-  Array<uint8_t> mask({patch.shape(0), patch.shape(1)});
+Dense<uint8_t> find_matches(const Dense<uint8_t>& patch, const Dense<uint8_t>& other, int tolerance) {
+  Dense<uint8_t> mask({patch.shape(0), patch.shape(1)});
   cpu::find_matches(patch_of(patch, mask), patch_of(other, mask), tolerance, mask.mutable_data());
   return mask;
 }
 
-Array<uint8_t> find_strokes(const Array<uint8_t>& patch, int contrast) {
-  Array<uint8_t> mask({patch.shape(0), patch.shape(1)});
+Dense<uint8_t> find_strokes(const Dense<uint8_t>& patch, int contrast) {
+  Dense<uint8_t> mask({patch.shape(0), patch.shape(1)});
   cpu::find_strokes(patch_of(patch, mask), contrast, mask.mutable_data());
   return mask;
 }
 
-Array<uint8_t> find_mirrored(const Array<uint8_t>& patch, const Array<uint8_t>& among, int tolerance) {
-  Array<uint8_t> mask({among.shape(0), among.shape(1)}, among.data());
+Dense<uint8_t> find_mirrored(const Dense<uint8_t>& patch, const Dense<uint8_t>& among, int tolerance) {
+  Dense<uint8_t> mask({among.shape(0), among.shape(1)}, among.data());
   cpu::keep_mirrored(patch_of(patch, mask), tolerance, mask.mutable_data());
   return mask;
 }

@@ -52,7 +52,7 @@ class Appearance:
         if experts == ("fused",) and not self._pinned and frame.repeating:
             # Only its own expert can show that one camera does without the other.
             experts = (*(one for one in cameras if one not in frame.repeating), "fused")
-        inputs, in_camera = {}, self.cameras.in_camera
+        inputs, in_camera = {}, self.cameras.registration.in_camera
         for one in MODALITIES_OF[experts[-1]]:
             around = in_camera(one, search.around)
             self._projections[one] = shown = self.view.about(around, other_view=search.other_view)
@@ -109,7 +109,7 @@ class Appearance:
 
     def _schedule(self, updates: Sequence[Update], box: Box, frame: Frame) -> None:
         for update in updates:
-            around = self.cameras.in_camera(update.modality, box)
+            around = self.cameras.registration.in_camera(update.modality, box)
             shown, picture = self.view.about(around), frame.pictures[update.modality]
             self._updates[update] = update.modality, shown.picture(picture.exposed_for(around)), shown.box
             if update.replaces_first:

@@ -48,9 +48,6 @@ class CameraSelection:
             self.left_out[self._resting] = "resting"
         return [one for one in known if one not in self.left_out]
 
-    def in_camera(self, modality: Modality, box: Box) -> Box:
-        return self.registration.to_thermal(box) if modality == "tir" else box
-
     def voters(self, found: Found, frame: Frame) -> Found:
         """The cameras check each other. A blind one proves nothing, and where they differ the visible one decides."""
         settings = self._settings
@@ -144,6 +141,6 @@ class CameraSelection:
             return "missing"
         if modality in self._frozen:
             return "frozen"
-        box = self.in_camera(modality, search.around)
+        box = self.registration.in_camera(modality, search.around)
         margin = self._settings.search_factor * size_of(box) / 2 if search.purpose == "tile" else 0
         return frame.fault(modality, box, margin) or (None if modality in ready else "no template")

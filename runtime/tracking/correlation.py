@@ -26,7 +26,7 @@ class Keyframe:
         self._cameras = set(frame.pictures)
         self._registration, self._settings = registration, settings
         self._patch = frame.device.sample(
-            frame.pictures[camera], self._in_camera(box), SAMPLES, SAMPLES, supersampled=True
+            frame.pictures[camera], registration.in_camera(camera, box), SAMPLES, SAMPLES, supersampled=True
         )
 
     def follow(self, predicted: Box, frame: Frame) -> Candidate | None:
@@ -36,7 +36,7 @@ class Keyframe:
             return None
         if not frame.device or frame.pictures.keys() != self._cameras or camera in frame.repeating:
             return None
-        x, y, w, h = self._in_camera(predicted)
+        x, y, w, h = self._registration.in_camera(camera, predicted)
         across, down, side = w / SAMPLES, h / SAMPLES, SAMPLES + 2 * MARGIN
         region = x - MARGIN * across, y - MARGIN * down, side * across, side * down
         area = frame.device.sample(frame.pictures[camera], region, side, side, supersampled=True)
@@ -47,6 +47,3 @@ class Keyframe:
         box = box_at(centre_point(predicted) + shift, *predicted[2:])
         scores = {self._match.expert: self._match.score}
         return replace(self._match, box=box, scores=scores, search=Search("correlate", predicted))
-
-    def _in_camera(self, box: Box) -> Box:
-        return self._registration.to_thermal(box) if self._camera == "tir" else box

@@ -16,15 +16,19 @@ def neighbour_mask(box: Box, others: Sequence[Box], settings: Settings) -> Box |
         return abs(away.real) < reach * (box[2] + other[2]) and abs(away.imag) < reach * (box[3] + other[3])
 
     near = [other for other in others if is_near(other) and iou(box, other) < settings.same_object]
-    nearest = min(near, key=lambda other: abs(centre_point(other) - centre), default=None)
+    nearest = _nearest(box, near)
     return nearest and part_outside(nearest, box, settings.same_object)
 
 
 def nearest_within(box: Box, others: Sequence[Box], sizes: float) -> list[Box]:
     """The nearest of `others`, if its centre is within so many of the box's sizes."""
-    distances = {other: abs(centre_point(other) - centre_point(box)) for other in others}
-    nearest = sorted(distances, key=distances.__getitem__)[:1]
-    return [other for other in nearest if distances[other] < sizes * size_of(box)]
+    nearest = _nearest(box, others)
+    return [nearest] if nearest and abs(centre_point(nearest) - centre_point(box)) < sizes * size_of(box) else []
+
+
+def _nearest(box: Box, others: Sequence[Box]) -> Box | None:
+    centre = centre_point(box)
+    return min(others, key=lambda other: abs(centre_point(other) - centre), default=None)
 
 
 def part_outside(other: Box, box: Box, max_overlap: float) -> Box | None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from moetrack.runtime.geometry import box_at, centre_point, size_of
-from moetrack.runtime.result import Box
+from moetrack.runtime.result import Box, Modality
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.settings import Settings
 
@@ -54,6 +54,9 @@ class Registration:
             rate = min(frame.interval / (self._settings.typical_delay + abs(self._delay)), 1)
             self._velocity += rate * ((centre - self.anchor) / frame.interval - self._velocity)
         self.anchor, self._offset = centre, in_thermal - centre
+
+    def in_camera(self, modality: Modality, box: Box) -> Box:
+        return self.to_thermal(box) if modality == "tir" else box
 
     def to_thermal(self, box: Box) -> Box:
         centre = self._to_thermal(centre_point(box)) - self._delay * self._velocity
