@@ -1,5 +1,7 @@
 """Clicks, neighbours, margins, reticles, odd thermal cameras and model-labelled tracks show what their labels say."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -10,13 +12,13 @@ from moetrack.model.presets import BUILTIN
 from moetrack.training.data.reticles import burn_reticle
 from moetrack.training.data.samples import Sampler
 from moetrack.training.data.sequences import Kept, SequenceScenes
-from moetrack.training.data.shots import Shot
+from moetrack.training.data.shots import Framing, Moment, Shot
 from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.data.views import View, odd_thermal
 from moetrack.training.labelling.track_folder import MASKS, RECORD, TrackRecord
 from moetrack.training.recipes import Sampling
 from support.scripted import write_rows
-from support.videos import write_folder
+from support.videos import write_folder, write_video
 
 BOX = (180, 170, 40, 60)
 RED, BLUE = 2, 0
@@ -118,3 +120,31 @@ def test_a_model_labelled_pair_gives_its_blind_frames_and_its_masks(tmp_path):
     assert len(looks) == 2 and looks[0].has_thermal and looks[0].aspect == pytest.approx(40 / 60, abs=0.03)
     assert looks[0].opacity[-5, 5] == 255 and looks[0].opacity[5, -5] == 0
     assert (looks[0].pixels[looks[0].opacity == 255] == (0, 0, 255, 255)).all()
+
+
+def write_track(folder, boxes):
+    folder.mkdir()
+    write_video(folder / "rgb.mp4", [np.full((64, 400, 3), (0, 0, 255), np.uint8)] * len(boxes))
+    write_rows(folder / "groundtruth.txt", boxes)
+    record = TrackRecord(teacher="none", clip="a", frames=(0, len(boxes), 1), followed_in="rgb", confirmed_by=[])
+    (folder / RECORD).write_text(record.model_dump_json())
+
+
+def scenes_in(folder):
+    return SequenceScenes(open_dataset(folder).sequences, ThermalCamera(), Sampling(), Kept(9, 64))
+
+
+def test_the_strip_that_shows_of_an_entering_target_is_not_trained_on(tmp_path):
+    write_track(tmp_path / "a", [(0, 10, width, 40) for width in (3, 16, 20, 24)])
+    scenes, random = scenes_in(tmp_path), np.random.default_rng(0)
+    boxes = [scenes.shoot(random, [Moment(Framing(64, 32), 0)], augmented=False)[0].box for _ in range(30)]
+    assert {round(40 * w / h) for _, _, w, h in boxes} == {16, 20, 24}
+
+
+def test_tracks_do_not_each_keep_a_file_open(tmp_path):
+    for number in range(6):
+        write_track(tmp_path / str(number), [(10, 20, 10, 20)] * 2)
+    before = len(list(Path("/proc/self/fd").iterdir()))
+    scenes = scenes_in(tmp_path)
+    assert len(list(Path("/proc/self/fd").iterdir())) <= before + 1
+    assert scenes.any_photograph(np.random.default_rng(0)).visible[..., RED].min() > 240

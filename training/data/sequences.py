@@ -3,8 +3,9 @@
 import math
 import mmap
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from moetrack.evaluation.datasets import LabelledSequence
 from moetrack.evaluation.runner import as_box
-from moetrack.runtime.errors import InputError, concerning
+from moetrack.runtime.errors import InputError, concerning, writing
 from moetrack.runtime.geometry import window_around
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.gain import ThermalGain
@@ -25,6 +26,8 @@ from moetrack.training.recipes import Sampling
 
 Frame = tuple[Photograph, Box]
 MAX_LOOKS = 16
+MAX_RESHAPING = 2
+"""Of a model-labelled box's aspect ratio to its track's usual one, either way."""
 
 
 class Kept(NamedTuple):
@@ -53,22 +56,37 @@ def _in_view(sequence: LabelledSequence, camera: ThermalCamera) -> NDArray[np.in
     return np.flatnonzero(sequence.present & covered)
 
 
-class _DecodedVideo:
-    """Video cannot be read at random quickly, so the target's surroundings are decoded once into a scratch file."""
+def _without_slivers(sequence: LabelledSequence, indices: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The teacher boxes what it sees, so as a target enters, leaves or is hidden, its box is only a strip of it."""
+    shapes = np.log(sequence.boxes[indices, 2] / sequence.boxes[indices, 3])
+    reshaping = np.abs(shapes - np.quantile(shapes, 0.5, method="lower"))
+    return np.asarray(indices[reshaping < math.log(MAX_RESHAPING)])
 
-    def __init__(self, sequence: LabelledSequence, camera: ThermalCamera, indices: Sequence[int], kept: Kept) -> None:
-        entries = {}
-        with tempfile.TemporaryFile() as scratch:
-            for index, (photograph, box) in zip(indices, _photographs(sequence, camera, indices), strict=True):
-                pictures, box = _surroundings(photograph, box, kept)
-                entries[index] = box, scratch.tell(), [picture.shape for picture in pictures]
-                scratch.writelines(picture.tobytes() for picture in pictures)
+
+class _DecodedVideos:
+    """Video cannot be read at random quickly, so each target's surroundings are decoded once into a scratch file.
+
+    All share one file, since `label` soon makes more tracks than a process may hold files open.
+    """
+
+    def __init__(
+        self, videos: Mapping[int, tuple[LabelledSequence, list[int]]], camera: ThermalCamera, kept: Kept
+    ) -> None:
+        self._entries = {}
+        with writing(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as scratch:
+            for number, (sequence, indices) in videos.items():
+                for index, (photograph, box) in zip(indices, _photographs(sequence, camera, indices), strict=True):
+                    pictures, box = _surroundings(photograph, box, kept)
+                    self._entries[number, index] = box, scratch.tell(), [picture.shape for picture in pictures]
+                    scratch.writelines(picture.tobytes() for picture in pictures)
             scratch.flush()
-            self._memory = mmap.mmap(scratch.fileno(), 0, access=mmap.ACCESS_READ)
-        self._entries = entries
+            self._memory = mmap.mmap(scratch.fileno(), 0, access=mmap.ACCESS_READ) if videos else b""
 
-    def frame(self, index: int) -> Frame:
-        box, offset, shapes = self._entries[index]
+    def frame(self, number: int, index: int) -> Frame | None:
+        """None for a sequence that is not among them."""
+        if (number, index) not in self._entries:
+            return None
+        box, offset, shapes = self._entries[number, index]
         visible: NDArray[Any] = np.ndarray(shapes[0], np.uint8, self._memory, offset)
         thermal = np.ndarray(shapes[1], np.uint8, self._memory, offset + visible.size) if shapes[1:] else None
         return Photograph(visible, thermal), box
@@ -95,16 +113,19 @@ class SequenceScenes:
     ) -> None:
         self._sequences, self._camera, self._max_gap = sequences, camera, sampling.max_gap
         self._records = [read_record(sequence.folder, len(sequence.boxes)) for sequence in sequences]
-        self._visible_at = [_in_view(sequence, camera) for sequence in sequences]
-        self._videos = {}
-        for number, (sequence, indices) in enumerate(zip(sequences, self._visible_at, strict=True)):
+        self._visible_at, videos = [], {}
+        for number, (sequence, record) in enumerate(zip(sequences, self._records, strict=True)):
+            indices = _in_view(sequence, camera)
             cameras = [frames for frames in (sequence.rgb, sequence.tir) if frames is not None]
             if not cameras or not indices.size:
                 raise InputError(
                     f"{sequence.folder} has no pictures, or no box in view; complete it or move it elsewhere"
                 )
+            self._visible_at.append(_without_slivers(sequence, indices) if record else indices)
             if any(frames.path.is_file() for frames in cameras):
-                self._videos[number] = _DecodedVideo(sequence, camera, indices.tolist(), kept)
+                videos[number] = sequence, self._visible_at[number].tolist()
+        self._videos = _DecodedVideos(videos, camera, kept)
+        for number, indices in enumerate(self._visible_at):
             self._frame(number, int(indices[0]))  # cameras that do not fit are refused before a run is begun
         # Long sequences have more to teach, but far from in proportion.
         weights = np.sqrt([len(indices) for indices in self._visible_at])
@@ -156,8 +177,7 @@ class SequenceScenes:
 
     def _frame(self, number: int, index: int) -> Frame:
         sequence, record = self._sequences[number], self._records[number]
-        video = self._videos.get(number)
-        photograph, box = video.frame(index) if video else next(_photographs(sequence, self._camera, [index]))
+        photograph, box = self._videos.frame(number, index) or next(_photographs(sequence, self._camera, [index]))
         thermal = photograph.visible if sequence.rgb is None else photograph.thermal
         return Photograph(photograph.visible, thermal, record.blind_camera(index) if record else None), box
 
