@@ -16,7 +16,7 @@ from moetrack.runtime.atomic import staged
 from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.labelling.agreement import confirm
 from moetrack.training.labelling.footage import Clip
-from moetrack.training.labelling.labeller import Labeller
+from moetrack.training.labelling.labeller import Labeller, Track
 from moetrack.training.labelling.run import Models
 from moetrack.training.labelling.teacher import Outline, Run
 
@@ -50,11 +50,31 @@ def count(labeller: Labeller, sequence: LabelledSequence) -> Counts:
     started = time.process_time()
     tracks = list(labeller.label(pictures))
     seconds = time.process_time() - started
-    # Only one object has true boxes, so only a track that is at some time on that object can be judged.
-    overlaps = [_overlaps(track.outlines, truth[track.start :]) for track in tracks]
-    on_target = [one for one in overlaps if one.max() > RIGHT]
-    extras = {"videos found": bool(on_target), "tracks": len(tracks), "cpu seconds": seconds, "frames": len(frames)}
-    return counts | {"unaided": _tally(on_target, len(shown)) | extras}
+    counts |= count_unaided(tracks, truth)
+    counts["unaided"] |= {"tracks": len(tracks), "cpu seconds": seconds, "frames": len(frames)}
+    return counts
+
+
+def count_unaided(tracks: Sequence[Track], truth: Floats) -> Counts:
+    """Only one object has true boxes, so only a track that is at some time on that object can be judged."""
+    pairs = [(track.boxes, truth[list(track.frames)]) for track in tracks]
+    judged = [pair for pair in pairs if overlap(*pair).max() > RIGHT]
+    shown = int(has_area(truth).sum())
+    refitted = [overlap(boxes, _at_extent_of(boxes, true)) for boxes, true in judged]
+    return {
+        "unaided": _tally([overlap(*pair) for pair in judged], shown) | {"videos found": bool(judged)},
+        "unaided, at each track's own extent": _tally(refitted, shown),
+    }
+
+
+def _at_extent_of(boxes: Floats, truth: Floats) -> Floats:
+    """The true boxes, moved and stretched by the track's median difference from them, in fractions of their size.
+
+    Nobody told the labeller whether the face or the whole head was meant. What it can get wrong is keeping to one.
+    """
+    corners, sizes = np.hstack([truth[:, :2], np.zeros_like(truth[:, 2:])]), np.tile(truth[:, 2:], 2)
+    shown = has_area(truth)
+    return np.asarray(corners + sizes * np.median((boxes - corners)[shown] / sizes[shown], axis=0))
 
 
 def _overlaps(outlines: Sequence[Outline], truth: Floats) -> Floats:

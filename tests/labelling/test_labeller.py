@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 import pytest
 
+from moetrack.benchmarks.labelling import count_unaided
 from moetrack.evaluation.measures import overlap
 from moetrack.training.labelling.agreement import confirm, confirmed_length
 from moetrack.training.labelling.cuts import between_cuts
-from moetrack.training.labelling.labeller import Labeller
+from moetrack.training.labelling.labeller import Labeller, Track
 from moetrack.training.labelling.seeds import moving_regions, warm_regions
 from moetrack.training.labelling.teacher import Outline, Run, Teacher
 from moetrack.training.labelling.visibility import visibility
@@ -108,3 +109,15 @@ def test_the_pictures_own_edge_does_not_pass_for_a_target_in_smoke(box):
     smoke, outlines = np.full((160, 240, 3), 150, np.uint8), [Outline(box, np.full((64, 64), 255, np.uint8))]
     assert visibility([smoke], outlines) == [0]
     assert visibility([cv2.rectangle(smoke, box, (20, 20, 20), -1)], outlines)[0] > 0.5
+
+
+def test_the_benchmark_tells_another_extent_from_a_box_that_strays():
+    truth = np.array([(10 * size, 0, size, size) for size in range(10, 20)], float)
+    taller = truth * (1, 1, 1, 2.5)
+    taller[0] = truth[0] * (1, 1, 1, 1.9)
+    strayed = truth + np.outer(np.arange(10) >= 7, (50, 0, 0, 0))
+    tracks = [
+        Track(0, [Outline(box, None) for box in one], "rgb", frozenset()) for one in (taller, strayed, truth + 99)
+    ]
+    counts = count_unaided(tracks, truth).values()
+    assert [(one["boxes"], one["right"], one["elsewhere"]) for one in counts] == [(20, 1 + 7, 3), (20, 10 + 7, 3)]
