@@ -39,21 +39,27 @@ THEIR_PYTHON ?= 3.12
 gpu-pack: $(VENV)/base.ready
 	$(BIN)/python tests/gpu/offline/pack.py "$(SEQUENCE)" --python $(THEIR_PYTHON)
 
-# Trains the built-in model again and puts it in the package; see docs/model-card.md. Run again, it resumes.
-# DATA holds train/, sky/, stills/, footage/ and m3svd/.
+# Makes the built-in model from nothing, in RUN; see docs/training.md. Run again, it resumes.
+# DATA holds train/, sky/, stills/ and footage/. LABEL and TRAIN are options for those commands, such as --minutes 60.
+# Once training has begun nothing more is labelled, because a run cannot go on with other data.
+RUN := runs/builtin
+LABEL :=
+TRAIN :=
 builtin: $(VENV)/dev.ready
-	$(BIN)/moetrack label "$(DATA)/footage" --out runs/labelled
-	$(BIN)/moetrack train "$(DATA)/train" "$(DATA)/sky" runs/labelled --stills "$(DATA)/stills" --recipe builtin \
-		--out runs/builtin
-	$(MAKE) ship RUN=runs/builtin
+	test -e "$(RUN)/training/run.json" || \
+		$(BIN)/moetrack label "$(DATA)/footage" --out "$(RUN)/labelled" --no-student --targets 1 $(LABEL)
+	$(BIN)/moetrack train "$(DATA)/train" "$(DATA)/sky" "$(RUN)/labelled" --stills "$(DATA)/stills" --recipe builtin \
+		--out "$(RUN)/training" $(TRAIN)
+	$(BIN)/python -m moetrack.training.ship "$(RUN)/training" "$(RUN)/builtin.safetensors"
+	$(BIN)/moetrack export "$(RUN)/builtin.safetensors" --out "$(RUN)/fp32"
+	$(BIN)/moetrack export "$(RUN)/fp32" --out "$(RUN)/int8" --precision int8 --calibration-data "$(RUN)/labelled"
 
+# Replaces the package's model with the one in RUN.
 ship: $(VENV)/dev.ready
-	$(BIN)/python -m moetrack.training.ship "$(RUN)"
-	$(BIN)/moetrack export model/builtin.safetensors --out runtime/builtin
-	$(BIN)/moetrack export --out runtime/builtin-int8 --precision int8 --calibration-data "$(DATA)/train" \
-		--calibration-data "$(DATA)/m3svd/0111_1716" --calibration-box 235,74,26,72 \
-		--calibration-data "$(DATA)/m3svd/0117_1605" --calibration-box 447,205,128,98 \
-		--calibration-data "$(DATA)/m3svd/1230_1202" --calibration-box 427,233,32,62
+	test -e "$(RUN)/int8/manifest.json"
+	cp "$(RUN)/builtin.safetensors" model
+	cp "$(RUN)"/fp32/* runtime/builtin
+	cp "$(RUN)"/int8/* runtime/builtin-int8
 	$(BIN)/python -m moetrack.export.remainders
 
 system-packages:

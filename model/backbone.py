@@ -71,7 +71,12 @@ class Backbone(nn.Module):
         return self._embed(templates, filters) + self.template_position
 
     def _embed_search(self, search: Tensor) -> Tensor:
-        return self._embed(search.unsqueeze(1), self.patch_embed.weight) + self.search_position
+        """A search that is smaller than the configuration's is the middle of one."""
+        positions: Tensor = self.search_position
+        if margin := (self.config.search_size - search.shape[-1]) // (2 * PATCH):
+            grid = torch.unflatten(positions, 1, (self.config.cells, self.config.cells))
+            positions = grid[:, margin:-margin, margin:-margin].flatten(1, 2)
+        return self._embed(search.unsqueeze(1), self.patch_embed.weight) + positions
 
     def _embed(self, crops: Tensor, filters: Tensor) -> Tensor:
         """[batch, crops, planes, size, size] to tokens.
@@ -85,7 +90,8 @@ class Backbone(nn.Module):
         return functional.linear(rows, filters.flatten(1), self.patch_embed.bias)
 
     def _as_grid(self, tokens: Tensor) -> Tensor:
-        return torch.unflatten(tokens.transpose(1, 2), 2, (self.config.cells, self.config.cells))
+        side = math.isqrt(tokens.shape[1])
+        return torch.unflatten(tokens.transpose(1, 2), 2, (side, side))
 
 
 class JointBackbone(Backbone):

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from moetrack.model.network import MoETrack
-from moetrack.runtime.result import EXPERTS
 from moetrack.training.data.batches import Batch
 from moetrack.training.losses import expert_loss
 from moetrack.training.recipes import Rows
@@ -22,7 +21,7 @@ class Objective(nn.Module):
         self._weights = [count / sum(seen) for count in seen]
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The loss, and each expert's IoU."""
+        """The loss, and each expert's IoU, in the order of EXPERTS."""
         features, heads = self.network.features(batch.templates, batch.search), self.network.heads
         rgb, tir = self._paired_rgb, self._paired_tir
         cases = {
@@ -34,8 +33,13 @@ class Objective(nn.Module):
                 batch.visible[rgb] | batch.visible[tir],
             ),
         }
+        config = self.network.config
+        # Heads give sizes in fractions of a whole search, even when they are shown only its middle.
+        zoom = config.search_size / batch.search.shape[-1]
+        scales = batch.boxes.new_tensor([1, 1, 1, zoom, zoom])[:, None, None]
         losses, ious = zip(
-            *(expert_loss(*cases[expert], self.network.config.score_meaning) for expert in EXPERTS), strict=True
+            *(expert_loss(maps * scales, boxes, seen, config.score_meaning) for maps, boxes, seen in cases.values()),
+            strict=True,
         )
         weighted = [weight * loss for weight, loss in zip(self._weights, losses, strict=True)]
         return torch.stack(weighted).sum(), torch.stack(ious)

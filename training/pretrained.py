@@ -5,6 +5,7 @@ import re
 
 import torch
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,6 +13,7 @@ from torch.nn import functional
 from moetrack.model.head import Tower
 from moetrack.model.network import MoETrack
 from moetrack.runtime.config import PATCH, ModelConfig
+from moetrack.runtime.errors import ModelError
 
 FIRST_GUESS = (-3.0, 0.5, 0.5, -1.1, -1.1)
 """Before the sigmoids: nothing here; and were there something, it would be mid-cell and a quarter of the crop."""
@@ -21,7 +23,13 @@ def from_classifier(repository: str, config: ModelConfig) -> MoETrack:
     """`repository` names a ViT in timm's format on the Hugging Face Hub. `config` has a shared tower."""
     network = MoETrack(config)
     backbone = network.backbone
-    released = load_file(hf_hub_download(repository, "model.safetensors"))
+    try:
+        released = load_file(hf_hub_download(repository, "model.safetensors"))
+    except (HfHubHTTPError, OSError) as error:
+        raise ModelError(
+            f"{repository} cannot be downloaded; check the network, or run `hf download {repository}` where there is "
+            "one and copy the Hugging Face cache here"
+        ) from error
     tensors = {re.sub(r"\.(attn|mlp)\.|(?<=patch_embed)\.proj\.", ".", name): value for name, value in released.items()}
     state = backbone.state_dict()
     state |= {name: tensors[name] for name in state if name.startswith(("blocks", "patch_embed"))}

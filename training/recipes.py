@@ -54,6 +54,8 @@ class Sampling(Record):
     """The share of thermal views that are black-hot, in false colour, far out of alignment or late."""
     clicks: Share = 0
     """The share of samples whose templates mark only a point on the target, if the model takes point prompts."""
+    narrow: Share = 0
+    """The share of batches that hold only the middles of searches, with no lost target or click, if the model can."""
     weights: dict[str, PositiveFloat] = Field(default_factory=dict)
     """How often the sequences in a folder of that name are drawn, where the others' weight is 1."""
 
@@ -73,6 +75,8 @@ class Recipe(Record):
     steps: PositiveInt = 2000
     held_out: tuple[str, ...] = ()
     """Sequences of the training data that are used for validation instead."""
+    test_split: tuple[str, ...] = ()
+    """Sequences of the training data that are used for neither."""
     hold_out_share: Share = 0
     """Of the clips, those that are set aside for validation when none is named."""
     keep_best: bool = False
@@ -102,20 +106,22 @@ class Recipe(Record):
 SAMPLES_PER_EPOCH = 60_000
 """OSTrack's. The paper's epochs are not passes over the data."""
 
-_MORE_OF_OTB = "Bolt2 Coke David Fish Freeman1 Human8 Jumping Liquor Man Singer2 Soccer Toy Vase"
-HELD_OUT = (
-    "dtb70_Gull1",
-    "misc_Biker",
-    "otb_Basketball",
-    "otb_Bird1",
-    "uav123_bike1",
-    "uav123_person12_1",
-    "uavdt_S1606",
-    "vot_ball1",
-    "vot_tiger",
-    *(f"otb_{name}" for name in _MORE_OF_OTB.split()),
+TEST_SPLIT = (
+    "dtb70_Surfing06",
+    "misc_football",
+    "tlp_Bike",
+    "tlp_CarChase2",
+    "tlp_Drone1",
+    "tlp_MotorcycleChase",
+    "uav123_boat1",
+    "uav123_car16_1",
+    "uav123_car16_2",
+    "uavdt_S1001",
+    "vot_car1",
+    "vot_zebrafish1",
 )
-"""The videos on which the built-in model is tuned."""
+"""Whole scenes of the `builtin` recipe's data. Their scores are for reporting, and must decide nothing."""
+HELD_OUT = ("misc_Biker", "otb_Bird1", "otb_Human8", "vot_ball1")
 
 VIT_TINY = "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"
 
@@ -135,12 +141,13 @@ _FROM_A_CLASSIFIER = Recipe(
         absent=0.19,
         spliced=0.65,
         sunlit=0.3,
-        returning=0.42,
+        returning=0.55,
         crowded=0.15,
         loose=0.08,
         reticles=0.06,
         odd_thermal=0.25,
-        clicks=0.06,
+        clicks=0.1,
+        narrow=0.45,
     ),
     backbone_rate=4e-4,
     head_rate=1.5e-3,
@@ -161,5 +168,7 @@ RECIPES = {
     "finetune": _FINETUNE.model_copy(update=_JUDGED),
     "heads": _FINETUNE.model_copy(update={**_JUDGED, "backbone_rate": 0.0, "head_rate": 4e-4}),
     "own": _FROM_A_CLASSIFIER.model_copy(update={**_JUDGED, "steps": 30_000}),
-    "builtin": _FROM_A_CLASSIFIER.model_copy(update={"held_out": HELD_OUT}).weighted({"sky": 0.1}),
+    "builtin": _FROM_A_CLASSIFIER.model_copy(update={"held_out": HELD_OUT, "test_split": TEST_SPLIT}).weighted(
+        {"sky": 0.1}
+    ),
 }

@@ -101,14 +101,15 @@ def _train(
             overwrite=overwrite,
         )
     recipe = recipe.model_copy(update={"rows": recipe.rows.shared_among(accelerator.num_processes)})
-    batches = Batches(network.config, sampler, recipe.rows, recipe.seed)
+    batches = Batches(sampler, recipe.rows, recipe.seed)
     trainer = Trainer(accelerator, network, recipe, pace, run, report)
     trainer.train(batches, Validation(validation, data.thermal))
     return Outcome([sequence.name for sequence in validation], trainer.scores)
 
 
 def _split(data: Data, recipe: Recipe) -> tuple[list[LabelledSequence], list[LabelledSequence]]:
-    given = open_datasets(data.sequences, data.benchmark).sequences if data.sequences else ()
+    found = open_datasets(data.sequences, data.benchmark).sequences if data.sequences else ()
+    given = [sequence for sequence in found if sequence.name not in recipe.test_split]
     held_out = held_out_of(given, recipe.held_out, 0 if data.validation else recipe.hold_out_share)
     if unused := set(recipe.sampling.weights) - {sequence.folder.parent.name for sequence in given}:
         raise InputError(f"no sequence lies in a folder called {min(unused)}, which has a weight; check the data")

@@ -14,7 +14,9 @@ from moetrack import InputError, ModelError, Tracker
 from moetrack.cli.main import app
 from moetrack.evaluation.datasets import open_dataset
 from moetrack.evaluation.measures import overlap
+from moetrack.export.build import BuildRequest, build_engines
 from moetrack.runtime.locks import exclusive
+from moetrack.runtime.store.folder import ModelFolder
 from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.labelling.dataset_folder import MANIFEST, SHEET, DatasetFolder
 from moetrack.training.labelling.footage import find_clips, spread_out
@@ -180,7 +182,7 @@ def test_a_stored_data_set_of_format_1_opens_whole_and_a_newer_one_is_refused(tm
         read_record(sequence.folder)
 
 
-def test_a_users_own_footage_and_the_open_backbone_are_enough_for_a_model(labelled, tmp_path):
+def test_a_users_own_footage_and_the_open_backbone_are_enough_for_an_engine(labelled, tmp_path, monkeypatch):
     printed = moetrack(
         "train", labelled, "--recipe=own", "--steps=2", "--batch=2", "--workers=0", "--out", tmp_path / "run"
     )
@@ -191,3 +193,7 @@ def test_a_users_own_footage_and_the_open_backbone_are_enough_for_a_model(labell
     with Tracker(tmp_path / "model", policy="paper", threads=1) as tracker:
         tracker.init(frames()[0], None, true_box(0))
         assert np.isfinite(tracker.update(frames()[1], None).box).all()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # A network two steps old would fail a trial on a GPU.
+    build_engines(BuildRequest(tmp_path / "model", out=tmp_path / "engines", max_batch=2))
+    engines = ModelFolder.open(tmp_path / "engines")
+    assert engines.manifest.engine and engines.parts == ModelFolder.open(tmp_path / "model").parts

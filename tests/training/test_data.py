@@ -128,7 +128,7 @@ def test_a_narrow_black_hot_camera_is_laid_over_the_visible_one(tmp_path):
 
 
 def test_batches_depend_only_on_their_number(data):
-    batches = Batches(BUILTIN, sampler_for(data, Sampling()), Rows(rgb=3, pairs=2, tir=1), seed=0)
+    batches = Batches(sampler_for(data, Sampling()), Rows(rgb=3, pairs=2, tir=1), seed=0)
     first, other, again = batches[7], batches[8], batches[7]
     assert first.templates.shape == (8, 2, 4, 64, 64) and first.search.shape == (8, 3, 128, 128)
     assert all(torch.equal(a, b) for a, b in zip(first, again, strict=True))
@@ -138,14 +138,14 @@ def test_batches_depend_only_on_their_number(data):
 
 def test_the_papers_samples_spread_the_target_over_the_search(data):
     sampler = sampler_for(data, RECIPES["paper"].sampling, VIT_B_256)
-    batch = Batches(VIT_B_256, sampler, Rows(pairs=60), seed=0)[0]
+    batch = Batches(sampler, Rows(pairs=60), seed=0)[0]
     assert batch.templates.shape[1:] == (1, 3, 128, 128) and batch.visible.all()
     assert 0.17 < batch.boxes[:, :2].std() < 0.26 and ((batch.boxes[:, :2] > 0) & (batch.boxes[:, :2] < 1)).all()
 
 
 def test_searches_for_a_returning_target_show_it_small_and_anywhere(data):
     sampler = sampler_for(data, Sampling(returning=1, absent=0, invalid=0))
-    boxes = Batches(BUILTIN, sampler, Rows(rgb=150, pairs=1), seed=0)[0].boxes
+    boxes = Batches(sampler, Rows(rgb=150, pairs=1), seed=0)[0].boxes
     extents = 128 * boxes[:, 2:].prod(1).sqrt()
     # The least is 10 px, and a pasted box is rounded to whole pixels.
     assert extents.min() >= 9.5 and 0.4 < (extents < 22).float().mean() < 0.7

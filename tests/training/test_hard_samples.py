@@ -5,10 +5,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from moetrack.evaluation.datasets import open_dataset, open_datasets
 from moetrack.evaluation.measures import overlap
 from moetrack.model.presets import BUILTIN
+from moetrack.model.weights import BUILTIN_WEIGHTS, load_weights
+from moetrack.training.data.batches import Batches
 from moetrack.training.data.reticles import burn_reticle
 from moetrack.training.data.samples import Sampler
 from moetrack.training.data.sequences import Kept, SequenceScenes
@@ -16,7 +19,8 @@ from moetrack.training.data.shots import Framing, Moment, Shot
 from moetrack.training.data.thermal_camera import ThermalCamera
 from moetrack.training.data.views import View, odd_thermal
 from moetrack.training.labelling.track_folder import MASKS, RECORD, TrackRecord
-from moetrack.training.recipes import Sampling
+from moetrack.training.objective import Objective
+from moetrack.training.recipes import Rows, Sampling
 from support.scripted import write_rows
 from support.videos import write_folder, write_video
 
@@ -72,6 +76,17 @@ def test_a_loose_box_has_the_same_margin_in_the_first_template_and_the_search(bl
         view = sample["rgb"]
         first, search = (fit(view.pictures[index], view.boxes[index]) for index in (0, -1))
         assert first < 0.8 and search == pytest.approx(first, rel=0.25)
+
+
+def test_narrow_searches_keep_their_magnification_and_the_built_in_models_boxes_fit_them(blocks):
+    sampling = Sampling(augmented=0, invalid=0, absent=0, near_centre=1, scale_jitter=0, narrow=1)
+    rows = Rows(pairs=4)
+    batch = Batches(Sampler(BUILTIN, sampling, blocks, []), rows, seed=0)[0]
+    assert batch.search.shape[-2:] == (96, 96)
+    assert (96 * batch.boxes[:, 2:].prod(1).sqrt()).tolist() == pytest.approx([32] * 8, abs=0.01)
+    with torch.no_grad():
+        _, ious = Objective(load_weights(BUILTIN_WEIGHTS), rows).eval()(batch)
+    assert ious.min() > 0.8  # Sizes that were read as fractions of the narrow crop would give 0.56.
 
 
 def test_a_neighbour_stands_beside_the_target_or_stays_when_it_has_gone(blocks):

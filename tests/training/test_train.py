@@ -229,6 +229,14 @@ def test_validation_data_cannot_also_be_trained_on(run, data):
         run(recipe_of(), validation=[data / "sequences/lone"])
 
 
+def test_the_test_split_is_neither_trained_nor_validated_on(run, tmp_path):
+    reports = run(recipe_of(steps=1).model_copy(update={"test_split": ("lone",)}))
+    assert list(json.loads((tmp_path / "run/run.json").read_text())["list of sequences"]) == ["pair"]
+    assert not any("validation/success" in figures for _, figures in reports)
+    with pytest.raises(InputError, match="no sequence lone to hold out"):
+        run(recipe_of(held_out=["lone"]).model_copy(update={"test_split": ("lone",)}))
+
+
 def test_the_papers_rate_falls_tenfold_every_ten_epochs():
     paper = RECIPES["paper"]
     rates = [paper.backbone_rate * rate_factor(paper, epoch / 30) for epoch in (0, 9.9, 10.1, 19.9, 20.1, 29.9)]
@@ -243,6 +251,12 @@ def test_the_built_in_recipe_starts_from_the_classifiers_blocks():
     released, backbone = load_file(hf_hub_download(name, "model.safetensors")), from_classifier(name, BUILTIN).backbone
     assert torch.equal(backbone.blocks[5].qkv.weight, released["blocks.5.attn.qkv.weight"])
     torch.testing.assert_close(backbone.search_position[0, 0], released["pos_embed"][0, 1 + 3 * 14])
+
+
+def test_a_classifier_that_cannot_be_downloaded_is_named(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(ModelError, match="nobody/nothing cannot be downloaded"):
+        from_classifier("nobody/nothing", BUILTIN)
 
 
 @pytest.mark.parametrize(("successes", "kept"), [((50, 40, 45), 0), ((50, 60, 55), 2), ((50, 40, 70), 4)])

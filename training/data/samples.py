@@ -1,5 +1,6 @@
 """One training sample: a scene's templates and search for each modality, and whether the target can be seen."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from moetrack.evaluation.datasets import LabelledSequence
+from moetrack.runtime.backends.narrow import can_narrow, narrowed
 from moetrack.runtime.config import ModelConfig
 from moetrack.runtime.errors import InputError
 from moetrack.runtime.result import Box, Modality
@@ -36,7 +38,7 @@ class Sampler:
         thermal: ThermalCamera | None = None,
     ) -> None:
         sampling = sampling if config.point_prompts else sampling.model_copy(update={"clicks": 0})
-        self._config, self._sampling = config, sampling
+        self.config, self._sampling = config, sampling
         detail = 1.4 * config.search_size / config.search_factor
         # Pictures made to show one large object are poor as scenery.
         scenery = [group for group in stills if not any(still.mask for still in group)] or stills
@@ -60,6 +62,17 @@ class Sampler:
             raise InputError("there is nothing to train on; give labelled sequences, or stills with --stills")
         weights = np.array([weight for scenes, weight in weighted if scenes and weight])
         self._weights = weights / weights.sum()
+
+    def for_batch(self, random: Random) -> "Sampler":
+        """This one, or one for the narrow searches of steady tracking. A batch's searches must be of one size."""
+        config, sampling = self.config, self._sampling
+        if not (sampling.narrow and can_narrow(config) and random.random() < sampling.narrow):
+            return self
+        factor = config.search_factor * narrowed(config).search_size / config.search_size
+        narrow = copy.copy(self)
+        narrow.config = narrowed(config).model_copy(update={"search_factor": factor})
+        narrow._sampling = sampling.model_copy(update={"returning": 0, "clicks": 0})
+        return narrow
 
     def sample(self, random: Random, modalities: tuple[Modality, ...]) -> dict[Modality, View]:
         paired = len(modalities) > 1
@@ -91,15 +104,15 @@ class Sampler:
         # A pasted object's seam outlines it, and a region of a still has no outline at all.
         if isinstance(scenes, StillScenes) or (scenes is self._pasted and random.random() < 0.6):
             scenes = self._objects_in_stills or scenes
-        (shot,) = scenes.shoot(random, [clicks.any_scale(random, self._config)], augmented=augmented)
+        (shot,) = scenes.shoot(random, [clicks.any_scale(random, self.config)], augmented=augmented)
         may_be_thermal &= not shot.blind
         cameras = Cameras(random, augmented=augmented, may_be_thermal=may_be_thermal, soften=scenes is self._pasted)
         shot = replace(shot, pixels=cameras.record(random, shot.pixels, 0))
-        return clicks.around_a_point(random, self._config, shot.mirrored() if random.random() < 0.5 else shot)
+        return clicks.around_a_point(random, self.config, shot.mirrored() if random.random() < 0.5 else shot)
 
     def _shots(self, random: Random, *, may_be_thermal: bool) -> tuple[list[Shot], bool]:
         augmented, scenes = random.random() < self._sampling.augmented, self._any_scenes(random)
-        moments = choose_moments(random, self._config, self._sampling)
+        moments = choose_moments(random, self.config, self._sampling)
         margin = Margin.any(random) if random.random() < self._sampling.loose else Margin()
         shots, present = self._staged(random, scenes, [margin.inside(one) for one in moments], augmented=augmented)
         if augmented and self._pasted:
@@ -121,7 +134,7 @@ class Sampler:
             shots[index] = replace(shots[index], box=self._believed_box(random, shots[index], moment))
         if moments[-1].mirrored:
             shots[-1] = shots[-1].mirrored()
-        if self._config.recent_template and random.random() < 0.2:  # as before the first refresh, or with none
+        if self.config.recent_template and random.random() < 0.2:  # as before the first refresh, or with none
             shots[1] = shots[0]
         return [shot.mirrored() for shot in shots] if random.random() < 0.5 else shots, present
 
@@ -163,5 +176,5 @@ class Sampler:
         """A template is always centred on the box that it was cut for, right or wrong."""
         exact = moment.framing.shift_x == 0
         aspect = shot.box[2] / shot.box[3] * math.exp(random.normal(0, 0.03 if exact else 0.25))
-        size = self._config.template_size
-        return Framing(size, size / self._config.template_factor).box(aspect)
+        size = self.config.template_size
+        return Framing(size, size / self.config.template_factor).box(aspect)
