@@ -41,6 +41,10 @@ class PictureView(NamedTuple):
     """Set for a deep picture whose gain follows the place that is looked at."""
     keep: Callable[[Box], "Retake | None"] | None = None
     """Copies the surroundings of a box, where the picture may have an overlay that is not known yet."""
+    palette: NDArray[np.uint8] | None = None
+    """Keeps the table alive that `native` points to."""
+    is_negative: bool = False
+    """Whether the network is better shown its negative. That is a guess, which detectors and people are spared."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -55,12 +59,14 @@ class PictureView(NamedTuple):
         return PictureView(self.native.copy(), self.address, self.owner, self.producer_stream)
 
     def exposed_for(self, box: Box) -> "PictureView":
-        """The same pixels, with the gain that shows that box best."""
-        if not (gain := self.gain_about and self.gain_about(box)):
+        """The same pixels, with the gain and polarity that show that box best."""
+        gain = self.gain_about and self.gain_about(box)
+        if not (gain or self.is_negative):
             return self
         exposed = self.copy()
-        exposed.native.black, exposed.native.gain = gain
-        if self.native.gain < 0:
+        if gain:
+            exposed.native.black, exposed.native.gain = gain
+        if (exposed.native.gain < 0) != ((self.native.gain < 0) != self.is_negative):
             exposed.native.invert()
         return exposed
 

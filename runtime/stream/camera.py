@@ -8,14 +8,7 @@ from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.stream.camera_motion import estimate_motion, measure_flow
 from moetrack.runtime.stream.frame import CameraMotion
 from moetrack.runtime.stream.repetition import Repetition
-from moetrack.runtime.stream.shot_change import (
-    SAME_OUTLINES,
-    find_jump,
-    has_same_tones,
-    is_same_view,
-    outlines,
-    relocate,
-)
+from moetrack.runtime.stream.shot_change import find_jump, has_same_tones, is_same_view, relocate
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 from moetrack.runtime.stream.telemetry_motion import refine
 from moetrack.runtime.stream.thumbnail import MIN_SIDE, Sampler, Thumbnail
@@ -29,11 +22,10 @@ class Camera:
         self._latest: Thumbnail | None = None
         self._is_related = True
         """Whether the latest picture resembled the one before."""
-        self._is_recoloured = False
 
-    def see(self, picture: PictureView, time: float, *, is_recoloured: bool = False) -> None:
+    def see(self, picture: PictureView, time: float) -> None:
         thumbnail, digest = self._sampler.take(picture)
-        is_new, self._is_recoloured = digest != self._hash, is_recoloured
+        is_new = digest != self._hash
         self._hash, self._before = digest, self._latest
         if is_new:
             self._latest = thumbnail
@@ -47,11 +39,6 @@ class Camera:
         if before is None or latest is None or min(latest.shape) < MIN_SIDE:
             return CameraMotion()
         motion, shear = measure_flow(before, latest)
-        if self._is_recoloured and not motion:
-            before, latest = outlines(before), outlines(latest)
-            motion = estimate_motion(before, latest)
-            if not (motion or is_same_view(before, latest, SAME_OUTLINES)):
-                return CameraMotion("cut")
         if expected and not motion:
             motion = refine(before, latest, Similarity(expected.linear, expected.shift / step))
         was_related, self._is_related = self._is_related, True

@@ -2,137 +2,182 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from moetrack.runtime import _native
 from moetrack.runtime.backends.interface import Device
+from moetrack.runtime.geometry import window_around
 from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.palette_colours import palettes
+from moetrack.runtime.stream.palette_learning import Floats, Ramp, aligned, by_brightness, joined, learn, trace
 
-GREY, ISOTHERM, UNKNOWN = "grey", "isotherm", "unknown"
-"""Grey is left as it is. An isotherm is grey with colours for some temperatures, of which all but blue count as hot.
-Unknown colours give way to their brightness, which rises with heat in most palettes."""
-WATCH_GRID, TARGET_GRID, CHOICE_GRID = (16, 12), (6, 6), (64, 48)
+SCENE_GRID, TARGET_GRID, TARGET_FACTOR = (48, 36), (32, 32), 3
+SCENE_FRAMES = 4
+"""The whole scene is sampled once in so many frames, and a target's surroundings on each."""
 TO_LUMA_AND_CHROMA = np.array([[0.114, 0.587, 0.299], [0.25, -0.166, -0.084], [-0.04, -0.21, 0.25]], np.float32).T
 """From B, G, R, to the space in which colours are compared. Chroma counts half, because video blurs it."""
+LEVELS = np.arange(256, dtype=np.float32)
+GREY = Ramp(np.outer(LEVELS, np.array([1, 0, 0], np.float32)), LEVELS)
+MARKS = np.array([(0, 0, 255), (0, 128, 255), (0, 255, 255), (0, 255, 0), (255, 0, 0)], np.float32) @ TO_LUMA_AND_CHROMA
+ISOTHERM = Ramp(np.vstack([GREY.colours, MARKS]), np.append(LEVELS, np.array([255, 255, 255, 255, 0], np.float32)))
+"""Grey, with red, orange, yellow and green for hot, and blue for cold."""
 MAX_DISTANCE = 30
 """No sample counts as further from a palette than this, so that coloured text has little say."""
 TINT = 9
 """The distance from grey from which a colour is more than a tint."""
 MAX_MISFIT = 0.2
-"""The mean distance from a palette, as a share of the colours' spread, beyond which a picture is not in it."""
-LIKENESS, MIN_AGREEMENT = 0.7, 0.9
-"""If brightness leaves under that share of a palette's misfit, the palette's levels need that correlation with it."""
-LOYALTY = 0.8
-"""The factor on the present palette's misfit, which keeps the choice from wavering."""
-MIN_NEUTRAL = 0.3
-"""The share of an isotherm that is grey."""
-MISFIT_CHANGE = 0.25
-"""A change of the mean distance by 1 and this share of itself has the palette chosen again."""
-RECHECK_FRAMES = 60
-"""A view with few colours fits several palettes, so the choice is reviewed."""
+"""The mean distance from a palette, as a share of the colours' spread, beyond which a picture is in none."""
+MARGIN = 0.05
+"""A known palette, or brightness, is taken if its misfit is within this of the traced one's."""
+MISFIT_CHANGE = 0.5
+"""A change of the misfit by this, and by this share of itself, has the palette chosen again."""
+SAME_SCENE = 0.6
+"""The correlation of learnt levels with the frame before that shows the two to be of one scene."""
+SAME_LEVELS = 2
+"""The further error, in levels, that a known palette may have. Unlike a learnt one, it has the colours not yet seen."""
+
+Colours = NDArray[np.uint8]
+Grid = tuple[int, int]
+
+
+class _View(NamedTuple):
+    region: Box
+    colours: Colours
 
 
 class Palette:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self.name, self.has_seen = GREY, False
-        self._tables: dict[str, NDArray[np.uint8]] = {}
-        self._distances = _levels_and_distances(UNKNOWN)[1]
-        """Of each colour, from the palette."""
-        self._misfit, self._age = 0.0, 0
-        """When the palette was chosen, and the frames since."""
+        self._ramp, self._misfits = GREY, _grey_tables()[1]
+        self._table: NDArray[np.uint8] | None = None
+        """None while the picture is grey, and left as it is."""
+        self._views: dict[Grid, _View] = {}
+        self._usual = dict.fromkeys((SCENE_GRID, TARGET_GRID), 0.0)
+        """The misfits when the palette was chosen."""
+        self._frames = 0
 
-    def update(self, picture: PictureView, targets: Sequence[Box] = ()) -> bool:
-        """Whether the palette has changed. The targets are in its own pixels."""
-        was, self.has_seen = self.name if self.has_seen else None, True
-        if not _has_colours(picture):
-            return False
-        self._age += 1
-        whole = (0, 0, *picture.size)
-        colours = self._device.sample_colours(picture, whole, *WATCH_GRID)
-        change = abs(_native.mean_entry(colours, self._distances) - self._misfit)
-        if change > 1 + MISFIT_CHANGE * self._misfit or (self.name != GREY and self._age >= RECHECK_FRAMES):
-            self.name = _choose(self._device.sample_colours(picture, whole, *CHOICE_GRID), self.name)
-            self._distances = _levels_and_distances(self.name if self.name in palettes() else UNKNOWN)[1]
-            self._misfit, self._age = _native.mean_entry(colours, self._distances), 0
-        if self.name == GREY and targets:  # The grid can miss an isotherm that covers only a small target.
-            colours = self._device.sample_colours(picture, targets[self._age % len(targets)], *TARGET_GRID)
-            if _native.mean_entry(colours, self._distances) > self._misfit + TINT / 4:
-                self.name, self._age = ISOTHERM, 0
-        return was not in (None, self.name)
-
-    def undo(self, picture: PictureView) -> None:
-        if self.name == GREY or not _has_colours(picture):
+    def update(self, picture: PictureView, target: Box | None = None) -> None:
+        """The target is in the picture's own pixels."""
+        is_due, self._frames = self._frames % SCENE_FRAMES == 0, self._frames + 1
+        if picture.is_deep or (picture.native.is_grey and not is_due):
             return
-        if self.name not in self._tables:
-            levels = _levels_and_distances(self.name)[0]
-            self._tables[self.name] = self._device.allocate_table(levels.size)
-            self._tables[self.name][:] = levels
-        picture.native.set_palette(self._tables[self.name].ctypes.data)
+        regions: dict[Grid, Box] = {}
+        if is_due or not target or not self._views:
+            regions[SCENE_GRID] = (0, 0, *picture.size)
+        if target:
+            left, top, side = window_around(target, TARGET_FACTOR)
+            regions[TARGET_GRID] = (left, top, side, side)
+        views = {grid: self._view(picture, grid, region) for grid, region in regions.items()}
+        if any(self._has_changed(grid, view.colours) for grid, view in views.items()):
+            # The scene is looked at again where it was last seen, and all that is kept is in the new palette.
+            again = {grid: self._view(picture, grid, view.region) for grid, view in self._views.items()}
+            self._choose([view.colours for view in (again or views).values()])
+            self._views = again | views
+            misfits = {grid: _native.mean_entry(view.colours, self._misfits) for grid, view in self._views.items()}
+            self._usual = {SCENE_GRID: misfits[SCENE_GRID], TARGET_GRID: max(misfits.values())}
+        self._views = self._views | views if target else views
+
+    def undo(self, picture: PictureView) -> PictureView:
+        if self._table is None or picture.native.is_grey or picture.is_deep:
+            return picture
+        picture.native.set_palette(self._table.ctypes.data)
+        return picture._replace(palette=self._table)
+
+    def _view(self, picture: PictureView, grid: Grid, region: Box) -> _View:
+        return _View(region, self._device.sample_colours(picture, region, *grid))
+
+    def _has_changed(self, grid: Grid, colours: Colours) -> bool:
+        """The target need not be the one that the palette was chosen for, so only a rise counts there."""
+        rise = _native.mean_entry(colours, self._misfits) - self._usual[grid]
+        return (abs(rise) if grid == SCENE_GRID else rise) > MISFIT_CHANGE * (1 + self._usual[grid])
+
+    def _choose(self, grids: Sequence[Colours]) -> None:
+        now = [grid @ TO_LUMA_AND_CHROMA for grid in grids]
+        if _chromas(now).max() < TINT:
+            self._ramp, self._table, self._misfits = GREY, None, _grey_tables()[1]
+            return
+        before = [self._ramp.nearest(view.colours @ TO_LUMA_AND_CHROMA)[0] for view in self._views.values()]
+        self._ramp = (before and _continuing(now, before, self._ramp)) or _by_itself(now)
+        levels, self._misfits = _tables(self._ramp)
+        self._table = self._device.allocate_table(levels.size)
+        self._table[:] = levels
 
 
-def _has_colours(picture: PictureView) -> bool:
-    return not (picture.native.is_grey or picture.is_deep)
+def _continuing(now: Sequence[Floats], before: Sequence[Floats], old: Ramp) -> Ramp | None:
+    """The palette that gives the levels of the frame before. None if that showed another scene."""
+    before = [aligned(levels.reshape(grid.shape[:2]), grid).ravel() for levels, grid in zip(before, now, strict=True)]
+    learnt = learn(now, np.concatenate(before))
+    pairs = list(zip(now, before, strict=True))
+    if max(_correlation(learnt.nearest(grid)[0], levels) for grid, levels in pairs) < SAME_SCENE:
+        return None
+
+    def errors(ramp: Ramp) -> Floats:
+        return np.array([np.sqrt(np.mean((ramp.nearest(grid)[0] - levels) ** 2)) for grid, levels in pairs])
+
+    if np.all(errors(known := _closest_known(*_distinct(now))) < errors(learnt) + SAME_LEVELS):
+        return known
+    # Levels that are not in view keep their colours, as they do under an isotherm or text.
+    unseen = (old.levels < learnt.levels[0]) | (old.levels > learnt.levels[-1])
+    return Ramp(*(np.concatenate([new, kept[unseen]]) for new, kept in zip(learnt, old, strict=True)))
 
 
-def _choose(colours: NDArray[np.uint8], present: str) -> str:
-    samples = colours.reshape(-1, 3)
-    _, firsts, counts = np.unique((samples >> 3) @ (1, 1 << 5, 1 << 10), return_index=True, return_counts=True)
-    points = samples[firsts] @ TO_LUMA_AND_CHROMA
-    # Most of a picture is a few colours that many palettes have. The rare ones tell which it is.
-    weights = np.sqrt(counts) / np.sqrt(counts).sum()
-    chromas = _nearest(points, UNKNOWN)[1]
-    if chromas.max() < TINT:
-        return GREY
-    fits = {name: _nearest(points, name) for name in palettes()}
-    misfits = {name: weights @ fit[1] * (LOYALTY if name == present else 1) for name, fit in fits.items()}
+def _by_itself(now: Sequence[Floats]) -> Ramp:
+    """A traced palette fits as well as any can, but text or compression may have put its colours out of order."""
+    distinct, traced = _distinct(now), trace(now)
+    least = _misfit(traced, *distinct)
+    allowed = min(least + MARGIN, MAX_MISFIT)
+    if _misfit(known := _closest_known(*distinct), *distinct) < allowed:
+        return known
+    if np.median(_chromas(now)) < TINT / 2:
+        return ISOTHERM
+    return GREY if least > MAX_MISFIT or _misfit(by_brightness(now), *distinct) < allowed else traced
+
+
+def _closest_known(points: Floats, weights: Floats) -> Ramp:
+    ramps = (Ramp(colours @ TO_LUMA_AND_CHROMA, LEVELS) for colours in palettes().values())
+    return min(ramps, key=lambda ramp: _misfit(ramp, points, weights))
+
+
+def _misfit(ramp: Ramp, points: Floats, weights: Floats) -> float:
     spread = np.sqrt((weights @ (points - weights @ points) ** 2).sum())
-    by_brightness = _brightness_misfit(points, weights)
-    for name in sorted(misfits, key=misfits.__getitem__):
-        if misfits[name] >= MAX_MISFIT * spread:
-            break
-        if by_brightness > LIKENESS * misfits[name] or _rises_with(fits[name][0], points[:, 0], weights):
-            return name
-    is_neutral = chromas < 1 + points[:, 0] / 10
-    return ISOTHERM if counts @ is_neutral >= MIN_NEUTRAL * len(samples) else UNKNOWN
+    return float(weights @ np.minimum(ramp.nearest(points)[1], MAX_DISTANCE) / max(spread, 1))
 
 
-def _rises_with(levels: NDArray[np.intp], lumas: NDArray[np.float32], weights: NDArray[np.float64]) -> bool:
-    (one, shared), (_, other) = np.cov(levels, lumas, aweights=weights)
-    return bool(shared > MIN_AGREEMENT * np.sqrt(one * other))
+def _distinct(grids: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Colours, and their weights. Most of a picture is a few colours that many palettes have; the rare ones tell."""
+    points = joined(grids)
+    _, firsts, counts = np.unique(points // 4 @ (1, 1 << 8, 1 << 16), return_index=True, return_counts=True)
+    return points[firsts], np.sqrt(counts) / np.sqrt(counts).sum()
 
 
-def _brightness_misfit(points: NDArray[np.float32], weights: NDArray[np.float64]) -> float:
-    """The mean distance from the best palette in which brightness rises with heat."""
-    _, steps = np.unique(points[:, 0] // 8, return_inverse=True)
-    sums = np.column_stack([np.bincount(steps, weights * part) for part in points.T[1:]])
-    means = sums / np.bincount(steps, weights)[:, None]
-    return float(weights @ np.hypot(*(points[:, 1:] - means[steps]).T))
+def _chromas(grids: Sequence[Floats]) -> Floats:
+    return np.asarray(np.hypot(*joined(grids).T[1:]))
 
 
-def _nearest(points: NDArray[np.float32], name: str) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """The level of the palette's nearest colour to each point, and the distance to it."""
-    if name == UNKNOWN:
-        return points[:, 0].round().astype(np.intp), np.minimum(np.hypot(points[:, 1], points[:, 2]), MAX_DISTANCE)
-    levels, distances = _native.nearest(points, palettes()[name] @ TO_LUMA_AND_CHROMA)
-    return levels.astype(np.intp), np.minimum(distances, MAX_DISTANCE)
+def _correlation(one: Floats, other: Floats) -> float:
+    (first, shared), (_, second) = np.cov(one, other)
+    return float(shared / np.sqrt((first + 1) * (second + 1)))
 
 
 @cache
-def _levels_and_distances(name: str) -> NDArray[np.uint8]:
-    """Two tables in the order of csrc/picture.h's `palette_index`."""
+def _grey_tables() -> NDArray[np.uint8]:
+    return _tables(GREY)
+
+
+def _tables(ramp: Ramp) -> NDArray[np.uint8]:
+    """Each colour's level and misfit, in the order of csrc/picture.h's `palette_index`.
+
+    A misfit is a quarter of the squared distance, so that a few pixels of an isotherm outweigh a tint of them all.
+    """
     cells = 1 << _native.PALETTE_BITS
     middles = (np.indices((cells,) * 3, np.float32).reshape(3, -1).T[:, ::-1] + 0.5) * (256 / cells) - 0.5
-    points = np.asarray(middles @ TO_LUMA_AND_CHROMA, np.float32)
-    levels, distances = _nearest(points, UNKNOWN if name == ISOTHERM else name)
-    if name == ISOTHERM:
-        levels = middles[:, 1:].max(axis=1).astype(np.intp)
-    elif name != UNKNOWN:
-        # A cell's middle may lie off a palette that runs along the cube's edge, so its own colours speak for it.
-        own = (palettes()[name] >> 8 - _native.PALETTE_BITS) @ (1, cells, cells**2)
-        levels[own] = (np.bincount(own, np.arange(256))[own] / np.bincount(own)[own]).round()
-    return np.array([levels, distances.round()], np.uint8)
+    levels, distances = ramp.nearest(np.asarray(middles @ TO_LUMA_AND_CHROMA, np.float32))
+    # A cell's middle may lie off a palette that runs along the cube's edge, so its own colours speak for it.
+    colours = (ramp.colours @ np.linalg.inv(TO_LUMA_AND_CHROMA)).round().astype(np.intp)
+    own = (colours >> 8 - _native.PALETTE_BITS) @ (1, cells, cells**2)
+    levels[own] = np.bincount(own, ramp.levels)[own] / np.bincount(own)[own]
+    return np.array([levels, np.minimum(distances, MAX_DISTANCE) ** 2 / 4]).round().astype(np.uint8)

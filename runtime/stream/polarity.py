@@ -1,14 +1,34 @@
-"""Notices a thermal camera being switched between white-hot and black-hot."""
+"""Guesses whether a thermal camera is black-hot, and notices it being switched to or from that."""
 
+import cv2
+import numpy as np
+
+from moetrack.runtime import _native
+from moetrack.runtime.backends.interface import Device
+from moetrack.runtime.geometry import Size
+from moetrack.runtime.pictures import PictureView
+from moetrack.runtime.result import Box
 from moetrack.runtime.stream.camera import Camera
 from moetrack.runtime.stream.camera_motion import estimate_motion
 from moetrack.runtime.stream.shot_change import find_jump, is_same_view
-from moetrack.runtime.stream.thumbnail import Comparison, Thumbnail, compare
+from moetrack.runtime.stream.thumbnail import Comparison, Sampler, Thumbnail, compare
 
 MIN_CONTRAST = 1.0
 """In grey levels. A closed shutter has less, and says nothing."""
 OPPOSITE = -0.3
 """The correlation under which two thumbnails are examined further."""
+
+
+def seems_black_hot(device: Device, picture: PictureView, size: Size, target: Box) -> bool:
+    """Most targets, and most small things in a scene, are warmer than what is around them."""
+    x, y, w, h = target
+    samples = device.sample(picture, (x - w, y - h, 3 * w, 3 * h), 48, 48)
+    around = _native.to_levels(samples, picture.native.black, picture.native.gain)[0].astype(np.float32)
+    cubes = (around - np.sort(around, None)[around.size // 2])[16:32, 16:32] ** 3
+    scene = Sampler(device, size).take(picture)[0].astype(np.float32)
+    detail = scene - cv2.blur(scene, (15, 15))
+    skewness = np.mean(detail**3) / (np.mean(detail**2) + 1) ** 1.5
+    return bool(cubes.mean() / (np.abs(cubes).mean() + 1) + np.clip(skewness, -1, 1) < 0)
 
 
 class PolarityCamera(Camera):

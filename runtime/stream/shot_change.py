@@ -16,8 +16,6 @@ MIN_DETAIL = 1.0
 """In grey levels. With less, such as under an empty sky, nothing can be said."""
 SAME_VIEW = 0.2
 """The correlation of two frames' detail. Unrelated pictures stay under it, and most neighbouring frames reach it."""
-SAME_OUTLINES = 0.5
-"""The same for outlines, on whose word a template is replaced."""
 SAME_TONES = 8
 """In grey levels."""
 ZOOMS = 1.13 ** np.arange(16)
@@ -39,20 +37,12 @@ def find_jump(before: Thumbnail, after: Thumbnail) -> Similarity | None:
     return rest and rest.after(Similarity(1, complex(right, down)))
 
 
-def is_same_view(before: Thumbnail, after: Thumbnail, least: float = SAME_VIEW) -> bool:
+def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
     """Also true if either is too plain to tell."""
     old, new = _detail(before), _detail(after)
     energies = float(np.vdot(old, old)), float(np.vdot(new, new))  # Detail has no mean.
-    return min(energies) < MIN_DETAIL**2 * old.size or float(np.vdot(old, new)) >= least * math.sqrt(
-        math.prod(energies)
-    )
-
-
-def outlines(picture: Thumbnail) -> Thumbnail:
-    """Its edges, each about as strong as the next, which are the same in any palette."""
-    levels = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.8)
-    edges = np.hypot(*np.gradient(levels))
-    return np.asarray(cv2.convertScaleAbs(edges / (cv2.blur(edges, (7, 7)) + MIN_DETAIL), alpha=80), np.uint8)
+    is_plain = min(energies) < MIN_DETAIL**2 * old.size
+    return is_plain or float(np.vdot(old, new)) >= SAME_VIEW * math.sqrt(math.prod(energies))
 
 
 def has_same_tones(before: Thumbnail, after: Thumbnail) -> bool:

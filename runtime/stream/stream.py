@@ -48,9 +48,8 @@ class Stream:
             pictures = {**pictures, "tir": self._thermal.advance(thermal_picture, targets)}
         if self._plain:
             return Frame(pictures, self.size, now, interval)
-        is_recoloured = "tir" in pictures and self._thermal.is_recoloured
         for modality, picture in pictures.items():
-            self._cameras[modality].see(picture, now, is_recoloured=is_recoloured and modality == "tir")
+            self._cameras[modality].see(picture, now)
         if "tir" in pictures and self._thermal_camera.undo_inversion():
             self._thermal.switch_polarity(pictures["tir"])
         cameras = {modality: self._cameras[modality] for modality in pictures}
@@ -80,7 +79,6 @@ class Stream:
             fault,
             self._validator.device,
             self._roll.advance(seen, interval) if fresh else 0.0,
-            is_recoloured and continuity == "continuous",
         )
 
     def revisit(self, pictures: Pictures) -> Frame:

@@ -1,5 +1,7 @@
 """What the network is shown of a thermal picture, whatever the camera's gain, palette and polarity."""
 
+import weakref
+
 import cv2
 import numpy as np
 import pytest
@@ -109,7 +111,7 @@ def test_grey_with_a_tint_is_untouched_and_with_coloured_text_keeps_its_levels(c
     expected = crops([picture], box, plain=True)
     assert np.array_equal(crops([picture], box), expected)
     cv2.putText(picture, "ALT 120 m", (10, 60), cv2.FONT_HERSHEY_SIMPLEX, 2, (0, 255, 0), 5)
-    assert np.abs(crops([picture], box) - expected[:, :2].max(axis=1)).max() <= 4
+    assert np.abs(crops([picture], box) - np.average(expected, 1, (0.299, 0.587, 0.114))).max() <= 4
 
 
 @pytest.mark.parametrize("place", ["everywhere", "on the target"])
@@ -119,24 +121,62 @@ def test_an_isotherm_shows_as_hot_from_its_first_frame(clip, greys, place):
     grey[y : y + h, x : x + w] = 250
     picture = np.dstack([grey] * 3)
     picture[grey >= (250 if place == "on the target" else 70)] = (0, 0, 255)
-    *_, levels = crops([np.dstack([grey] * 3), picture], box)
-    assert np.abs(levels - crops([picture[..., 2]], box)[0]).max() <= 4
+    assert np.abs(crops([picture], box) - crops([picture[..., 2]], box)).max() <= 4
+
+
+def coloured(grey, name):
+    """In a palette that the product does not list."""
+    if name == "isotherm":
+        return np.where(grey[..., None] < 150, grey[..., None], np.dstack([0 * grey, grey, 0 * grey + 255]))
+    return colormaps[name](grey, bytes=True)[..., 2::-1]
+
+
+@pytest.mark.parametrize("shift", [0, 20])
+@pytest.mark.parametrize("name", ["gist_ncar", "terrain", "brg", "nipy_spectral", "jet_r", "isotherm"])
+def test_any_palette_that_is_switched_on_gives_the_levels_of_the_frame_before(clip, greys, name, shift):
+    moved = np.roll(greys[1], shift, 1)
+    frames, levels = zip(*play([greys[0], coloured(moved, name)], clip[0].box), strict=True)
+    assert np.abs(levels - crops([greys[0], moved], clip[0].box))[1].mean() < 4
+    assert frames[1].continuity == "continuous"
+
+
+@pytest.mark.parametrize("name", ["terrain", "brg", "nipy_spectral", "Spectral"])
+def test_one_that_is_there_from_the_start_has_its_colours_put_in_order(clip, greys, name):
+    levels, expected = (crops([one], clip[0].box).ravel() for one in (coloured(greys[0], name), greys[0]))
+    assert abs(np.corrcoef(levels, expected)[0, 1]) > 0.95
+
+
+def test_a_palette_is_not_learnt_from_another_scene(clip, greys):
+    other = coloured(greys[1][::-1, ::-1], "terrain")
+    *_, (frame, _) = play([greys[0], other], box := clip[0].box)
+    ((alone, _),) = play([other], box)
+    assert np.array_equal(frame.pictures["tir"].palette, alone.pictures["tir"].palette)
+
+
+def test_a_kept_patch_outlives_its_palette(clip, greys):
+    played = play([coloured(greys[0], "terrain"), coloured(greys[1], "brg")], clip[0].box)
+    first = next(played)[0].pictures["tir"]
+    kept, table = first.keep(clip[0].box), weakref.ref(first.palette)
+    del first
+    list(played)
+    assert kept and table() is not None
+
+
+@pytest.mark.parametrize("shown", [lambda grey: grey, centikelvin])
+def test_undeclared_black_hot_is_turned_for_the_network_and_for_nothing_else(clip, greys, shown):
+    box = clip[0].box
+    frames, levels = zip(*play([shown(~grey) for grey in greys], box), strict=True)
+    assert np.abs(levels - crops([shown(grey) for grey in greys], box)).max() <= 1
+    assert frames[-1].pictures["tir"].native.gain > 0
 
 
 @pytest.mark.parametrize("name", ["gist_ncar", "terrain", "brg"])
-def test_a_target_is_kept_when_a_palette_that_cannot_be_undone_is_switched_on(name):
+def test_a_target_is_kept_when_an_unknown_palette_is_switched_on(name):
     with Tracker(threads=1) as tracker:
         for number, frame in enumerate(aerial_scene(16, blinding=False)):
             picture = colormaps[name](frame.tir, bytes=True)[..., 2::-1] if number > 8 else np.dstack([frame.tir] * 3)
             result = tracker.update(None, picture) if number else tracker.init(None, picture, frame.box)
     assert result.state == "tracking" and iou(result.box, frame.box) > 0.6
-
-
-def test_a_cut_to_another_scene_in_another_palette_is_no_switch_of_palette(clip, greys):
-    for grey, expected in ((greys[1], True), (greys[1][::-1, ::-1], False)):
-        coloured = colormaps["terrain"](grey, bytes=True)[..., 2::-1]
-        *_, (frame, _) = play([np.dstack([greys[0]] * 3), coloured], clip[0].box)
-        assert frame.is_recoloured == expected
 
 
 @pytest.mark.parametrize("shown", [lambda grey: grey, centikelvin, lambda grey: palettes()["ironbow"][grey]])
