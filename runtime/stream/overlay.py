@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from moetrack.runtime.backends.interface import Device
-from moetrack.runtime.geometry import Size, centre_of, centre_point, enclosing
+from moetrack.runtime.geometry import Size, centre_of, centre_point, enclosing, size_of
 from moetrack.runtime.pictures import PictureView, view_picture
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.overlay_mask import Area, OverlayMask
@@ -19,9 +19,10 @@ from moetrack.runtime.stream.overlay_strokes import (
     Patch,
     find_reticle,
     find_still_strokes,
+    grown,
     may_be_target,
-    with_fringe,
 )
+from moetrack.runtime.stream.overlay_text import find_text
 from moetrack.runtime.stream.similarity import Similarity
 
 RADIUS = 64
@@ -30,10 +31,14 @@ CYCLE_FRAMES = 28
 """The middle of the picture and one target's surroundings are each examined once in so many frames."""
 DOUBT_FRAMES = 4
 """The same for a reticle that may be a target. It must be settled before the target leaves it."""
+NEAR_TEXT_FRAMES = 4
+"""The same for text that the search would see, since its numbers change."""
+TEXT_ASPECT = 2.5
+"""Of the patches in which it is sought."""
 LOOKS, MIN_MOVE = 3, 4
 """A stroke must be the same in so many patches, between which the scene has moved by so many cells."""
-BOX_MARGIN = 0.15
-"""On each side of a box, as a share of its size, for the parts of a target that stick out."""
+BOX_MARGIN, SEARCH_MARGIN = 0.15, 1.5
+"""On each side of a box, as a share of its size: the parts of a target that stick out, and all that is searched."""
 MAX_KEPT_RADIUS = 256
 """In cells. Strokes are a small part of a larger template."""
 
@@ -55,6 +60,7 @@ class Overlay:
     def __init__(self, device: Device, size: Size, lag: int) -> None:
         self._mask, self._size, self._lag = OverlayMask(device, size), size, lag
         self._frames = self._turn = 0
+        self._text_turn = self._text_due = self._looks_without_text = 0
         self._watch: _Watch | None = None
         self._doubted: Patch | None = None
         """The middle of the picture when it first showed a reticle that may be a target."""
@@ -63,6 +69,8 @@ class Overlay:
         """Take a new picture, and the scene's motion since the last unless that was a jump or a cut."""
         is_first, phase = not self._frames, (self._frames - self._lag) % CYCLE_FRAMES
         self._frames += 1
+        if targets and self._frames >= self._text_due:
+            self._seek_text(picture, targets)
         if self._watch and motion:
             self._follow(self._watch, picture, motion, targets)
         else:
@@ -81,7 +89,7 @@ class Overlay:
         )
         if not is_near:
             self._doubted = None
-        elif area := mask.area_about(width / 2, height / 2, radius):
+        elif area := mask.area_about(width / 2, height / 2, radius, radius):
             patch = mask.read(picture, area)
             reticle = find_reticle(patch)
             if reticle is not None and may_be_target(reticle, self._covered(area, boxes, 0), patch, self._doubted):
@@ -90,6 +98,20 @@ class Overlay:
                 self._doubted = None
             mask.update(area, patch, reticle)
 
+    def _seek_text(self, picture: PictureView, targets: Sequence[Box]) -> None:
+        mask, boxes = self._mask, [_in_picture(picture, box) for box in targets]
+        self._text_turn, self._looks_without_text = self._text_turn + 1, self._looks_without_text + 1
+        box = boxes[self._text_turn % len(boxes)]
+        down = max(RADIUS, min(mask.rows // 8, round(2 * size_of(box) / mask.cell)))  # Text grows with the picture.
+        if area := mask.area_about(*centre_of(box), round(TEXT_ASPECT * down), down):
+            patch = mask.read(picture, area)
+            text = find_text(patch, [mask.in_area(area, one) for one in boxes])
+            mask.update(area, patch, text)
+            if text is not None and np.any(text & self._covered(area, [box], SEARCH_MARGIN)):
+                self._looks_without_text = 0
+        is_near = self._looks_without_text < len(boxes)
+        self._text_due = self._frames + (NEAR_TEXT_FRAMES if is_near else CYCLE_FRAMES)
+
     def hide(self, picture: PictureView) -> PictureView:
         self._mask.apply(picture)
         return picture._replace(keep=partial(_keep, self._mask, picture))
@@ -97,7 +119,7 @@ class Overlay:
     def _begin_watch(self, picture: PictureView, targets: Sequence[Box]) -> None:
         self._turn += 1
         box = targets[self._turn % len(targets)]
-        if not (area := self._mask.area_about(*centre_of(_in_picture(picture, box)), RADIUS)):
+        if not (area := self._mask.area_about(*centre_of(_in_picture(picture, box)), RADIUS, RADIUS)):
             return
         patch = self._mask.read(picture, area)
         self._mask.update(area, patch, None)
@@ -122,8 +144,8 @@ class Overlay:
     def _covered(self, area: Area, boxes: Sequence[Box], margin: float) -> Mask:
         covered = np.zeros((area.bottom - area.top, area.right - area.left), np.uint8)
         for box in boxes:
-            x, y, w, h = (length / self._mask.cell for length in box)
-            x, y, across, down = x - area.left, y - area.top, margin * w + 1, margin * h + 1
+            x, y, w, h = self._mask.in_area(area, box)
+            across, down = margin * w + 1, margin * h + 1
             corners = (round(x - across), round(y - down)), (round(x + w + across), round(y + h + down))
             cv2.rectangle(covered, *corners, (255,), cv2.FILLED)
         return covered
@@ -132,10 +154,10 @@ class Overlay:
 class KeptPatch:
     """A copy of what a first template showed, from which to make it again once more of the overlay is known."""
 
-    def __init__(self, mask: OverlayMask, picture: PictureView, area: Area) -> None:
+    def __init__(self, mask: OverlayMask, picture: PictureView, area: Area, box: Box) -> None:
         self._mask, self._area, self._patch = mask, area, mask.read(picture, area)
-        self._settings = picture.native.copy()
-        """Its pixels are never read again."""
+        self._settings, self._palette = picture.exposed_for(box).native.copy(), picture.palette
+        """Its pixels are never read again, but its palette is."""
         self._revision, self._hidden = mask.revision, cv2.countNonZero(mask.painted(area, self._patch))
 
     def __call__(self) -> PictureView | None:
@@ -146,17 +168,17 @@ class KeptPatch:
         if cv2.countNonZero(strokes) < self._hidden + MIN_STROKE:
             return None
         self._hidden, cell = cv2.countNonZero(strokes), self._mask.cell
-        clean = cv2.inpaint(self._patch, with_fringe(self._patch, strokes), 2, cv2.INPAINT_TELEA)
+        clean = cv2.inpaint(self._patch, grown(strokes), 2, cv2.INPAINT_TELEA)
         view = view_picture(cv2.resize(clean, None, fx=cell, fy=cell), "rgb")
         view.native.stand_in_for(self._settings, self._area.left * cell, self._area.top * cell)
         return view
 
 
 def _keep(mask: OverlayMask, picture: PictureView, box: Box) -> KeptPatch | None:
-    box = _in_picture(picture, box)
-    radius = math.ceil(1.5 * max(box[2:]) / mask.cell) + 2  # Enough for a template at any roll.
-    area = mask.area_about(*centre_of(box), radius)
-    return KeptPatch(mask, picture, area) if area and radius <= MAX_KEPT_RADIUS else None
+    own = _in_picture(picture, box)
+    radius = math.ceil(1.5 * max(own[2:]) / mask.cell) + 2  # Enough for a template at any roll.
+    area = mask.area_about(*centre_of(own), radius, radius)
+    return KeptPatch(mask, picture, area, box) if area and radius <= MAX_KEPT_RADIUS else None
 
 
 def _in_picture(picture: PictureView, box: Box) -> Box:

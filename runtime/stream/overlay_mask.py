@@ -9,7 +9,8 @@ from moetrack.runtime import _native
 from moetrack.runtime.backends.interface import Device
 from moetrack.runtime.geometry import Size
 from moetrack.runtime.pictures import PictureView
-from moetrack.runtime.stream.overlay_strokes import CONTRAST, Mask, Patch, matches, with_fringe
+from moetrack.runtime.result import Box
+from moetrack.runtime.stream.overlay_strokes import CONTRAST, Mask, Patch, grown, matches
 
 MAX_CELLS = 2048
 """Along a side. A larger picture has thicker strokes, and cells of several pixels."""
@@ -43,11 +44,15 @@ class OverlayMask:
         self._edges = (*size, 0, 0)
         self.revision = 0
 
-    def area_about(self, x: float, y: float, radius: int) -> Area | None:
-        """From pixels. None if too little of it is in the picture."""
+    def area_about(self, x: float, y: float, across: int, down: int) -> Area | None:
+        """About a point in pixels, by so many cells each way. None if too little of it is in the picture."""
         x, y = int(x // self.cell), int(y // self.cell)
-        area = Area(max(x - radius, 0), max(y - radius, 0), min(x + radius, self.columns), min(y + radius, self.rows))
+        area = Area(max(x - across, 0), max(y - down, 0), min(x + across, self.columns), min(y + down, self.rows))
         return area if min(area.right - area.left, area.bottom - area.top) > MAX_STEP else None
+
+    def in_area(self, area: Area, box: Box) -> Box:
+        x, y, w, h = (length / self.cell for length in box)
+        return x - area.left, y - area.top, w, h
 
     def read(self, picture: PictureView, area: Area) -> Patch:
         columns, rows, cell = area.right - area.left, area.bottom - area.top, self.cell
@@ -73,7 +78,7 @@ class OverlayMask:
         self._strokes[area.cells], self._paint[area.cells] = strokes, patch
         if self._steps is None:
             self._steps = self._device.allocate_table(self._strokes.size).reshape(self._strokes.shape)
-        self._steps[area.cells] = _steps_to_clean(with_fringe(patch, strokes))
+        self._steps[area.cells] = _steps_to_clean(grown(strokes))  # With their outline, or their blur.
         if cv2.countNonZero(strokes):
             x, y, w, h = cv2.boundingRect(self._steps[area.cells])
             left, top, right, bottom = self._edges

@@ -23,14 +23,8 @@ SAME_COLOUR, CONTRAST = 16, 32
 """In levels of any channel: the most that compression changes paint, and the least by which a stroke stands out."""
 DARK, BRIGHT = 16, 192
 """Text is drawn to be seen. Strokes whose strongest channel lies between these are taken for the scene."""
-FRINGE = 6
-"""In levels, between the mean colours of the two rings of pixels around the strokes."""
-EXACT_SHARE = 0.8
-"""Paint counts as uncompressed if this share of its samples have one value."""
 MIN_STROKE, MIN_RETICLE = 8, 24
 """In pixels."""
-MAX_SHARE = 0.15
-"""Of a patch. More than that is a pattern in the scene."""
 MIN_OUTSIDE = 0.2
 """The share of a shape that must lie clear of the targets. With less, it may be a target that is held still."""
 MIN_CHANGED = 0.15
@@ -58,11 +52,11 @@ def find_reticle(patch: Patch) -> Mask | None:
         return None
     painted = _coloured_like(patch[part], seeds)
     painted &= ~cast(Mask, cv2.morphologyEx(painted, cv2.MORPH_OPEN, TOO_THICK))
-    near = _grown(painted)  # Curves are not drawn quite symmetrically.
+    near = grown(painted)  # Curves are not drawn quite symmetrically.
     painted &= near[::-1] & near[:, ::-1] & near[::-1, ::-1]
     reticle = np.zeros_like(strokes)
     reticle[part] = _shapes(painted, [(seeds, 0.25)])
-    return reticle if MIN_RETICLE <= cv2.countNonZero(reticle) <= MAX_SHARE * reticle.size else None
+    return reticle if cv2.countNonZero(reticle) >= MIN_RETICLE else None
 
 
 def may_be_target(shape: Mask, targets: Mask, patch: Patch, earlier: Patch | None) -> bool:
@@ -72,7 +66,7 @@ def may_be_target(shape: Mask, targets: Mask, patch: Patch, earlier: Patch | Non
     fills_box = np.prod(cv2.boundingRect(shape)[2:]) > cv2.countNonZero(targets) / 2
     if fills_box or earlier is None:
         return True
-    around = _grown(shape, 2) & ~shape
+    around = grown(shape, 2) & ~shape
     return _share(around, ~matches(patch, earlier)) < MIN_CHANGED
 
 
@@ -87,23 +81,15 @@ def find_still_strokes(patches: Sequence[Patch], shift: tuple[int, int], targets
         return None
     expected = np.roll(earlier[-1], shift[::-1], (0, 1))
     # Something else must have changed close by, or it may be a distant part of the scene that moves less.
-    contradicting = ~matches(expected, latest, 2 * CONTRAST) & _grown(~still, 2)
+    contradicting = ~matches(expected, latest, 2 * CONTRAST) & grown(~still, 2)
     found = _shapes(strokes, [(contradicting, MIN_CONTRADICTING), (~targets, MIN_OUTSIDE)])
-    if not 0 < cv2.countNonZero(found) <= MAX_SHARE * found.size:
+    if not cv2.countNonZero(found):
         return None
     # A target that is held still may touch a stroke, and has not its colour.
     return found & (~targets | _coloured_like(latest, found & ~targets))
 
 
-def with_fringe(patch: Patch, mask: Mask) -> Mask:
-    """Adds the pixels around the strokes if they differ from those beyond: an outline, or the blur of compression."""
-    wider = _grown(mask)
-    fringe, beyond = wider & ~mask, _grown(wider) & ~wider
-    difference = np.subtract(cv2.mean(patch, fringe), cv2.mean(patch, beyond))
-    return wider if np.abs(difference).max() > FRINGE else mask
-
-
-def _grown(mask: Mask, pixels: int = 1) -> Mask:
+def grown(mask: Mask, pixels: int = 1) -> Mask:
     return cast(Mask, cv2.dilate(mask, NEIGHBOURS, iterations=pixels))
 
 
@@ -117,9 +103,7 @@ def _coloured_like(patch: Patch, samples: Mask) -> Mask:
     colours = patch[samples > 0]
     common = colours[(colours >> 5) @ np.array([64, 8, 1]) == np.argmax(among**2 / np.sqrt(everywhere + 1))]
     colour = np.sort(common, axis=0)[len(common) // 2].astype(float)
-    # Paint that was not compressed is exact, which tells it from a scene of nearly its colour.
-    tolerance = 0 if (common == colour).mean() > EXACT_SHARE else CONTRAST
-    return cast(Mask, cv2.inRange(patch, colour - tolerance, colour + tolerance))
+    return cast(Mask, cv2.inRange(patch, colour - CONTRAST, colour + CONTRAST))
 
 
 def _shapes(mask: Mask, conditions: Sequence[tuple[Mask, float]]) -> Mask:

@@ -78,11 +78,32 @@ def test_so_is_one_in_compressed_video_in_4k_or_in_an_aligned_camera(scene):
     assert remains([scene.tir], [reticle(scene.tir)], (616, 456, 48, 48), alignment=halved) < 0.2
 
 
-def test_text_is_filled_in_once_the_scene_has_moved_and_forgotten_once_it_is_gone(scene):
+def test_a_symbol_is_filled_in_once_the_scene_has_moved_and_forgotten_once_it_is_gone(scene):
     clean = panning(scene, 32)
     painted = [text(picture) for picture in clean[:12]]
     assert remains(clean[:12], painted, CORNER) < 0.3
     assert np.array_equal(last_crop(painted + clean[12:], CORNER), last_crop(clean, CORNER, plain=True))
+
+
+def caption(picture, number=0, colour=WHITE):
+    words = f"ALT {120 + number // 8} m"
+    return cv2.putText(picture.copy(), words, (100, 128), cv2.FONT_HERSHEY_SIMPLEX, 0.8, colour, 2, cv2.LINE_AA)
+
+
+@pytest.mark.parametrize("colour", [WHITE, (0, 255, 0)])
+@pytest.mark.parametrize("count", [1, 21])
+def test_a_line_of_text_is_filled_in_from_the_first_frame_and_as_it_changes_under_a_still_camera(scene, colour, count):
+    assert (
+        remains([scene.rgb], [caption(scene.rgb, number, colour) for number in range(count)], (144, 104, 32, 32)) < 0.2
+    )
+
+
+def test_but_not_lettering_on_the_target_nor_a_row_of_which_it_is_one(scene):
+    lettered, row = caption(scene.rgb), scene.rgb // 2
+    for x in range(100, 220, 20):
+        cv2.rectangle(row, (x, 108, 5, 24), WHITE, cv2.FILLED)
+    for picture, box in ((lettered, (90, 100, 150, 40)), (row, (139, 107, 8, 26))):
+        assert np.array_equal(last_crop([picture], box), last_crop([picture], box, plain=True))
 
 
 def test_a_kept_patch_gives_the_first_frame_without_the_text_that_was_found_later(scene):
