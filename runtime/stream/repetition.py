@@ -39,8 +39,8 @@ class Repetition:
 
     @property
     def is_frozen(self) -> bool:
-        """One repeat more than usual is allowed, for a dropped frame or a change of frame rate."""
-        is_unusual = len(self._history) >= MIN_HISTORY and self.repeats > max(self._history) + 1
+        """From the first repeat that is more than usual, which says nothing of where the target is now."""
+        is_unusual = len(self._history) >= MIN_HISTORY and self.repeats > max(self._history)
         return (is_unusual or self._has_stalled_long) and self._was_live
 
     @property

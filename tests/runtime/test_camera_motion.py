@@ -117,10 +117,10 @@ def frozen_on(shown, fps=30):
 
 
 def test_a_camera_has_frozen_once_it_repeats_more_than_it_used_to():
-    assert frozen_on([*range(12), 11, 11, 11, 12]) == [13, 14]
-    assert frozen_on([number // 3 for number in range(30)] + [9] * 3) == [31, 32]
+    assert frozen_on([*range(12), 11, 11, 11, 12]) == [12, 13, 14]
+    assert frozen_on([number // 3 for number in range(30)] + [9] * 3) == [30, 31, 32]
     assert frozen_on([*range(5)] + [4] * 9) == [12, 13]  # With no habit yet, after a quarter of a second.
-    assert frozen_on([*range(12)] + [11] * 9 + [12] * 3)[-2:] == [20, 23]  # A link that stutters.
+    assert frozen_on([*range(12)] + [11] * 9 + [12] * 3)[-3:] == [20, 22, 23]  # A link that stutters.
 
 
 @pytest.mark.parametrize(("rate", "fps"), [(0, 30), (5, 30), (8.6, 30), (8.6, 60), (25, 30), (29, 30), (1, 2)])
