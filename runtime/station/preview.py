@@ -22,7 +22,7 @@ from moetrack.runtime.outputs.log import log_entry
 from moetrack.runtime.outputs.view import View
 from moetrack.runtime.result import Box, Modality
 from moetrack.runtime.station.panels import LEGEND, boxes_on, candidate_entry, jpeg
-from moetrack.runtime.station.searching import Asked, Find, OpenDetector, Search
+from moetrack.runtime.station.searching import Asked, Find, OpenDetector, Pick, Search
 from moetrack.runtime.station.server import serve_page
 from moetrack.runtime.stream.gain import ThermalGain
 
@@ -40,11 +40,7 @@ class _Drag(BaseModel):
     """Normalised."""
 
 
-class _Pick(BaseModel):
-    do: Literal["pick"]
-    frame: int
-    candidate: int | None
-    """Its id. None is all of them."""
+class _Pick(Pick):
     replaces: bool = False
     """The first takes the place of the selected target."""
 

@@ -8,9 +8,9 @@ from moetrack.runtime.geometry import Point
 from moetrack.runtime.outputs.formats import ExportFormat
 from moetrack.runtime.record import Record
 from moetrack.runtime.result import Box, Modality
-from moetrack.runtime.station.searching import Find
+from moetrack.runtime.station import searching
+from moetrack.runtime.station.searching import Find, Frame
 
-Frame = Annotated[int, Field(ge=0)]
 Pixels = Annotated[int, Field(ge=1, le=8192)]
 Direction = Literal[1, -1]
 
@@ -46,11 +46,7 @@ class Draw(Record):
     """None adds one."""
 
 
-class Pick(Record):
-    do: Literal["pick"]
-    frame: Frame
-    candidate: int | None
-    """Its id. None is every match."""
+class Pick(searching.Pick):
     track: int | None = None
     """The one that a single candidate corrects. None adds one."""
 

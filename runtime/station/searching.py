@@ -16,6 +16,7 @@ OpenDetector = Callable[[str | None], Detector]
 """For a description, or for warm spots if there is none."""
 Asked = Literal["words", "warm spots"] | None
 """What the operator has asked for, and can clear."""
+Frame = Annotated[int, Field(ge=0)]
 
 MAX_WORDS = 120
 """In characters."""
@@ -23,9 +24,16 @@ MAX_WORDS = 120
 
 class Find(Record):
     do: Literal["find"]
-    frame: Annotated[int, Field(ge=0)]
+    frame: Frame
     words: Annotated[str, Field(max_length=MAX_WORDS)] | None
     """None asks for warm spots."""
+
+
+class Pick(Record):
+    do: Literal["pick"]
+    frame: Frame
+    candidate: int | None
+    """Its id. None is all of them."""
 
 
 class Search(Generic[T]):
