@@ -1,4 +1,8 @@
-"""Reads the nodes and constants of an ONNX file. The `onnx` package is large, slow to import, and only an extra."""
+"""Reads the nodes and constants of an ONNX file, in place.
+
+The `onnx` package is large, slow to import, and only an extra. `protobuf` would need the schema written out, which is
+nearly as long as this, and it copies the weights twice, which lengthens start-up by a tenth.
+"""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
