@@ -1,5 +1,6 @@
 #include "cpu_gather.h"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -107,7 +108,12 @@ template <Depth kDepth, Kind kKind, int kTaps>
   const auto rows = grid_offsets(grid.top, grid.height, kTaps * grid.rows, picture.height, picture.row_stride);
   const auto read = [&](int x, int y) { return plain_brightness(picture, picture.red + rows[y] + columns[x]); };
   for (int y = 0; y < grid.rows; ++y) {
-    for (int x = 0; x < grid.columns; ++x) *samples++ = cell_mean(grid, x, y, read);
+    // The rows lie too far apart for the processor to foresee, and waiting for them takes most of the time.
+    const uint8_t* ahead = picture.red + rows[kTaps * std::min(y + 2, grid.rows - 1)];
+    for (int x = 0; x < grid.columns; ++x) {
+      __builtin_prefetch(ahead + columns[kTaps * x]);
+      *samples++ = cell_mean(grid, x, y, read);
+    }
   }
 }
 
