@@ -37,8 +37,8 @@ TEXT_ASPECT = 2.5
 """Of the patches in which it is sought."""
 LOOKS, MIN_MOVE = 3, 4
 """A stroke must be the same in so many patches, between which the scene has moved by so many cells."""
-BOX_MARGIN, SEARCH_MARGIN = 0.15, 1.5
-"""On each side of a box, as a share of its size: the parts of a target that stick out, and all that is searched."""
+SEARCH_MARGIN = 1.5
+"""On each side of a box, as a share of its size."""
 MAX_KEPT_RADIUS = 256
 """In cells. Strokes are a small part of a larger template."""
 
@@ -50,6 +50,8 @@ class _Watch:
     area: Area
     point: complex
     """In the pixels of boxes."""
+    to_cells: tuple[complex, complex]
+    """Where a step across and a step down in those pixels lead."""
     patches: list[Patch]
     moved: complex = 0
 
@@ -92,7 +94,7 @@ class Overlay:
         elif area := mask.area_about(width / 2, height / 2, radius, radius):
             patch = mask.read(picture, area)
             reticle = find_reticle(patch)
-            if reticle is not None and may_be_target(reticle, self._covered(area, boxes, 0), patch, self._doubted):
+            if reticle is not None and may_be_target(reticle, self._covered(area, boxes), patch, self._doubted):
                 reticle, self._doubted = None, patch if self._doubted is None else self._doubted
             else:
                 self._doubted = None
@@ -125,23 +127,23 @@ class Overlay:
         self._mask.update(area, patch, None)
         # A slow scene needs more than one cycle.
         if not (self._watch and len(self._watch.patches) > 1):
-            self._watch = _Watch(area, centre_point(box), [patch])
+            (xx, xy, _), (yx, yy, _) = np.divide(picture.native.warp, self._mask.cell).tolist()
+            self._watch = _Watch(area, centre_point(box), (complex(xx, yx), complex(xy, yy)), [patch])
 
     def _follow(self, watch: _Watch, picture: PictureView, motion: Similarity, targets: Sequence[Box]) -> None:
-        watch.moved += motion(watch.point) - watch.point
-        (xx, xy, _), (yx, yy, _) = picture.native.warp
-        x, y = watch.moved.real / self._mask.cell, watch.moved.imag / self._mask.cell
-        shift = round(xx * x + xy * y), round(yx * x + yy * y)
-        if math.hypot(*shift) < MIN_MOVE:
+        watch.moved += (motion.linear - 1) * watch.point + motion.shift
+        shift = watch.moved.real * watch.to_cells[0] + watch.moved.imag * watch.to_cells[1]
+        if abs(shift) < MIN_MOVE:
             return
         watch.patches.append(self._mask.read(picture, watch.area))
         watch.moved = 0
         if len(watch.patches) == LOOKS:
-            covered = self._covered(watch.area, [_in_picture(picture, box) for box in targets], BOX_MARGIN)
-            self._mask.update(watch.area, watch.patches[-1], find_still_strokes(watch.patches, shift, covered))
+            covered = self._covered(watch.area, [_in_picture(picture, box) for box in targets])
+            strokes = find_still_strokes(watch.patches, (round(shift.real), round(shift.imag)), covered)
+            self._mask.update(watch.area, watch.patches[-1], strokes)
             self._watch = None
 
-    def _covered(self, area: Area, boxes: Sequence[Box], margin: float) -> Mask:
+    def _covered(self, area: Area, boxes: Sequence[Box], margin: float = 0) -> Mask:
         covered = np.zeros((area.bottom - area.top, area.right - area.left), np.uint8)
         for box in boxes:
             x, y, w, h = self._mask.in_area(area, box)

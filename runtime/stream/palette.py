@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +41,7 @@ SAME_LEVELS = 2
 
 Colours = NDArray[np.uint8]
 Grid = tuple[int, int]
-
-
-class _View(NamedTuple):
-    region: Box
-    colours: Colours
+View = tuple[Box, Colours]
 
 
 class Palette:
@@ -55,7 +50,7 @@ class Palette:
         self._ramp, self._misfits = GREY, _grey_tables()[1]
         self._table: NDArray[np.uint8] | None = None
         """None while the picture is grey, and left as it is."""
-        self._views: dict[Grid, _View] = {}
+        self._views: dict[Grid, View] = {}
         self._usual = dict.fromkeys((SCENE_GRID, TARGET_GRID), 0.0)
         """The misfits when the palette was chosen."""
         self._frames = 0
@@ -65,21 +60,21 @@ class Palette:
         is_due, self._frames = self._frames % SCENE_FRAMES == 0, self._frames + 1
         if picture.is_deep or (picture.native.is_grey and not is_due):
             return
-        regions: dict[Grid, Box] = {}
+        views = {}
         if is_due or not target or not self._views:
-            regions[SCENE_GRID] = (0, 0, *picture.size)
+            views[SCENE_GRID] = self._view(picture, SCENE_GRID, (0, 0, *picture.size))
         if target:
             left, top, side = window_around(target, TARGET_FACTOR)
-            regions[TARGET_GRID] = (left, top, side, side)
-        views = {grid: self._view(picture, grid, region) for grid, region in regions.items()}
-        if any(self._has_changed(grid, view.colours) for grid, view in views.items()):
-            # The scene is looked at again where it was last seen, and all that is kept is in the new palette.
-            again = {grid: self._view(picture, grid, view.region) for grid, view in self._views.items()}
-            self._choose([view.colours for view in (again or views).values()])
-            self._views = again | views
-            misfits = {grid: _native.mean_entry(view.colours, self._misfits) for grid, view in self._views.items()}
-            self._usual = {SCENE_GRID: misfits[SCENE_GRID], TARGET_GRID: max(misfits.values())}
-        self._views = self._views | views if target else views
+            views[TARGET_GRID] = self._view(picture, TARGET_GRID, (left, top, side, side))
+        else:
+            self._views.pop(TARGET_GRID, None)
+        for grid, (_, colours) in views.items():
+            rise = _native.mean_entry(colours, self._misfits) - self._usual[grid]
+            # The target need not be the one that the palette was chosen for, so only a rise counts there.
+            if (abs(rise) if grid == SCENE_GRID else rise) > MISFIT_CHANGE * (1 + self._usual[grid]):
+                self._change(picture, views)
+                return
+        self._views.update(views)
 
     def undo(self, picture: PictureView) -> PictureView:
         if self._table is None or picture.native.is_grey or picture.is_deep:
@@ -87,20 +82,23 @@ class Palette:
         picture.native.set_palette(self._table.ctypes.data)
         return picture._replace(palette=self._table)
 
-    def _view(self, picture: PictureView, grid: Grid, region: Box) -> _View:
-        return _View(region, self._device.sample_colours(picture, region, *grid))
+    def _view(self, picture: PictureView, grid: Grid, region: Box) -> View:
+        return region, self._device.sample_colours(picture, region, *grid)
 
-    def _has_changed(self, grid: Grid, colours: Colours) -> bool:
-        """The target need not be the one that the palette was chosen for, so only a rise counts there."""
-        rise = _native.mean_entry(colours, self._misfits) - self._usual[grid]
-        return (abs(rise) if grid == SCENE_GRID else rise) > MISFIT_CHANGE * (1 + self._usual[grid])
+    def _change(self, picture: PictureView, views: dict[Grid, View]) -> None:
+        """Looks again at the regions that were last seen, so that all that is kept is in the new palette."""
+        again = {grid: self._view(picture, grid, region) for grid, (region, _) in self._views.items()}
+        self._choose([colours for _, colours in (again or views).values()])
+        self._views = again | views
+        misfits = {grid: _native.mean_entry(colours, self._misfits) for grid, (_, colours) in self._views.items()}
+        self._usual = {SCENE_GRID: misfits[SCENE_GRID], TARGET_GRID: max(misfits.values())}
 
     def _choose(self, grids: Sequence[Colours]) -> None:
         now = [grid @ TO_LUMA_AND_CHROMA for grid in grids]
         if _chromas(now).max() < TINT:
             self._ramp, self._table, self._misfits = GREY, None, _grey_tables()[1]
             return
-        before = [self._ramp.nearest(view.colours @ TO_LUMA_AND_CHROMA)[0] for view in self._views.values()]
+        before = [self._ramp.nearest(colours @ TO_LUMA_AND_CHROMA)[0] for _, colours in self._views.values()]
         self._ramp = (before and _continuing(now, before, self._ramp)) or _by_itself(now)
         levels, self._misfits = _tables(self._ramp)
         self._table = self._device.allocate_table(levels.size)

@@ -15,8 +15,6 @@ from moetrack.runtime.stream.thumbnail import Comparison, Sampler, Thumbnail, co
 
 MIN_CONTRAST = 1.0
 """In grey levels. A closed shutter has less, and says nothing."""
-OPPOSITE = -0.3
-"""The correlation under which two thumbnails are examined further."""
 
 
 def seems_black_hot(device: Device, picture: PictureView, size: Size, target: Box) -> bool:
@@ -52,14 +50,10 @@ class PolarityCamera(Camera):
 def _has_opposite_tones(tones: Comparison) -> bool:
     # Burnt-in text keeps its colour, and under an even sky it rules the correlation. The sky's level then tells.
     has_mirrored_level = abs(255 - tones.old_mean - tones.new_mean) < abs(tones.old_mean - tones.new_mean) / 4 - 2
-    return tones.correlation <= OPPOSITE or has_mirrored_level
+    return tones.correlation < 0 or has_mirrored_level
 
 
 def _is_negative(before: Thumbnail, after: Thumbnail) -> bool:
     """Whether `after` shows the scene of `before` as a negative. Opposite tones alone could be another scene."""
     negative = ~after
-    if estimate_motion(before, negative):
-        return True
-    if estimate_motion(before, after):
-        return False
-    return is_same_view(before, negative) or (not is_same_view(before, after) and bool(find_jump(before, negative)))
+    return bool(estimate_motion(before, negative) or is_same_view(before, negative) or find_jump(before, negative))

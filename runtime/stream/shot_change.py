@@ -1,7 +1,6 @@
 """What happened between two thumbnails that optical flow could not relate: a jump, a change of lens, or a cut."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import cv2
@@ -16,11 +15,7 @@ MIN_DETAIL = 1.0
 """In grey levels. With less, such as under an empty sky, nothing can be said."""
 SAME_VIEW = 0.2
 """The correlation of two frames' detail. Unrelated pictures stay under it, and most neighbouring frames reach it."""
-SAME_TONES = 8
-"""In grey levels."""
 ZOOMS = 1.13 ** np.arange(16)
-MIN_PATCH = 12
-"""In pixels."""
 
 
 class Match(NamedTuple):
@@ -45,11 +40,6 @@ def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
     return is_plain or float(np.vdot(old, new)) >= SAME_VIEW * math.sqrt(math.prod(energies))
 
 
-def has_same_tones(before: Thumbnail, after: Thumbnail) -> bool:
-    """By the earth mover's distance of their histograms, which a swing of the camera hardly changes."""
-    return bool(cv2.absdiff(np.sort(before, None, "stable"), np.sort(after, None, "stable")).mean() < SAME_TONES)
-
-
 def relocate(before: Thumbnail, after: Thumbnail) -> Similarity:
     """The best place for either picture in the other, at any zoom."""
     closer, wider = _find_inside(after, before), _find_inside(before, after)
@@ -58,11 +48,7 @@ def relocate(before: Thumbnail, after: Thumbnail) -> Similarity:
 
 def _find_inside(narrow: Thumbnail, wide: Thumbnail) -> Match:
     scene = _detail(wide)
-
-    def best_of(zooms: Iterable[float]) -> Match:
-        return max((_match(narrow, scene, zoom) for zoom in zooms), key=lambda match: match.significance)
-
-    return best_of(np.maximum(np.geomspace(0.94, 1.06, 7) / best_of(ZOOMS).motion.zoom, 1))
+    return max((_match(narrow, scene, zoom) for zoom in ZOOMS), key=lambda match: match.significance)
 
 
 def _match(narrow: Thumbnail, scene: NDArray[np.float32], zoom: float) -> Match:
@@ -72,7 +58,7 @@ def _match(narrow: Thumbnail, scene: NDArray[np.float32], zoom: float) -> Match:
         max(length - round(0.6 * whole), 0) // 2 for length, whole in zip(small.shape, scene.shape, strict=True)
     )
     patch = _detail(small)[top : small.shape[0] - top, left : small.shape[1] - left]
-    if min(patch.shape) < MIN_PATCH or patch.std() < MIN_DETAIL:
+    if patch.std() < MIN_DETAIL:
         return Match(0, IDENTITY)
     _, correlation, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(scene, patch, cv2.TM_CCOEFF_NORMED))
     return Match(

@@ -146,6 +146,12 @@ def test_one_that_is_there_from_the_start_has_its_colours_put_in_order(clip, gre
     assert abs(np.corrcoef(levels, expected)[0, 1]) > 0.95
 
 
+def test_greys_that_were_not_in_view_when_an_isotherm_came_on_keep_their_levels(clip, greys):
+    warm = greys[0] // 2 + 100
+    *_, levels = crops([warm, coloured(warm, "isotherm"), coloured(greys[0] // 2, "isotherm")], clip[0].box)
+    assert np.abs(levels - crops([greys[0] // 2], clip[0].box)).mean() < 4
+
+
 def test_a_palette_is_not_learnt_from_another_scene(clip, greys):
     other = coloured(greys[1][::-1, ::-1], "terrain")
     *_, (frame, _) = play([greys[0], other], box := clip[0].box)
