@@ -10,8 +10,8 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 pybind11_add_module(_native NO_EXTRAS csrc/bindings.cpp csrc/bindings_matching.cpp csrc/bindings_network.cpp
-  csrc/bindings_stream.cpp csrc/cpu.cpp csrc/cpu_gather.cpp csrc/matching.cpp csrc/optical_flow.cpp csrc/staging.cpp
-  csrc/strokes.cpp csrc/thumbnail.cpp)
+  csrc/bindings_stream.cpp csrc/colour_histogram.cpp csrc/correlation_filter.cpp csrc/cpu.cpp csrc/cpu_gather.cpp
+  csrc/optical_flow.cpp csrc/staging.cpp csrc/strokes.cpp csrc/thumbnail.cpp)
 target_compile_features(_native PRIVATE cxx_std_17)
 target_link_libraries(_native PRIVATE Threads::Threads)
 # Without fused multiply-add, every processor and the GPU produce the same crop to the bit.

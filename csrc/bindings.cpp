@@ -94,9 +94,9 @@ Crop make_copy(Address source, int floats, int size, Address out) {
   return crop;
 }
 
-Grid make_grid(std::array<float, 4> region, int columns, int rows, bool supersampled, float invalid) {
+Grid make_grid(std::array<float, 4> region, int columns, int rows, bool supersampled, float invalid, bool clean) {
   if (columns < 1 || rows < 1) throw py::value_error("a grid needs at least one column and one row");
-  return {region[0], region[1], region[2], region[3], columns, rows, supersampled ? 2 : 1, invalid};
+  return {region[0], region[1], region[2], region[3], columns, rows, supersampled ? 2 : 1, invalid, clean};
 }
 
 void crop_all(const std::vector<Crop>& crops) {
@@ -196,7 +196,7 @@ PYBIND11_MODULE(_native, module) {
           "left"_a, "top"_a, "right"_a, "bottom"_a)
       .def_static("copy", &make_copy, "source"_a, "floats"_a, "size"_a, "out"_a);
   py::class_<Grid>(module, "Grid")
-      .def(py::init(&make_grid), "region"_a, "columns"_a, "rows"_a, "supersampled"_a, "invalid"_a);
+      .def(py::init(&make_grid), "region"_a, "columns"_a, "rows"_a, "supersampled"_a, "invalid"_a, "clean"_a = false);
 
   module.attr("PALETTE_BITS") = kPaletteBits;
   module.attr("MAX_OVERLAY_STEP") = Overlay::kMaxStep;

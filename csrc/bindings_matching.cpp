@@ -1,5 +1,8 @@
+#include <pybind11/stl.h>
+
 #include "bindings.h"
-#include "matching.h"
+#include "colour_histogram.h"
+#include "correlation_filter.h"
 
 namespace py = pybind11;
 using namespace pybind11::literals;
@@ -20,19 +23,36 @@ py::array_t<float> colour_histogram(const Dense<uint8_t>& colours) {
   return histogram;
 }
 
-py::tuple correlate(const Dense<float>& patch, const Dense<float>& area) {
-  if (!is_square(patch, 2) || !is_square(area, 2)) throw py::value_error("the patch and the area must be square");
-  const auto wider = area.shape(0) - patch.shape(0);
-  if (wider < 0 || wider % 2) throw py::value_error("the area must be equally wider than the patch on every side");
-  const auto [peak, right, down] = cpu::correlate(patch.data(), patch.shape(0), area.data(), wider / 2);
-  return py::make_tuple(peak, right, down);
+using Window = std::array<float, 4>;
+
+cpu::Patch patch_of(const Dense<float>& samples, Window window) {
+  if (samples.ndim() != 2 || samples.size() == 0 || samples.shape(1) > cpu::kPatch + 2) {
+    throw py::value_error("samples must be [rows, columns], and at most two wider than a patch");
+  }
+  if (!std::isfinite(window[0] + window[1] + window[2] + window[3])) throw py::value_error("the window is not finite");
+  const int rows = samples.shape(0), columns = samples.shape(1);
+  return {samples.data(), columns, rows, window[0], window[1], window[2], window[3]};
+}
+
+void learn(cpu::CorrelationFilter& filter, const Dense<float>& samples, Window window, float width, float height,
+           float rate) {
+  filter.learn(patch_of(samples, window), width, height, rate);
+}
+
+py::tuple locate(const cpu::CorrelationFilter& filter, const Dense<float>& samples, Window window) {
+  const auto [peak, right, down, growth] = filter.locate(patch_of(samples, window));
+  return py::make_tuple(peak, right, down, growth);
 }
 
 }  // namespace
 
 void bind_matching(py::module_& module) {
   module.def("colour_histogram", &colour_histogram, "colours"_a);
-  module.def("correlate", &correlate, "patch"_a, "area"_a);
+  module.attr("PATCH_SIDE") = cpu::kPatch;
+  py::class_<cpu::CorrelationFilter>(module, "CorrelationFilter")
+      .def(py::init())
+      .def("learn", &learn, "samples"_a, "window"_a, "width"_a, "height"_a, "rate"_a)
+      .def("locate", &locate, "samples"_a, "window"_a);
 }
 
 }  // namespace moetrack

@@ -93,10 +93,12 @@ template <Depth kDepth, Kind kKind, int kTaps>
 [[gnu::flatten]] void sample_as(Picture picture, Grid grid, float* __restrict samples) {
   picture.depth = kDepth, picture.is_yuv = kKind == Kind::yuv, grid.taps = kTaps;
   if ((kKind == Kind::colour) != (picture.channel_stride != 0)) __builtin_unreachable();
-  if (picture.warped || picture.palette) {
+  if (picture.warped || picture.palette || (grid.is_clean && picture.overlay.cells)) {
     const int count = kTaps * grid.columns;
     std::vector<int> xs(kTaps * count), ys(kTaps * count);
-    const auto read = [&](int x, int tap) { return brightness(picture, xs[tap * count + x], ys[tap * count + x]); };
+    const auto read = [&](int x, int tap) {
+      return brightness(picture, grid, xs[tap * count + x], ys[tap * count + x]);
+    };
     for (int y = 0; y < grid.rows; ++y) {
       for (int tap = 0; tap < kTaps; ++tap)
         locate_row(picture, grid, kTaps * y + tap, &xs[tap * count], &ys[tap * count]);

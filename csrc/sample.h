@@ -10,6 +10,7 @@ struct Grid {
   int columns, rows;
   int taps;       // 1, or 2 for the mean of 2x2 pixels spread over each cell
   float invalid;  // stands in for a sample that is not finite
+  bool is_clean;  // whether pixels under the overlay give way to clean ones
 };
 
 // The centre of one of `count` equal cells.
@@ -34,8 +35,9 @@ MOETRACK_HOST_DEVICE float plain_brightness(const Picture& picture, const uint8_
          0.125f * raw_sample(picture.depth, blue);
 }
 
-// Before any gain and with any overlay left in, so that a repeated picture gives the same samples.
-MOETRACK_HOST_DEVICE float brightness(const Picture& picture, int x, int y) {
+// Before any gain, so that a repeated picture gives the same samples.
+MOETRACK_HOST_DEVICE float brightness(const Picture& picture, const Grid& grid, int x, int y) {
+  if (grid.is_clean) avoid_overlay(picture, x, y);
   if (picture.palette) return picture.palette[palette_index(shown_colour(picture, x, y))];
   return plain_brightness(picture, pixel_address(picture, x, y));
 }
@@ -58,7 +60,7 @@ MOETRACK_HOST_DEVICE int grid_pixel(const Picture& picture, const Grid& grid, Ax
 
 MOETRACK_HOST_DEVICE float grid_sample(const Picture& picture, const Grid& grid, int column, int row) {
   return cell_mean(grid, column, row, [&](int x, int y) {
-    return brightness(picture, grid_pixel(picture, grid, Axis::horizontal, x, y),
+    return brightness(picture, grid, grid_pixel(picture, grid, Axis::horizontal, x, y),
                       grid_pixel(picture, grid, Axis::vertical, x, y));
   });
 }

@@ -52,8 +52,9 @@ class CpuDevice:
         *,
         supersampled: bool = False,
         invalid: float = 0.0,
+        clean: bool = False,
     ) -> NDArray[np.float32]:
-        return _native.sample(picture.native, _native.Grid(region, columns, rows, supersampled, invalid))
+        return _native.sample(picture.native, _native.Grid(region, columns, rows, supersampled, invalid, clean))
 
     def sample_colours(self, picture: PictureView, region: Region, columns: int, rows: int) -> NDArray[np.uint8]:
         return _native.sample_colours(picture.native, _native.Grid(region, columns, rows, False, 0))

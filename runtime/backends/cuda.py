@@ -98,8 +98,9 @@ class CudaDevice:
         *,
         supersampled: bool = False,
         invalid: float = 0.0,
+        clean: bool = False,
     ) -> NDArray[np.float32]:
-        grid = _native.Grid(region, columns, rows, supersampled, invalid)
+        grid = _native.Grid(region, columns, rows, supersampled, invalid, clean)
         if not picture.native.on_device:
             return _native.sample(picture.native, grid)
         samples = self._gather(_native.launch_sample, picture, grid, 4 * rows * columns)

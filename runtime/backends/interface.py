@@ -119,11 +119,13 @@ class Device(Protocol):
         *,
         supersampled: bool = False,
         invalid: float = 0.0,
+        clean: bool = False,
     ) -> NDArray[np.float32]:
         """A [rows, columns] copy of the region's brightness before gain, at a cost that follows its own size.
 
         Each sample is the pixel nearest to its cell's centre, or if `supersampled` the mean of four spread over the
         cell. Beyond the picture its edge repeats. A sample that is not finite becomes `invalid`.
+        An overlay is left in, unless `clean`.
         """
 
     def sample_colours(self, picture: PictureView, region: Region, columns: int, rows: int) -> NDArray[np.uint8]:

@@ -8,7 +8,7 @@ from moetrack.runtime.pictures import PictureView
 from moetrack.runtime.stream.camera_motion import estimate_motion, measure_flow
 from moetrack.runtime.stream.frame import CameraMotion
 from moetrack.runtime.stream.repetition import Repetition
-from moetrack.runtime.stream.shot_change import find_jump, is_same_view, relocate
+from moetrack.runtime.stream.shot_change import find_jump, has_same_tones, is_same_view, relocate
 from moetrack.runtime.stream.similarity import IDENTITY, Similarity
 from moetrack.runtime.stream.telemetry_motion import refine
 from moetrack.runtime.stream.thumbnail import MIN_SIDE, Sampler, Thumbnail
@@ -53,7 +53,7 @@ class Camera:
         # Two horizons can correlate as well as a true match does, but the flow does not bear them out.
         if motion := refine(before, latest, match):
             return CameraMotion("jump", self._in_pixels(motion), IDENTITY)
-        return CameraMotion("cut", None, self._in_pixels(match))
+        return CameraMotion("jump" if has_same_tones(before, latest) else "cut", None, self._in_pixels(match))
 
     def motion_from(self, earlier: PictureView) -> Similarity | None:
         """From a picture that it may never have seen, to its latest."""

@@ -46,5 +46,3 @@ class Frame:
     """Samples the pictures' pixels, wherever they are."""
     roll: float = 0.0
     """In radians: the camera motion's, if it turned what stands on the ground as well as the ground."""
-    is_recoloured: bool = False
-    """Whether the thermal camera has switched to another palette on this frame, over the same scene."""

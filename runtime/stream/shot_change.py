@@ -15,6 +15,8 @@ MIN_DETAIL = 1.0
 """In grey levels. With less, such as under an empty sky, nothing can be said."""
 SAME_VIEW = 0.2
 """The correlation of two frames' detail. Unrelated pictures stay under it, and most neighbouring frames reach it."""
+SAME_TONES = 8
+"""In grey levels."""
 ZOOMS = 1.13 ** np.arange(16)
 
 
@@ -38,6 +40,11 @@ def is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
     energies = float(np.vdot(old, old)), float(np.vdot(new, new))  # Detail has no mean.
     is_plain = min(energies) < MIN_DETAIL**2 * old.size
     return is_plain or float(np.vdot(old, new)) >= SAME_VIEW * math.sqrt(math.prod(energies))
+
+
+def has_same_tones(before: Thumbnail, after: Thumbnail) -> bool:
+    """By the earth mover's distance of their histograms, which a swing of the camera hardly changes."""
+    return bool(cv2.absdiff(np.sort(before, None, "stable"), np.sort(after, None, "stable")).mean() < SAME_TONES)
 
 
 def relocate(before: Thumbnail, after: Thumbnail) -> Similarity:

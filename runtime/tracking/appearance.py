@@ -29,7 +29,6 @@ class Appearance:
         registration: Registration,
     ) -> None:
         self._settings, self._pinned = settings, pinned
-        self._sure_score = settings.sure_score or settings.high_score
         self.templates, self.view = Templates(settings), View(box, settings)
         self.cameras = CameraSelection(registration, settings, resting=resting and not pinned)
         self._projections: dict[Modality, Projection] = {}
@@ -70,9 +69,6 @@ class Appearance:
             ]
             for expert, response in responses.items()
         }
-        if frame.is_recoloured and search.may_rest and "tir" in found and found["tir"][0].score < self._sure_score:
-            # The new palette could not be undone exactly, but a confirmed target is still where it was expected.
-            self._schedule([Update("tir", replaces_first=True)], search.around, frame)
         if search.purpose == "follow":
             found = self.cameras.voters(found, frame)
         if self._settings.fused_only and "fused" in found:

@@ -48,6 +48,11 @@ class CameraSelection:
             self.left_out[self._resting] = "resting"
         return [one for one in known if one not in self.left_out]
 
+    def ranked(self, frame: Frame) -> list[Modality]:
+        """The frame's cameras. The first is the likeliest to show the target."""
+        unfit = {one for one, why in self.left_out.items() if why != "resting"} | frame.repeating.keys()
+        return sorted(frame.pictures, key=lambda one: (one in unfit, one != self._lead))
+
     def voters(self, found: Found, frame: Frame) -> Found:
         """The cameras check each other. A blind one proves nothing, and where they differ the visible one decides."""
         settings = self._settings

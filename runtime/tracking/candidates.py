@@ -74,9 +74,15 @@ def merge_experts(found: Mapping[Expert, Sequence[Detection]], search: Search, s
 
 def _mean_box(votes: Sequence[Detection], power: float) -> Box:
     """The best comes first."""
-    (best, (x, y, w, h)), total = votes[0], 1.0
+    (best, mean), total = votes[0], 1.0
     for score, box in votes[1:] if best else ():
         weight = (score / best) ** power
         total += weight
-        x, y, w, h = (mean + weight / total * (own - mean) for mean, own in zip((x, y, w, h), box, strict=True))
+        mean = between(mean, box, weight / total)
+    return mean
+
+
+def between(box: Box, other: Box, share: float) -> Box:
+    """So much of the way from one box to the other."""
+    x, y, w, h = (start + share * (end - start) for start, end in zip(box, other, strict=True))
     return x, y, w, h

@@ -61,6 +61,14 @@ class ColourModel:
             return False
         return _distance(histogram, self._mean) < self._settings.same_colours
 
+    def preference(self, box: Box, other: Box, frame: Frame) -> float:
+        """Positive if the first box's colours are nearer the target's. It is the logarithm of a ratio."""
+        first, second = _histogram(box, frame), _histogram(other, frame)
+        if self._mean is None or first is None or second is None:
+            return 0.0
+        floor = self._settings.min_colour_distance
+        return math.log((_distance(second, self._mean) + floor) / (_distance(first, self._mean) + floor))
+
     def note(self, match: Candidate) -> None:
         self._mismatch += self._settings.mismatch_rate * (match.mismatch - self._mismatch)
 

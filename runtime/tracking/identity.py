@@ -1,5 +1,6 @@
 """What score a candidate needs to be taken for the target. The less its place vouches for it, the more."""
 
+from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.settings import Settings
 
 
@@ -10,6 +11,8 @@ class Identity:
         self._settings = settings
         self._usual, self._frames = 0.0, 0
         """The target's score over the last confirmed frames."""
+        self.checked_score = 1.0
+        """The best at the last check, where no recent template could vouch for what the track has taken."""
         self.unseen_seconds = 0.0
         """Since the target was last confirmed."""
         self.cuts = 0
@@ -23,6 +26,10 @@ class Identity:
     def is_settled(self) -> bool:
         """Whether it has been followed for long enough to have a usual score and a velocity."""
         return self._frames >= self._settings.settling_frames
+
+    def predict(self, frame: Frame) -> None:
+        self.unseen_seconds += frame.interval
+        self.cuts += frame.continuity == "cut"
 
     def confirm(self, score: float, seconds: float) -> None:
         self._frames += 1

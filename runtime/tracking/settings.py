@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from moetrack.runtime.config import ModelConfig
 
-FIELD_REVISION = 5
+FIELD_REVISION = 6
 """Raised with every change to what the default policy reports, so that saved results of two are never mixed."""
 NOMINAL_RATE = 30
 """Frames a second, at which a model's `refresh_interval` is stated."""
@@ -114,10 +114,43 @@ class Settings:
     neighbour_seconds: float = 3.0
     """The same while the target is followed without doubt."""
 
+    # The correlation filter. A quality is its peak over the target's usual one.
+    filter_padding: float = 2.5
+    """Its window's size, in the target's."""
+    filter_seconds: float = 1.0
+    """The time constant of what it knows."""
+    filter_interval: float = 0.05
+    """The least time between two updates, and the most that one of them counts."""
+    max_filter_rate: float = 0.12
+    chance_peak: float = 0.15
+    """What any picture gives."""
+    trusted_peaks: tuple[float, float] = (0.25, 0.55)
+    """From the first to the second, it has more and more say in the box."""
+    peak_rate: float = 0.05
+    """Of the usual peak, for each frame."""
+    growth_gain: float = 0.8
+    """Of its estimate of a change in size, which tends to overshoot."""
+    max_growth: float = 0.06
+    held_quality: float = 0.5
+    """From here a candidate in the same place is on course, and needs `backing` less in score."""
+    backing: float = 0.1
+    clear_quality: float = 0.62
+    """Under this, something may cover the target. The filter then leads no search, and no template is taken."""
+    agreement: float = 0.3
+    """The IoU from which two boxes are in the same place."""
+
+    # Dead reckoning.
+    plain_quality: float = 0.75
+    """From here a frame is a fix."""
+    reckoned_closeness: float = 0.5
+    reckoning_seconds: float = 2.0
+    reclaiming_lead: float = 0.5
+    """In score and mismatch together, that an object on the old course needs over the match."""
+
     # Easy frames.
     keyframe_seconds: float = 0.08
     """How long correlation may follow a target after the network last did."""
-    min_correlation: float = 0.92
+    easy_peak: float = 0.48
     narrow_spread: float = 0.3
     """In sizes: a prediction this good needs only a narrow search."""
     narrow_margin: float = 0.05

@@ -85,7 +85,9 @@ class Projection:
 
     def box_of(self, peak: Peak) -> Box:
         left, top, side = self.window
-        box = box_of_peak(peak, (left + side / 2, top + side / 2), side)
+        return self.to_picture(box_of_peak(peak, (left + side / 2, top + side / 2), side))
+
+    def to_picture(self, box: Box) -> Box:
         if self._is_plain:
             return box
         (across, down), away = self._squeeze, centre_point(box) - self._centre

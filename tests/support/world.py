@@ -122,13 +122,18 @@ class World:
         return colours
 
     def sample(self, picture, region, columns, rows, **_):
-        """In grey, each thing is a Gaussian blob."""
+        """In grey, each thing is a patch of a pattern that goes with its name, and the first is in front."""
         x, y, w, h = region
         places = np.add.outer(
             1j * (y + (np.arange(rows) + 0.5) * h / rows), x + (np.arange(columns) + 0.5) * w / columns
         )
-        blobs = (np.exp(-(abs((places - centre_point(one.box)) * 4 / one.box[2]) ** 2)) for one in self.things)
-        return sum(blobs, np.zeros((rows, columns))).astype(np.float32)
+        samples = np.zeros((rows, columns), np.float32)
+        for thing in reversed(self.things):
+            away = (places - centre_point(thing.box)) * 2 / thing.box[2]
+            waves = np.random.default_rng(list(thing.name.encode())).normal(0, 5, (2, 6, 1, 1))
+            opacity = np.clip(5 - 5 * abs(away), 0, 1)
+            samples += opacity * (np.sin(waves[0] * away.real + waves[1] * away.imag).sum(0) - samples)
+        return samples
 
     def _frame(self, available=BOTH, **changes):
         changes["device"] = self if self.has_pixels else None

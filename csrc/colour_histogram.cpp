@@ -1,12 +1,8 @@
-#include "matching.h"
+#include "colour_histogram.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
-#include <vector>
-
-#include "cpu_gather.h"
 
 namespace moetrack::cpu {
 namespace {
@@ -32,12 +28,6 @@ void add_colour(const uint8_t* colour, float weight, float* bins) {
     const int blue = at >> 2, green = at >> 1 & 1, red = at & 1;
     corner[(blue * kLevels + green) * kLevels + red] += weight * shares[0][blue] * shares[1][green] * shares[2][red];
   }
-}
-
-// The vertex of the parabola through three samples, from the middle one.
-float vertex(float before, float peak, float after) {
-  const float curvature = before - 2 * peak + after;
-  return curvature < 0 ? (before - after) / (2 * curvature) : 0;
 }
 
 }  // namespace
@@ -68,44 +58,6 @@ void colour_histogram(const uint8_t* colours, int side, float* out) {
     for (int stripe = 0; stripe < kStripes; ++stripe) total += out[stripe * kColourBins + bin] *= own * own;
   }
   std::transform(out, out + kStripes * kColourBins, out, [total](float count) { return std::sqrt(count / total); });
-}
-
-MOETRACK_VECTORISED Correlation correlate(const float* patch, int side, const float* area, int margin) {
-  const int shifts = 2 * margin + 1, stride = side + 2 * margin, count = side * side;
-  std::vector<float> weights(count), levels(area, area + stride * stride);
-  for (int at = 0; at < count; ++at) weights[at] = centre_weight(at % side, at / side, side);
-  const float total = std::reduce(weights.begin(), weights.end());
-  const float mean = std::inner_product(weights.begin(), weights.end(), patch, 0.f) / total;
-  // Raw thermal counts are far from zero, where their squares would lose the contrast to rounding.
-  for (float& level : levels) level -= mean;
-
-  // A shift has the place of its first sample in the area, so that each sum is one long loop, which vectorises.
-  const int places = (shifts - 1) * stride + shifts;
-  std::vector<float> sums(places), squares(places), products(places);
-  float variance = 0;
-  for (int at = 0; at < count; ++at) {
-    const float weight = weights[at] / total, own = patch[at] - mean;
-    if (weight == 0) continue;
-    variance += weight * own * own;
-    const float* seen = levels.data() + at / side * stride + at % side;
-    for (int place = 0; place < places; ++place) {
-      const float weighted = weight * seen[place];
-      sums[place] += weighted, squares[place] += weighted * seen[place], products[place] += weighted * own;
-    }
-  }
-  const auto score = [&](int x, int y) {
-    const int place = y * stride + x;
-    const float both = variance * (squares[place] - sums[place] * sums[place]);
-    return both > 0 ? products[place] / std::sqrt(both) : 0.f;
-  };
-  int x = 0, y = 0;
-  for (int shift = 1; shift < shifts * shifts; ++shift) {
-    if (score(shift % shifts, shift / shifts) > score(x, y)) x = shift % shifts, y = shift / shifts;
-  }
-  if (std::min(x, y) == 0 || std::max(x, y) == shifts - 1) return {};
-  const float peak = score(x, y);
-  return {peak, x - margin + vertex(score(x - 1, y), peak, score(x + 1, y)),
-          y - margin + vertex(score(x, y - 1), peak, score(x, y + 1))};
 }
 
 }  // namespace moetrack::cpu
