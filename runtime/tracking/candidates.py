@@ -45,6 +45,8 @@ class Candidate:
     search: Search
     mismatch: float = -1.0
     """Positive where its colours are more a distractor's than the target's. It is the logarithm of a ratio."""
+    penalty: float = 0.0
+    """In score, for colours that are not the target's. It counts against a find whose place does not vouch for it."""
 
     @property
     def score(self) -> float:

@@ -42,15 +42,19 @@ class ColourModel:
     def is_in_doubt(self) -> bool:
         return self._mismatch > self._settings.colour_doubt
 
-    def judged(self, candidate: Candidate, frame: Frame) -> Candidate:
-        """With its mismatch, if the visible camera sees it and there is a distractor to take it for."""
+    def judged(self, candidate: Candidate, frame: Frame, *, is_sought: bool) -> Candidate:
+        """If the visible camera sees it: with its mismatch among distractors, and its penalty after a miss."""
         settings = self._settings
         self._forget(frame.time - settings.gallery_seconds)
-        if not self._gallery or min(candidate.score, candidate.scores.get("rgb", 1)) < settings.low_score:
+        is_seen = min(candidate.score, candidate.scores.get("rgb", 1)) >= settings.low_score
+        if not (is_seen and (self._gallery or is_sought)):
             return candidate
         if self._mean is None or (histogram := _histogram(candidate.box, frame)) is None:
             return candidate
         own = min(_distance(histogram, self._mean), settings.max_colour_distance)
+        candidate = replace(candidate, penalty=settings.colour_penalty * max(own - settings.same_colours, 0))
+        if not self._gallery:
+            return candidate
         other = min(_distance(histogram, one) for _, one in self._gallery)
         floor, (least, most) = settings.min_colour_distance, settings.mismatch_range
         mismatch = min(max(math.log((own + floor) / (other + floor)), least), most)

@@ -28,7 +28,8 @@ def claim(target: TargetModel, candidate: Candidate) -> Claim | None:
     if tentative and tentative.continues_as(candidate):
         needed = settings.middle_score
     elif tentative:  # A rival that passes takes over.
-        needed = max(needed, tentative.rival_score(motion.remoteness(candidate.box)))
+        penalty = candidate.penalty * (1 - target.identity.vouching(support))
+        needed = max(needed, tentative.rival_score(motion.remoteness(candidate.box)) + penalty)
         affinity += 1
     return Claim(affinity, support, candidate) if score >= needed else None
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from moetrack.runtime.config import ModelConfig
 
-FIELD_REVISION = 6
+FIELD_REVISION = 7
 """Raised with every change to what the default policy reports, so that saved results of two are never mixed."""
 NOMINAL_RATE = 30
 """Frames a second, at which a model's `refresh_interval` is stated."""
@@ -88,8 +88,10 @@ class Settings:
     """Added to both."""
     max_colour_distance: float = 0.6
     """From the target's. Colours that are far from everyone's speak for nobody."""
-    same_colours: float = 0.25
-    """The distance under which a find after a second cut shows that the scene is back."""
+    same_colours: float = 0.2
+    """The distance up to which a find has the target's colours."""
+    colour_penalty: float = 0.8
+    """In score, for each unit of distance beyond `same_colours`."""
     distinct: float = 2.0
     """A distractor's colours are kept if they lie so many times as far from the target's mean as the target does."""
     colour_tolerance: float = -0.3
@@ -169,9 +171,9 @@ class Settings:
     evidence_to_confirm: float = 0.007
     """In score seconds, as is the next."""
     evidence_to_reject: float = 0.017
-    tentative_seconds: float = 0.1
+    tentative_seconds: float = 0.25
     """The least that a find off course stays tentative."""
-    crowded_tentative_seconds: float = 0.4
+    crowded_tentative_seconds: float = 0.25
     """Added among look-alikes."""
     rivalry_seconds: float = 1.3
     """How long re-detection goes on behind a find off course."""

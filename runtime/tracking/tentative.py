@@ -9,7 +9,7 @@ class Tentative:
     def __init__(
         self,
         motion: MotionFilter,
-        score: float,
+        found: Candidate,
         settings: Settings,
         *,
         vouching: float,
@@ -17,7 +17,8 @@ class Tentative:
         crowding: float,
     ) -> None:
         """`vouching` and `crowding`, from 0 to 1, are how far its place speaks for it and its neighbours against."""
-        self._settings, self.motion, self._score, self._remoteness = settings, motion, score, remoteness
+        self._settings, self.motion, self._remoteness, self._doubt = settings, motion, remoteness, 1 - vouching
+        self._score = self._score_of(found)
         self._slack = (1 - crowding) * settings.confirm_margin
         longest = settings.tentative_seconds + crowding * settings.crowded_tentative_seconds
         self._seconds_left, self._rivalry_left = longest * (1 - vouching), settings.rivalry_seconds * (1 - vouching)
@@ -40,7 +41,7 @@ class Tentative:
         """What scores about as it has may be anywhere in its own search, as a confirmed track's match may."""
         settings, search = self._settings, candidate.search
         is_own = search.purpose == "follow" and not search.masked
-        if is_own and candidate.score >= self._score - self._slack:
+        if is_own and self._score_of(candidate) >= self._score - self._slack:
             return True
         return self.motion.closeness(candidate.box) > settings.tentative_closeness
 
@@ -49,10 +50,14 @@ class Tentative:
         settings = self._settings
         return self._score + settings.rival_margin + settings.remoteness_weight * (remoteness - self._remoteness)
 
-    def weigh(self, score: float, threshold: float, seconds: float) -> None:
+    def weigh(self, found: Candidate, threshold: float, seconds: float) -> None:
+        score = self._score_of(found)
         self._score += self._settings.tentative_rate * (score - self._score)
         self._seconds_left -= seconds
         self._rivalry_left -= seconds
         self._evidence += (score - threshold + self._settings.confirm_margin) * min(
             seconds, self._settings.max_look_seconds
         )
+
+    def _score_of(self, candidate: Candidate) -> float:
+        return candidate.score - self._doubt * candidate.penalty

@@ -96,7 +96,7 @@ class Track:
         search = target.findings.searches[-1]
         found = target.appearance.candidates(search, responses, frame)
         if search.purpose not in ("tile", "scan") and "rgb" not in target.appearance.cameras.left_out:
-            found = [target.colours.judged(one, frame) for one in found]
+            found = [target.colours.judged(one, frame, is_sought=self.phase is not Phase.CONFIRMED) for one in found]
             if target.identity.may_be_back(found[0].score) and target.colours.resembles(found[0].box, frame):
                 target.identity.cuts = 0
         target.findings.found[search] = found
@@ -193,7 +193,7 @@ class Track:
         if not (tentative and tentative.continues_as(found)):
             self._start_tentative(match, frame)
             return Event.MATCHED
-        tentative.weigh(found.score, target.identity.reacquisition_score, frame.interval)
+        tentative.weigh(found, target.identity.reacquisition_score, frame.interval)
         if tentative.is_rejected and target.identity.unseen_seconds > settings.coast_seconds:
             return Event.GAVE_UP
         return Event.RECOGNISED if tentative.is_confirmed and not target.colours.is_in_doubt else Event.MATCHED
@@ -204,7 +204,7 @@ class Track:
         target.colours.restart(found)
         target.tentative = Tentative(
             target.followed.restarted_at(box),
-            found.score,
+            found,
             self._settings,
             vouching=target.identity.vouching(match.support),
             remoteness=target.prediction.motion.remoteness(box),

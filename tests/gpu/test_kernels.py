@@ -130,7 +130,8 @@ def test_yuv_with_a_palette_and_an_overlay_is_the_cpus_to_the_bit(device, upload
         ]
         device.crop(crops, 48)
         grid = picture, (3, 4, 200, 100), 33, 9
-        return np.concatenate([device.read(out), device.sample(*grid), device.sample_colours(*grid)], axis=None)
+        samples = [device.sample(*grid, clean=clean) for clean in (False, True)]
+        return np.concatenate([device.read(out), *samples, device.sample_colours(*grid)], axis=None)
 
     for warp in [None, *WARPS]:
         assert_same_bits(

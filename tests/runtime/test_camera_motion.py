@@ -92,6 +92,10 @@ def test_so_is_another_scene_with_a_like_horizon():
     assert frames((horizon(0), None), (horizon(1), None))[1].continuity == "cut"
 
 
+def test_a_skip_to_unrelated_ground_of_the_same_tones_is_a_jump_and_no_cut():
+    assert frames((GROUND, None), (GROUND[::-1].copy(), None))[1].continuity == "jump"
+
+
 def test_a_jerk_of_more_than_the_targets_size_has_a_still_camera_as_its_second_guess():
     played = frames(*((moved(GROUND, shift=(x, 0))[0], None) for x in (0, 30, 100, 170, 170.5)))
     assert [frame.second_guess for frame in played[1:]] == [None, None, None, IDENTITY]

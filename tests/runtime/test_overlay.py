@@ -65,7 +65,15 @@ def test_a_reticle_is_filled_in_from_the_first_frame(scene, marker, colour, thic
     assert remains([scene.rgb], [reticle(scene.rgb, marker, colour, thickness)], MIDDLE) < 0.2
 
 
-def test_so_is_one_in_compressed_video_in_4k_or_in_an_aligned_camera(scene):
+def test_only_clean_samples_leave_it_out(scene):
+    plain, painted = (next(play([one], MIDDLE)) for one in (scene.rgb, reticle(scene.rgb)))
+    grid = (290, 210, 60, 60), 60, 60
+    expected = CpuDevice().sample(plain, *grid)
+    left, whole = (np.abs(CpuDevice().sample(painted, *grid, clean=one) - expected).sum() for one in (True, False))
+    assert left < 0.2 * whole
+
+
+def test_a_reticle_is_filled_in_also_in_compressed_video_in_4k_or_in_an_aligned_camera(scene):
     def as_video(picture):
         picture = cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1], cv2.IMREAD_COLOR)
         y, u, v = np.split(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), [480, 600])

@@ -69,6 +69,31 @@ def test_only_a_cut_back_to_the_targets_own_colours_brings_it_back(cuts, colour,
     assert world.run(60, person(420, colour))[-1].state == state
 
 
+def after_losing_it():
+    world = World(person(300, RED), pixels=True)
+    world.run(30, person(300, RED))
+    world.run(15)
+    return world
+
+
+@pytest.mark.parametrize(("colour", "is_tracked"), [(RED, True), (BLUE, False)])
+def test_a_find_elsewhere_in_other_colours_stays_unconfirmed(colour, is_tracked):
+    results = after_losing_it().run(30, replace(person(380, colour, "other"), likeness=1))
+    assert any(result.box == (380, 200, 20, 20) for result in results)
+    assert ("tracking" in {result.state for result in results}) == is_tracked
+
+
+def test_it_gives_way_to_the_target_although_it_scores_more():
+    world, other = after_losing_it(), replace(person(380, BLUE, "other"), rgb=0.86, likeness=1)
+    world.run(10, other)
+    result = world.run(40, other, person(220, RED))[-1]
+    assert (result.state, result.box) == ("tracking", (220, 200, 20, 20))
+
+
+def test_a_target_that_returns_in_another_light_is_taken_back_in_the_end():
+    assert after_losing_it().run(200, person(380, BLUE))[-1].state == "tracking"
+
+
 def test_the_colours_of_smoke_are_not_learnt():
     target, neighbour = person(300, (40, 40, 120)), person(330, (48, 44, 105), "neighbour")
     world = World(target, pixels=True)

@@ -75,7 +75,7 @@ def test_a_find_is_unconfirmed_at_first_and_gives_no_template_while_a_rival_may_
     world.lose()
     while not reasons or reasons[-1]:
         reasons.append(world.frame(decoy).reason)
-    assert reasons[-4:] == ["unconfirmed"] * 3 + [None]
+    assert reasons[-8:] == ["unconfirmed"] * 7 + [None]
     for _ in range(25):
         result = world.frame(decoy, target)
         assert not world.made
