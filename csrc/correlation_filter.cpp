@@ -35,6 +35,9 @@ float total(const Lanes& values) {
 constexpr int kBorder = 2, kWide = kPatch + 2 * kBorder;
 using Levels = float[kWide][kWide];
 
+// The largest floats mark missing data as NaN does. Their sums would overflow, and spoil the filter for good.
+bool is_alive(float level) { return std::abs(level) < 1e16f; }
+
 void resample(const Patch& patch, Levels& levels) {
   struct Taps {
     int before[kWide], after[kWide];
@@ -59,14 +62,13 @@ void resample(const Patch& patch, Levels& levels) {
       levels[y][x] = row[xs.before[x]] + xs.share[x] * (row[xs.after[x]] - row[xs.before[x]]);
     }
     for (int x = 0; x < kWide; ++x) {
-      const bool is_alive = levels[y][x] == levels[y][x];
-      sums[x] += is_alive ? levels[y][x] : 0, counts[x] += is_alive;
+      sums[x] += is_alive(levels[y][x]) ? levels[y][x] : 0, counts[x] += is_alive(levels[y][x]);
     }
   }
   const auto sum = [](const float (&values)[kWide]) { return std::accumulate(values, values + kWide, 0.f); };
   const float mean = sum(sums) / std::max(sum(counts), 1.f);
   for (auto& line : levels) {
-    for (int x = 0; x < kWide; ++x) line[x] = line[x] == line[x] ? line[x] - mean : 0, squares[x] += line[x] * line[x];
+    for (int x = 0; x < kWide; ++x) line[x] = is_alive(line[x]) ? line[x] - mean : 0, squares[x] += line[x] * line[x];
   }
   const float deviation = std::sqrt(sum(squares)) / kWide, scale = deviation > 0 ? 1 / deviation : 0;
   for (auto& line : levels) {

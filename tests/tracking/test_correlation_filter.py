@@ -60,12 +60,18 @@ def test_it_finds_a_known_change_of_size(zoom):
     )
 
 
-def test_raw_counts_of_another_gain_and_dead_pixels_change_nothing():
+@pytest.mark.parametrize("dead", [np.nan, np.finfo(np.float32).min / 5, np.finfo(np.float32).min])
+@pytest.mark.parametrize("side", [20, 40])
+def test_raw_counts_of_another_gain_and_dead_pixels_change_nothing(dead, side):
     scene = texture(2, 3)
     later = moved(scene, 4 - 3j)
     counts = 30000 + 0.3 * later
-    counts[190:200:7, 180:220:9] = np.nan
-    assert found_in(scene, counts, 40, 40).box == pytest.approx(found_in(scene, later, 40, 40).box, abs=0.3)
+    counts[190:200:7, 180:220:9] = dead
+    for found, expected in (
+        (found_in(scene, counts, side, side), found_in(scene, later, side, side)),
+        (found_in(counts, scene, side, side), found_in(later, scene, side, side)),
+    ):
+        assert found.box == pytest.approx(expected.box, abs=0.3)
 
 
 @pytest.mark.parametrize(
