@@ -6,7 +6,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from moetrack.runtime.geometry import iou
+from moetrack.runtime.geometry import iou, overlaps_any
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.overlay_strokes import Mask, Patch
 
@@ -20,7 +20,7 @@ REACH = 4
 THICKNESS = 0.45
 """In heights. What is thicker is the scene."""
 SAME_OBJECT = 0.35
-"""The IoU of a glyph with a target from which the row may be people or cars."""
+"""The IoU with a target from which a shape may be that target, and its row people or cars."""
 
 
 def find_text(patch: Patch, targets: Sequence[Box]) -> Mask | None:
@@ -29,7 +29,13 @@ def find_text(patch: Patch, targets: Sequence[Box]) -> Mask | None:
     least, most = cv2.min(cv2.min(blue, green), red), cv2.max(cv2.max(blue, green), red)
     found = np.zeros(patch.shape[:2], np.uint8)
     for ink in ((least > WHITE).view(np.uint8), (most - least > VIVID).view(np.uint8)):
-        for left, top, right, height in _lines(ink, targets):
+        outlines = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        shapes = cast(list[Box], [cv2.boundingRect(outline) for outline in outlines])
+        if lines := list(_lines(shapes, len(ink), targets)):
+            # A small hot target that is level with the text would be wiped out with it.
+            own = [one for one, box in zip(outlines, shapes, strict=True) if overlaps_any(box, targets, SAME_OBJECT)]
+            cv2.drawContours(ink, own, -1, (0,), cv2.FILLED)
+        for left, top, right, height in lines:
             if np.count_nonzero(most[top : top + height, left:right] > FULL) < height:
                 continue
             margin, side = 1 + height // 8, int(THICKNESS * height) | 1
@@ -39,24 +45,25 @@ def find_text(patch: Patch, targets: Sequence[Box]) -> Mask | None:
     return cast(Mask, 255 * found) if found.any() else None
 
 
-def _lines(ink: Mask, targets: Sequence[Box]) -> Iterator[tuple[int, int, int, int]]:
-    outlines = cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    shapes = np.array([cv2.boundingRect(outline) for outline in outlines]).reshape(-1, 4)
-    _, y, _, h = shapes.T
-    is_glyph = (h >= MIN_HEIGHT) & (y > 0) & (y + h < len(ink))
-    while np.count_nonzero(is_glyph) >= MIN_GLYPHS:
-        shapes = shapes[is_glyph]
-        x, y, w, h = shapes.T
-        slack = 1 + h[:, None] // 24
-        in_line = (np.abs(y[:, None] - y) <= slack) & (np.abs((y + h)[:, None] - y - h) <= slack)
-        neighbours = (in_line & (np.abs(x[:, None] - x) <= REACH * h[:, None])).sum(axis=1)
-        if neighbours[best := neighbours.argmax()] < MIN_GLYPHS:
-            return
-        members = in_line[best]
-        line = x[members].min(), y[best], (x + w)[members].max(), h[best]
-        if not any(_may_be_target(line, shapes[members].tolist(), box) for box in targets):
+def _lines(shapes: Sequence[Box], rows: int, targets: Sequence[Box]) -> Iterator[tuple[int, int, int, int]]:
+    glyphs = np.array(shapes, np.int16).reshape(-1, 4)
+    _, y, _, h = glyphs.T
+    glyphs = glyphs[(h >= MIN_HEIGHT) & (y > 0) & (y + h < rows)]
+    if len(glyphs) < MIN_GLYPHS:
+        return
+    # A lit facade has thousands of shapes in dozens of rows, so each pair is compared only once.
+    x, y, w, h = glyphs.T.copy()
+    slack = 1 + h[:, None] // 24
+    in_line = (np.abs(y[:, None] - y) <= slack) & (np.abs((y + h)[:, None] - (y + h)) <= slack)
+    is_near = in_line & (np.abs(x[:, None] - x) <= REACH * h[:, None])
+    neighbours, is_free = is_near.sum(axis=1), np.ones(len(glyphs), bool)
+    while neighbours[best := neighbours.argmax()] >= MIN_GLYPHS:
+        members = in_line[best] & is_free
+        line = int(x[members].min()), int(y[best]), int((x + w)[members].max()), int(h[best])
+        if not any(_may_be_target(line, glyphs[members].tolist(), box) for box in targets):
             yield line
-        is_glyph = ~members
+        is_free &= ~members
+        neighbours = is_free * (neighbours - is_near[:, members].sum(axis=1))
 
 
 def _may_be_target(line: tuple[int, int, int, int], glyphs: Sequence[Box], target: Box) -> bool:

@@ -114,6 +114,15 @@ def test_but_not_lettering_on_the_target_nor_a_row_of_which_it_is_one(scene):
         assert np.array_equal(last_crop([picture], box), last_crop([picture], box, plain=True))
 
 
+@pytest.mark.parametrize(("y", "w", "h"), [(116, 6, 6), (100, 5, 40)])
+def test_nor_a_small_or_thin_white_target_that_is_level_with_text(scene, y, w, h):
+    picture = caption(scene.rgb // 2)
+    picture[y : y + h, 250 : 250 + w] = 255
+    (shown,) = play([picture], (249, y - 1, w + 2, h + 2))
+    levels = CpuDevice().sample(shown, (0, 0, 640, 480), 640, 480, clean=True)
+    assert levels[y : y + h, 250 : 250 + w].min() == 255 and levels[105:130, 100:200].max() < 200
+
+
 def test_a_kept_patch_gives_the_first_frame_without_the_text_that_was_found_later(scene):
     clean = panning(scene)
     pictures, window = play([text(picture) for picture in clean], CORNER), window_around(CORNER, 2)
