@@ -20,10 +20,16 @@ MIN_CONTRAST = 1.0
 def seems_black_hot(device: Device, picture: PictureView, size: Size, target: Box) -> bool:
     """Most targets, and most small things in a scene, are warmer than what is around them."""
     x, y, w, h = target
-    samples = device.sample(picture, (x - w, y - h, 3 * w, 3 * h), 48, 48)
+    samples = device.sample(picture, (x - w, y - h, 3 * w, 3 * h), 48, 48, invalid=np.nan)
+    # Dead pixels would count as small cold things, so they take the ground's level.
+    alive = np.sort(samples[~np.isnan(samples)])
+    ground = alive.item(alive.size // 2) if alive.size else 0.0
+    samples = np.nan_to_num(samples, nan=ground)
     around = _native.to_levels(samples, picture.native.black, picture.native.gain)[0].astype(np.float32)
+    if around.std() < MIN_CONTRAST:
+        return False
     cubes = (around - np.sort(around, None)[around.size // 2])[16:32, 16:32] ** 3
-    scene = Sampler(device, size).take(picture)[0].astype(np.float32)
+    scene = Sampler(device, size).take(picture, ground)[0].astype(np.float32)
     detail = scene - cv2.blur(scene, (15, 15))
     skewness = np.mean(detail**3) / (np.mean(detail**2) + 1) ** 1.5
     return bool(cubes.mean() / (np.abs(cubes).mean() + 1) + np.clip(skewness, -1, 1) < 0)

@@ -25,9 +25,9 @@ class Sampler:
         self._columns, self._rows = (max(int(side / self.step + 1e-6), 1) for side in size)
         self._region = (0, 0, self._columns * self.step, self._rows * self.step)
 
-    def take(self, picture: PictureView) -> tuple[Thumbnail, int]:
+    def take(self, picture: PictureView, invalid: float = 0.0) -> tuple[Thumbnail, int]:
         """Also a hash of the samples before the gain, which a repeated picture shares."""
-        samples = self._device.sample(picture, self._region, self._columns, self._rows)
+        samples = self._device.sample(picture, self._region, self._columns, self._rows, invalid=invalid)
         return _native.to_levels(samples, picture.native.black, picture.native.gain)
 
 

@@ -176,6 +176,22 @@ def test_undeclared_black_hot_is_turned_for_the_network_and_for_nothing_else(cli
     assert frames[-1].pictures["tir"].native.gain > 0
 
 
+def seems_black_hot(picture, box):
+    return next(play([picture], box))[0].pictures["tir"].is_negative
+
+
+@pytest.mark.parametrize("black_hot", [False, True])
+def test_dead_pixels_have_no_say_in_the_polarity(clip, greys, black_hot):
+    picture = 300 + (~greys[0] if black_hot else greys[0]).astype(np.float32)
+    picture[np.random.default_rng(0).random(picture.shape) < 0.03] = picture[:8] = np.nan
+    assert seems_black_hot(picture, clip[0].box) == black_hot
+
+
+def test_nor_has_the_noise_of_a_closed_shutter(clip):
+    shutters = np.random.default_rng(0).integers(127, 130, (8, 480, 640), np.uint8)
+    assert not any(seems_black_hot(picture, clip[0].box) for picture in shutters)
+
+
 @pytest.mark.parametrize("name", ["gist_ncar", "terrain", "brg"])
 def test_a_target_is_kept_when_an_unknown_palette_is_switched_on(name):
     with Tracker(threads=1) as tracker:
