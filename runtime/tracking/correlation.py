@@ -115,6 +115,8 @@ def _patch(shown: Projection, window: Box, camera: Modality, frame: Frame) -> tu
     samples = frame.device.sample(
         picture, region, columns, rows, supersampled=min(across, down) < 1, invalid=math.nan, clean=True
     )
+    if picture.native.gain < 0:  # Samples come before the gain, and so miss a switch of polarity.
+        samples = -samples
     return samples, ((window[0] - left) * across, (window[1] - top) * down, window[2] * across, window[3] * down)
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -59,6 +60,7 @@ class Template:
 
 class Picture:
     keep = None
+    native = SimpleNamespace(gain=1)
 
     def exposed_for(self, box):
         return self

@@ -32,9 +32,12 @@ def moved(picture, shift=0j, zoom=1.0):
     )
 
 
-def found_in(first, second, w, h):
+def found_in(first, second, w, h, is_switched=False):
     def frame(picture):
-        return Frame({"tir": view_picture(picture, "tir")}, (400, 400), 0, 1 / 30, device=CpuDevice())
+        view = view_picture(picture, "tir")
+        if is_switched and picture is second:
+            view.native.invert()
+        return Frame({"tir": view}, (400, 400), 0, 1 / 30, device=CpuDevice())
 
     box = box_at(CENTRE, w, h)
     tracker = CorrelationTracker(View(box, SETTINGS), Registration(box, SETTINGS), SETTINGS)
@@ -72,6 +75,13 @@ def test_raw_counts_of_another_gain_and_dead_pixels_change_nothing(dead, side):
         (found_in(counts, scene, side, side), found_in(later, scene, side, side)),
     ):
         assert found.box == pytest.approx(expected.box, abs=0.3)
+
+
+def test_a_switch_of_polarity_that_the_stream_has_undone_changes_nothing():
+    scene = texture(2, 3)
+    later = moved(scene, 4 - 3j)
+    switched = found_in(scene, 255 - later, 40, 40, is_switched=True)
+    assert switched.box == pytest.approx(found_in(scene, later, 40, 40).box, abs=0.01)
 
 
 @pytest.mark.parametrize(
