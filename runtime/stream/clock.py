@@ -7,7 +7,7 @@ from moetrack.runtime.errors import InputError
 
 DEFAULT_INTERVAL = 1 / 30
 MIN_INTERVAL = 1e-3
-"""Frames that arrive in a burst may carry one time."""
+"""Frames that arrive in a burst may carry almost one time."""
 MAX_USUAL_INTERVAL = 1.0
 """Anything longer is a gap, and says nothing of the rate."""
 
@@ -22,16 +22,21 @@ class Clock:
         self.now, self.interval = 0.0, DEFAULT_INTERVAL
         self._usual_interval, self._has_started = DEFAULT_INTERVAL, False
         self._last_given: float | None = None
+        self._repeats = 0
+        """The frames since the given time last changed."""
 
     def tick(self, time: float | None) -> None:
         given, last = None if time is None else float(time), self._last_given
-        if given is not None and last is not None:
-            if given < last:
-                raise InputError(f"the time went back from {last} to {given}; give seconds that increase")
-            self.interval = max(given - last, MIN_INTERVAL)
-            if MIN_INTERVAL < self.interval <= MAX_USUAL_INTERVAL:
-                self._usual_interval = self.interval
+        if given is None or last is None:
+            self.interval, self._repeats = self._usual_interval, 0
+        elif given < last:
+            raise InputError(f"the time went back from {last} to {given}; give seconds that increase")
+        elif given == last:  # A coarse clock, such as one of whole seconds, gives many frames one time.
+            self.interval, self._repeats = self._usual_interval, self._repeats + 1
         else:
-            self.interval = self._usual_interval
+            self.interval = max(given - last - self._repeats * self._usual_interval, MIN_INTERVAL)
+            if MIN_INTERVAL < (mean := (given - last) / (self._repeats + 1)) <= MAX_USUAL_INTERVAL:
+                self._usual_interval = mean
+            self._repeats = 0
         self.now += self.interval * self._has_started
         self._last_given, self._has_started = given, True

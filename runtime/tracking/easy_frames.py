@@ -23,8 +23,9 @@ class EasyFrames:
         """The network's last match at its new place, unless that is too old or the target's look has changed."""
         if not (self._keyframe and found) or found.peak < self._settings.easy_peak:
             return None
-        match, then = self._keyframe
-        if frame.time - then.time > self._settings.keyframe_seconds or frame.continuity != "continuous":
+        (match, then), settings = self._keyframe, self._settings
+        is_old = frame.time - then.time > settings.keyframe_seconds or self.correlated >= settings.keyframe_frames
+        if is_old or frame.continuity != "continuous":
             return None
         if frame.pictures.keys() != then.pictures.keys() or frame.repeating.keys() & {found.camera, match.expert}:
             return None

@@ -152,6 +152,8 @@ class Settings:
     # Easy frames.
     keyframe_seconds: float = 0.08
     """How long correlation may follow a target after the network last did."""
+    keyframe_frames: int = 4
+    """The same in frames, since those of a burst carry almost one time."""
     easy_peak: float = 0.48
     narrow_spread: float = 0.3
     """In sizes: a prediction this good needs only a narrow search."""

@@ -10,6 +10,7 @@ import pytest
 from moetrack import InputError, Tracker
 from moetrack.runtime.backends.cpu import CpuDevice
 from moetrack.runtime.geometry import box_about, centre_of, iou
+from moetrack.runtime.stream.clock import Clock
 from moetrack.runtime.stream.similarity import IDENTITY
 from moetrack.runtime.stream.stream import Stream
 from moetrack.runtime.stream.validation import Validator
@@ -224,3 +225,11 @@ def test_a_slower_thermal_camera_that_zooms_alike_does_not_seem_to_zoom_alone():
 def test_neither_a_burst_nor_a_gap_sets_the_rate():
     last = frames(*[(GROUND, None)] * 5, times=[0, np.float32(0.125), 0.125, 3600, None])[-1]
     assert last.interval == 0.125 and type(last.time) is float
+
+
+@pytest.mark.parametrize("rate", [9, 30, 60])
+def test_times_in_whole_seconds_are_spread_over_their_frames(rate):
+    clock = Clock()
+    for frame in range(4 * rate):
+        clock.tick(frame // rate)
+        assert frame <= 2 * rate or clock.interval == pytest.approx(1 / rate)

@@ -51,6 +51,12 @@ def test_the_network_looks_when_the_pictures_change(frame, change):
     assert world.rounds
 
 
+def test_a_burst_of_frames_gets_a_search_on_every_fifth():
+    world = settled()
+    world.interval = 0.001
+    assert sum(bool(world.frame(walker(30)) and world.rounds) for _ in range(20)) == 4
+
+
 def test_a_slow_camera_gets_a_search_on_every_frame():
     world = settled(rate=9)
     assert all(world.frame(walker(frame)) and world.rounds for frame in range(31, 37))
