@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from moetrack.runtime.geometry import box_at, centre_point, iou, overlaps_any
+from moetrack.runtime.geometry import iou, overlaps_any
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.candidates import Candidate, Search
@@ -30,8 +30,6 @@ class Distractors:
     def __init__(self, time: float, settings: Settings) -> None:
         self._settings, self._next_scan = settings, time
         self._tracks: list[Distractor] = []
-        self._faint: Box | None = None
-        """What the last scan saw that may be a look-alike."""
         self._score = 0.0
         """The best score of a neighbour, slowly forgotten."""
 
@@ -46,10 +44,7 @@ class Distractors:
         return 2 * self.crowding > 1
 
     def scan(self, target: Box, frame: Frame) -> Search | None:
-        """If one is due. The network favours the middle, so what a scan saw faintly gets a centred search next."""
-        if self._faint:
-            faint, self._faint = self._faint, None
-            return Search("scan", box_at(centre_point(faint), *target[2:]), first_only=True, masked=target)
+        """If one is due."""
         is_due = frame.time + frame.interval / 2 >= self._next_scan
         return Search("scan", target, first_only=True, masked=target) if is_due else None
 
@@ -59,7 +54,6 @@ class Distractors:
 
     def predict(self, frame: Frame) -> None:
         settings = self._settings
-        self._faint = self._faint and box_at(frame.camera_motion(centre_point(self._faint)), *self._faint[2:])
         self._tracks = [
             one
             for one in self._tracks
@@ -90,8 +84,6 @@ class Distractors:
                 self.note(one.score)
                 if one.score >= settings.low_score:
                     lookalikes.append(one.box)
-                elif one.score >= settings.faint_score and one.search.around == target and not self._faint:
-                    self._faint = one.box
         for box in lookalikes:
             self._follow(box, frame, is_sure)
         self._score *= math.exp(-frame.interval / settings.crowded_seconds)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moetrack.runtime.geometry import box_at, centre_point, clip_box, nearest_inside, overlaps_any, touches_edge
+from moetrack.runtime.geometry import box_at, centre_point, clip_box, nearest_inside, overlaps_any
 from moetrack.runtime.result import Box
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.candidates import Candidate, between
@@ -27,8 +27,6 @@ def follow(target: TargetModel, found: Candidate, frame: Frame) -> None:
 def coast(target: TargetModel, frame: Frame, occupied: Sequence[Box]) -> None:
     settings, followed = target.settings, target.followed
     target.first_only = False
-    if touches_edge(target.box, frame.size):  # What was last seen of it was only the part inside.
-        target.prediction.restore_size()
     if clear := target.correlation.clear:
         target.steering = centre_point(clear.box) - followed.centre
         return

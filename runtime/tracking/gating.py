@@ -17,14 +17,13 @@ def claim(target: TargetModel, candidate: Candidate) -> Claim | None:
         return None
     guess = target.prediction.second_guess if candidate.search.purpose == "guess" else None
     support = (guess or motion).support(candidate.box)
-    if is_backed := not tentative and target.correlation.agreeing_with(candidate.box):
+    if not tentative and target.correlation.agreeing_with(candidate.box):
         support = max(support, settings.on_course)
     if support < settings.on_course and target.distractors.holds(candidate.box, against=support):
         return None
     score = candidate.score - (target.appearance.view.margin if candidate.search.other_view else 0)
     needed = target.identity.required_score(support, unbroken=target.phase is Phase.CONFIRMED)
-    needed = max(needed - settings.backing, settings.low_score) if is_backed else needed
-    affinity = 1 + score - needed - settings.colour_affinity * candidate.mismatch
+    affinity = 1 + score - needed
     if tentative and tentative.continues_as(candidate):
         needed = settings.middle_score
     elif tentative:  # A rival that passes takes over.

@@ -61,5 +61,5 @@ class Identity:
             on_course = max(self._usual - settings.max_drop, settings.low_score)
             off_course = max(off_course - settings.stranger_margin, on_course)
         else:
-            on_course = min(max(self._usual - settings.resume_drop, settings.middle_score), off_course)
+            on_course = min(max(self._usual - settings.max_drop, settings.middle_score), off_course)
         return off_course + (on_course - off_course) * self.vouching(support)

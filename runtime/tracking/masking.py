@@ -17,7 +17,7 @@ def neighbour_mask(box: Box, others: Sequence[Box], settings: Settings) -> Box |
 
     near = [other for other in others if is_near(other) and iou(box, other) < settings.same_object]
     nearest = _nearest(box, near)
-    return nearest and part_outside(nearest, box, settings.same_object)
+    return nearest and _part_outside(nearest, box)
 
 
 def nearest_within(box: Box, others: Sequence[Box], sizes: float) -> list[Box]:
@@ -31,8 +31,7 @@ def _nearest(box: Box, others: Sequence[Box]) -> Box | None:
     return min(others, key=lambda other: abs(centre_point(other) - centre), default=None)
 
 
-def part_outside(other: Box, box: Box, max_overlap: float) -> Box | None:
-    """The largest rectangle of `other` that lies outside `box`, unless their IoU reaches `max_overlap`."""
+def _part_outside(other: Box, box: Box) -> Box | None:
     (x, y, w, h), (left, top, width, height) = box, other
     after, below = max(left, x + w), max(top, y + h)
     parts = [
@@ -42,4 +41,4 @@ def part_outside(other: Box, box: Box, max_overlap: float) -> Box | None:
         (left, below, width, top + height - below),
     ]
     largest = max(parts, key=lambda part: part[2] * part[3])
-    return largest if min(largest[2:]) > 1 and iou(box, other) < max_overlap else None
+    return largest if min(largest[2:]) > 1 else None

@@ -8,7 +8,7 @@ from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.association import Claim
 from moetrack.runtime.tracking.candidates import Candidate, Search
 from moetrack.runtime.tracking.gating import is_stranger
-from moetrack.runtime.tracking.masking import neighbour_mask, part_outside
+from moetrack.runtime.tracking.masking import neighbour_mask
 from moetrack.runtime.tracking.states import Phase
 from moetrack.runtime.tracking.target_model import TargetModel
 
@@ -57,9 +57,7 @@ def _past(target: TargetModel, match: Claim, frame: Frame) -> Search | None:
     if is_confirmed and (search := target.reckoning.search(found.box, frame)):
         return search
     if found.mismatch > settings.colour_tolerance:
-        # At first the box has swollen over a neighbour. Later it may have left the target for that neighbour.
-        part = target.colours.was_clean and part_outside(found.box, target.box, settings.merged)
-        return Search("follow", target.box, not target.colours.was_clean, masked=part or found.box)
+        return Search("follow", target.box, not target.colours.was_clean, masked=found.box)
     if first.first_only and target.appearance.view.is_in_doubt:
         return first._replace(other_view=True)
     return target.distractors.scan(found.box, frame) if is_confirmed else None

@@ -44,10 +44,6 @@ class Prediction:
             rate = min(frame.interval / self._settings.usual_seconds, 1)
             self._usual_sides += rate * (complex(motion.w, motion.h) - self._usual_sides)
 
-    def restore_size(self) -> None:
-        sides = self._usual_sides * self._zoom
-        self.motion.w, self.motion.h = sides.real, sides.imag
-
     def home(self, frame: Frame, unseen_seconds: float) -> Box:
         """Where to look for it. The scene's zoom changes its size unless it kept its distance, so both take turns."""
         is_zoomed = unseen_seconds // self._settings.size_turn_seconds % 2 == 0

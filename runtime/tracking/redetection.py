@@ -59,24 +59,18 @@ class Redetection:
                 if one.score >= settings.tile_share * settings.high_score and all(
                     abs(centre_point(one.box) - at) > reach for at in known
                 ):
-                    self._waiting.append(Search("verify", self.plausible(one.box), search.first_only))
+                    self._waiting.append(Search("verify", one.box, search.first_only))
                     break
         elif not free or free[0].score < settings.low_score:
             self.reject(search.around)
         elif search.purpose == "retry":
             self.reject(free[0].box)
         else:  # A tile gives only a rough box, and the other templates may know the target better.
-            self._waiting.appendleft(Search("retry", self.plausible(free[0].box), not search.first_only))
+            self._waiting.appendleft(Search("retry", free[0].box, not search.first_only))
 
     def reject(self, box: Box) -> None:
         """Searching it again at once would keep the next best from its turn."""
         self._rejected.append((self._time, centre_point(box)))
-
-    def plausible(self, box: Box) -> Box:
-        """The target may have come nearer or receded, but clutter has any size."""
-        most = self._settings.max_resizing
-        w, h = (min(max(seen, usual / most), usual * most) for seen, usual in zip(box[2:], self._home[2:], strict=True))
-        return box_at(centre_point(box), w, h)
 
     def _lay_tiles(self, frame: Frame) -> None:
         self._tiled, settings = self._home, self._settings

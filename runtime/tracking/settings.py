@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from moetrack.runtime.config import ModelConfig
 
-FIELD_REVISION = 7
+FIELD_REVISION = 8
 """Raised with every change to what the default policy reports, so that saved results of two are never mixed."""
 NOMINAL_RATE = 30
 """Frames a second, at which a model's `refresh_interval` is stated."""
@@ -70,8 +70,6 @@ class Settings:
     """The time constant of the target's usual score and size."""
     max_drop: float = 0.25
     """Below the usual score, for a candidate on course."""
-    resume_drop: float = 0.1
-    """The same after a miss."""
     stranger_margin: float = 0.08
     """Added for a candidate off course, after a miss."""
     patience: float = 0.06
@@ -101,10 +99,6 @@ class Settings:
     mismatch_rate: float = 0.3
     """Of that mean, for each frame."""
     mismatch_range: tuple[float, float] = (-1.5, 0.6)
-    merged: float = 0.7
-    """The IoU with the prediction under which a mismatched box is taken to hold a neighbour too."""
-    colour_affinity: float = 0.3
-    """In score, for each unit of mismatch, when choosing among candidates."""
     colour_interval: float = 0.1
     """In seconds, between updates of the target's colours."""
     colour_rate: float = 0.05
@@ -134,8 +128,7 @@ class Settings:
     """Of its estimate of a change in size, which tends to overshoot."""
     max_growth: float = 0.06
     held_quality: float = 0.5
-    """From here a candidate in the same place is on course, and needs `backing` less in score."""
-    backing: float = 0.1
+    """From here a candidate in the same place is on course."""
     clear_quality: float = 0.62
     """Under this, something may cover the target. The filter then leads no search, and no template is taken."""
     agreement: float = 0.3
@@ -210,13 +203,9 @@ class Settings:
     retiling_zoom: float = 1.3
     size_turn_seconds: float = 2.0
     max_waiting: int = 3
-    max_resizing: float = 2.0
-    """Of a candidate's sides from the usual ones."""
 
     # Distractors.
     scan_seconds: float = 0.3
-    faint_score: float = 0.08
-    """From here, a scan's candidate earns a centred search."""
     rescan_seconds: float = 0.1
     """After a scan that found a new one, to measure its velocity."""
     distractor_support: float = 0.2
@@ -234,8 +223,6 @@ class Settings:
 
     # Templates and crops.
     min_check_frames: int = 3
-    stale_checks: float = 3
-    """After so many intervals, the recent template is updated without the first one's consent."""
     max_box_bias: float = 1.3
     """The most that the first box's sides are taken to differ from the network's, as a factor."""
     box_bias_share: float = 0.6

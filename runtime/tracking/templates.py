@@ -68,8 +68,7 @@ class Templates:
                 updates.append(Update(one, replaces_first=True))
             elif score is not None and score >= settings.low_score:
                 self._proven.add(one)
-                vouched = match.search.first_only or self._ages[one] + self._step / 2 > settings.stale_checks
-                if settings.has_recent_template and vouched and score >= settings.high_score:
+                if settings.has_recent_template and match.search.first_only and score >= settings.high_score:
                     updates.append(Update(one, replaces_first=False))
             elif score is not None and one not in self._proven and self._ages[one] + self._step / 2 > 1:
                 updates.append(Update(one, replaces_first=True))

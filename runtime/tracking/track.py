@@ -200,14 +200,15 @@ class Track:
 
     def _start_tentative(self, match: Claim, frame: Frame) -> None:
         target, found = self._target, match.candidate
-        box, self.is_unbroken = target.start_redetection(frame).plausible(found.box), False
+        self.is_unbroken = False
+        target.start_redetection(frame)
         target.colours.restart(found)
         target.tentative = Tentative(
-            target.followed.restarted_at(box),
+            target.followed.restarted_at(found.box),
             found,
             self._settings,
             vouching=target.identity.vouching(match.support),
-            remoteness=target.prediction.motion.remoteness(box),
+            remoteness=target.prediction.motion.remoteness(found.box),
             crowding=target.distractors.crowding,
         )
 

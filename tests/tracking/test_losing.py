@@ -123,10 +123,10 @@ def test_the_first_template_takes_over_from_a_spoilt_recent_one_within_the_frame
     assert world.frame(Thing(unknown_to="recent")).state == "tracking" and world.made == ["rgb", "tir"]
 
 
-def test_the_recent_template_is_updated_where_the_first_finds_the_target_or_else_seldom():
+def test_the_recent_template_is_updated_only_where_the_first_finds_the_target():
     world = World()
     assert [frame for frame in range(1, 16) if world.frame(TARGET) and world.made] == [5, 10, 15]
-    assert [frame for frame in range(1, 34) if world.frame(Thing(unknown_to="first")) and world.made] == [15, 30]
+    assert not any(world.frame(Thing(unknown_to="first")) and world.made for _ in range(33))
 
 
 def test_a_lost_target_is_found_by_the_first_template_too():

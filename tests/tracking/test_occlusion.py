@@ -28,13 +28,6 @@ def test_a_box_that_the_network_misses_turns_with_the_target_but_is_not_tracking
         assert (result.state, result.box) == ("coasting", pytest.approx(turned.box, abs=1))
 
 
-@pytest.mark.parametrize(("name", "is_kept"), [("target", True), ("other", False)])
-def test_a_fall_in_score_is_forgiven_only_if_the_picture_is_the_same(name, is_kept):
-    world = after_walking(20)
-    result = world.frame(walker(20, name=name, rgb=0.52, tir=0.5, fused=0.5, likeness=1))
-    assert (result.state == "tracking") == is_kept
-
-
 def test_what_covers_the_target_gives_no_template_however_it_scores():
     world = after_walking(20)
     for frame in range(20, 26):
