@@ -72,9 +72,9 @@ class Distractors:
     def note(self, score: float) -> None:
         self._score = max(self._score, score)
 
-    def observe(self, candidates: Iterable[Candidate], target: Box, frame: Frame, *, is_sure: bool) -> list[Box]:
-        """Take a frame's candidates, and give the look-alikes among them. `is_sure` that `target` is the target."""
-        settings, lookalikes = self._settings, list[Box]()
+    def observe(self, candidates: Iterable[Candidate], match: Candidate, frame: Frame, *, is_sure: bool) -> list[Box]:
+        """Take a frame's candidates, and give the look-alikes among them. `is_sure` that the match is the target."""
+        settings, lookalikes, target = self._settings, list[Box](), match.box
         area, most = target[2] * target[3], settings.lookalike_area
         for one in sorted(candidates, key=lambda one: -one.score):
             if one.search.masked and iou(one.search.masked, target) > settings.same_object:
@@ -84,8 +84,8 @@ class Distractors:
                 self.note(one.score)
                 if one.score >= settings.low_score:
                     lookalikes.append(one.box)
-        for box in lookalikes:
-            self._follow(box, frame, is_sure)
+                    # What outscores the match may be the target, which a track of its own would shut out.
+                    self._follow(one.box, frame, is_sure and one.score < match.score)
         self._score *= math.exp(-frame.interval / settings.crowded_seconds)
         return lookalikes
 

@@ -45,7 +45,10 @@ def left_behind(target: TargetModel, match: Candidate, frame: Frame, occupied: S
         is_rival = search.masked and other.score >= settings.middle_score and course.leads_to(other.box)
         if not is_rival or overlaps_any(other.box, [match.box, *occupied], settings.overlapping):
             continue
-        lead = target.colours.preference(other.box, match.box, frame) + other.score - target.identity.checked_score
-        if lead > settings.reclaiming_lead and course.motion.closeness(other.box) > course.motion.closeness(match.box):
+        lead = other.score - target.identity.checked_score
+        is_better = (
+            lead > 0 and lead + target.colours.preference(other.box, match.box, frame) > settings.reclaiming_lead
+        )
+        if is_better and course.motion.closeness(other.box) > course.motion.closeness(match.box):
             return other
     return None

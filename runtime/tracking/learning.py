@@ -17,7 +17,7 @@ def learn(target: TargetModel, found: Candidate, frame: Frame, occupied: Sequenc
     target.colours.note(found)
     is_sure = target.phase is Phase.CONFIRMED and found.mismatch <= settings.colour_tolerance
     is_clear = not overlaps_any(target.box, occupied, settings.overlapping)
-    lookalikes = target.distractors.observe(findings.without("tile"), found.box, frame, is_sure=is_sure)
+    lookalikes = target.distractors.observe(findings.without("tile"), found, frame, is_sure=is_sure)
     is_correlated = found.search.purpose == "correlate"
     if is_clear and (is_sure or target.tentative):
         seeing = [one for one in frame.pictures if _sees(found, one, target) and one not in frame.repeating]

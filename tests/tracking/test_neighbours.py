@@ -1,5 +1,6 @@
 """Look-alikes and other targets, in a simulated world."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
@@ -41,6 +42,21 @@ def test_a_neighbour_does_not_inherit_the_track_when_the_target_vanishes():
     assert "tracking" not in {result.state for result in world.run(25, neighbour)}
     result = world.run(8, TARGET, neighbour)[-1]
     assert (result.state, result.box) == ("tracking", TARGET.box)
+
+
+@pytest.mark.parametrize("is_crowded", [False, True])
+def test_a_leap_is_doubted_only_among_look_alikes(is_crowded):
+    world = World()
+    world.run(20, TARGET, *[twin(325)] * is_crowded)
+    assert world.frame(twin(272, name="stranger")).reason == ("unconfirmed" if is_crowded else None)
+
+
+def test_a_target_seen_beside_a_weaker_match_is_not_shut_out_as_a_distractor():
+    world, moved = World(), Thing((325, 200, 20, 20))
+    world.run(18, TARGET)
+    world.frame(Thing(rgb=0.6, tir=0.6, fused=0.6), replace(moved, unknown_to="recent"))
+    assert len(world.rounds) == 2, "a scan was due"
+    assert world.run(20, moved)[-1].state == "tracking"
 
 
 @pytest.mark.parametrize("both_are_targets", [False, True])

@@ -43,6 +43,14 @@ def test_a_target_that_walks_on_from_behind_what_took_its_track_is_taken_back():
     assert (result.state, result.box) == ("tracking", pytest.approx(walker(74).box, abs=1))
 
 
+def test_a_target_that_stops_in_shade_is_not_left_for_a_worse_match_in_its_old_colours():
+    world = after_walking(40)
+    for frame in range(40, 75):
+        shaded = replace(walker(min(frame, 43), name="shaded", likeness=1), colour=BLUE)
+        result = world.frame(shaded, *[walker(frame, name="twin", likeness=0.9)] * (frame > 52))
+    assert result.box == pytest.approx(walker(43).box, abs=1)
+
+
 def test_a_target_that_stops_is_not_left_for_a_twin_on_its_old_course():
     world = after_walking(40)
     for frame in range(40, 75):
