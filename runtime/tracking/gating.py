@@ -19,6 +19,9 @@ def claim(target: TargetModel, candidate: Candidate) -> Claim | None:
     support = (guess or motion).support(candidate.box)
     if not tentative and target.correlation.agreeing_with(candidate.box):
         support = max(support, settings.on_course)
+    has_just_gone = target.phase is Phase.COASTING and motion.spread < settings.home_spread
+    if has_just_gone and support < settings.off_course:  # It cannot have come so far so soon.
+        return None
     if support < settings.on_course and target.distractors.holds(candidate.box, against=support):
         return None
     score = candidate.score - (target.appearance.view.margin if candidate.search.other_view else 0)

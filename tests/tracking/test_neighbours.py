@@ -51,6 +51,14 @@ def test_a_leap_is_doubted_only_among_look_alikes(is_crowded):
     assert world.frame(twin(272, name="stranger")).reason == ("unconfirmed" if is_crowded else None)
 
 
+def test_what_turns_up_out_of_reach_as_the_target_goes_does_not_put_off_its_loss():
+    world = World()
+    world.run(20, TARGET)
+    world.frame()
+    results = world.run(12, twin(272, name="target"))
+    assert [result.reason for result in results] == ["not seen"] * 12 and results[-1].state == "lost"
+
+
 def test_a_target_seen_beside_a_weaker_match_is_not_shut_out_as_a_distractor():
     world, moved = World(), Thing((325, 200, 20, 20))
     world.run(18, TARGET)
