@@ -70,12 +70,15 @@ class CameraSelection:
         # In smoke the visible expert follows the smoke, and surely. The fused one then sides with the thermal one.
         sides_with_thermal = iou(fused.box, thermal.box) > iou(fused.box, visible.box)
         is_outvoted = sides_with_thermal and min(thermal.score, fused.score) > visible.score - settings.outvote_margin
+        # So it does with a late thermal camera, whose box lies where the target was.
+        is_outvoted &= not (self.registration.is_late or self.registration.trails(visible.box, thermal.box))
         differ = False
         if min(visible.score, thermal.score) >= settings.high_score:
             differ = distance(visible.box, thermal.box) > settings.disagreement
             if not (differ and is_outvoted):
                 self.registration.update(visible.box, thermal.box)
-        if not is_outvoted and (differ or (not self.registration.agrees and visible.score >= settings.high_score)):
+        enough = settings.low_score if self.registration.is_late else settings.high_score
+        if not is_outvoted and (differ or (not self.registration.agrees and visible.score >= enough)):
             self.left_out["tir"] = "disagrees"
             return {"rgb": found["rgb"]}
         return found
@@ -129,7 +132,8 @@ class CameraSelection:
     def _next_to_rest(self, frame: Frame, scores: Mapping[Expert, float]) -> Modality | None:
         settings = self._settings
         if self._blind and frame.time - self._blind[1] >= settings.blind_seconds:
-            return self._blind[0]
+            # A late thermal camera only stands in, so the visible one must take over as soon as it sees.
+            return None if self._blind[0] == "rgb" and self.registration.is_late else self._blind[0]
         # Either camera can be sure of the wrong thing, so they must first have been seen to agree.
         is_sure = settings.sure_score and scores.get(self._lead, 0) >= settings.sure_score + settings.rest_margin
         return OTHER[self._lead] if is_sure and self.registration.is_close else None

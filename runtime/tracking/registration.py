@@ -33,14 +33,24 @@ class Registration:
         self._residual, self._close_samples = 0.0, 0
 
     @property
+    def is_late(self) -> bool:
+        return self._delay > self._settings.tolerable_delay
+
+    @property
     def agrees(self) -> bool:
-        """A late camera's box is extrapolated, and so never as good as the visible one's."""
+        """A delayed camera's box is extrapolated, and so never as good as the visible one's."""
         return self._residual <= self._settings.disagreement and abs(self._delay) <= self._settings.tolerable_delay
 
     @property
     def is_close(self) -> bool:
         """Whether the cameras have agreed so well, and for so long, that one can speak for both."""
         return self.agrees and self._close_samples >= self._settings.close_frames
+
+    def trails(self, visible: Box, thermal: Box) -> bool:
+        """Whether the thermal box lies back along the target's path, where a late camera would show it."""
+        behind = centre_point(visible) - centre_point(thermal)
+        lag = behind / self._velocity if self._velocity else 0j
+        return abs(lag.imag) < lag.real / 2 and lag.real < self._settings.max_delay
 
     def predict(self, frame: Frame, centre: complex) -> None:
         """Take the target's predicted centre."""

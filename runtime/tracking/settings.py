@@ -268,6 +268,8 @@ class Settings:
     typical_delay: float = 0.1
     """In seconds, as is the most at which the thermal box may stand in for a good visible one."""
     tolerable_delay: float = 0.08
+    max_delay: float = 0.5
+    """The longest that is taken to explain why the thermal box lies behind the visible one."""
     registration_drift: float = 0.002
     """The share of those two variances that each comparison adds back."""
 

@@ -1,5 +1,6 @@
 """Which cameras and experts a track heeds, in a simulated world."""
 
+import cmath
 import math
 
 import pytest
@@ -171,6 +172,29 @@ def test_a_surer_thermal_camera_that_is_off_never_moves_the_box_far_and_is_corre
     assert max(errors[:227]) <= 5 and max(errors[100:227]) < 1
     # Once the visible camera is blind, the thermal one alone would be 9 or 12 px off.
     assert max(errors[227:]) < 6 and (result.expert, result.state) == ("tir", "tracking")
+
+
+def circling(frame, delay, **scores):
+    now, then = (60 * cmath.exp(1j * max(time, 0) / 12) for time in (frame, frame - delay))
+    return Thing(
+        (240 + now.real, 200 + now.imag, 20, 20), thermal_shift=((then - now).real, (then - now).imag), **scores
+    )
+
+
+@pytest.mark.parametrize("delay", [4, 6])
+def test_a_late_thermal_camera_does_not_outvote_the_visible_one_even_with_the_fused_expert(delay):
+    world = World()
+    for frame in range(1, 90):
+        seen = circling(frame, 0, rgb=0.75 if frame < 60 else 0.55, tir=0, fused=0)
+        late = circling(max(frame - delay, 0), 0, rgb=0, tir=0.85, fused=0.8)
+        result = world.frame(seen, late)
+        assert frame < 8 or result.box == pytest.approx(seen.box, abs=1)
+
+
+def test_a_blind_visible_camera_does_not_rest_beside_a_late_thermal_one():
+    world = World()
+    results = [world.frame(circling(frame, 4, rgb=0.8 * (frame < 40), fused=0)) for frame in range(1, 70)]
+    assert results[-1].expert == "tir" and not any("rgb" in result.cameras for result in results)
 
 
 def test_a_zoom_of_the_visible_camera_alone_is_taken_out():
