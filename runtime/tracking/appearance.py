@@ -115,5 +115,6 @@ class Appearance:
 
     def _box_of(self, expert: Expert, peak: Peak) -> Box:
         box = self._projections[MODALITIES_OF[expert][0]].box_of(peak)
-        box = box_at(centre_point(box), box[2] * self._stretch[0], box[3] * self._stretch[1])
+        (across, down), least = self._stretch, self._settings.min_side
+        box = box_at(centre_point(box), max(box[2] * across, least), max(box[3] * down, least))
         return self.cameras.registration.to_visible(box) if expert == "tir" else box

@@ -215,3 +215,9 @@ def test_a_target_that_kept_its_distance_from_a_camera_flying_forward_is_found_a
 def test_a_loose_first_box_keeps_most_of_its_margin():
     loose = Thing(boxed=0.8)
     assert 0.9 * loose.box[2] < World(loose).run(30, loose)[-1].box[2] <= loose.box[2]
+
+
+def test_a_find_of_no_size_is_followed_at_the_least_one():
+    world = World()
+    world.lose()
+    assert world.run(30, at(450, 260, boxed=0))[-1].box[2:] == (3, 3)
