@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from moetrack.runtime.result import MODALITIES
 from moetrack.runtime.stream.frame import Frame
 from moetrack.runtime.tracking.association import Claim
 from moetrack.runtime.tracking.candidates import Candidate, Search
@@ -21,9 +22,12 @@ class EasyFrames:
 
     def stand_in(self, found: Correlation | None, frame: Frame) -> Candidate | None:
         """The network's last match at its new place, unless that is too old or the target's look has changed."""
-        if not (self._keyframe and found) or found.peak < self._settings.easy_peak:
+        if not (self._keyframe and found):
             return None
         (match, then), settings = self._keyframe, self._settings
+        both_saw = all(match.scores.get(one, 0) >= settings.high_score for one in MODALITIES)
+        if found.peak < (settings.paired_easy_peak if both_saw else settings.easy_peak):
+            return None
         is_old = frame.time - then.time > settings.keyframe_seconds or self.correlated >= settings.keyframe_frames
         if is_old or frame.continuity != "continuous":
             return None

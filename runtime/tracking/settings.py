@@ -148,6 +148,9 @@ class Settings:
     keyframe_frames: int = 4
     """The same in frames, since those of a burst carry almost one time."""
     easy_peak: float = 0.48
+    """The correlation filter's, from which it stands in for the network."""
+    paired_easy_peak: float = 0.3
+    """The same after a match that both cameras saw."""
     narrow_spread: float = 0.3
     """In sizes: a prediction this good needs only a narrow search."""
     narrow_margin: float = 0.05

@@ -2,7 +2,13 @@
 
 import pytest
 
-from support.world import Thing, World, driven
+from moetrack.runtime.stream.frame import Frame
+from moetrack.runtime.tracking.association import Claim
+from moetrack.runtime.tracking.candidates import Candidate, Search
+from moetrack.runtime.tracking.correlation import Correlation
+from moetrack.runtime.tracking.easy_frames import EasyFrames
+from moetrack.runtime.tracking.settings import Settings
+from support.world import START, Thing, World, driven
 
 SURE = driven(sure_confidence=0.6)
 
@@ -49,6 +55,13 @@ def test_the_network_looks_when_the_pictures_change(frame, change):
     world = settled(frame)
     world.frame(walker(frame), **change)
     assert world.rounds
+
+
+@pytest.mark.parametrize(("thermal", "is_easy"), [(0.7, True), (0.1, False)])
+def test_a_middling_peak_is_enough_only_after_both_cameras_saw_the_target(thermal, is_easy):
+    easy, frame = EasyFrames(Settings.for_model(SURE), resting=True), Frame({}, (640, 480), 0, 1 / 30)
+    easy.update(Claim(1, 1, Candidate(START, "rgb", {"rgb": 0.8, "tir": thermal}, Search("follow", START))), frame)
+    assert bool(easy.stand_in(Correlation(START, "rgb", peak=0.4, quality=1, trust=0.5), frame)) == is_easy
 
 
 def test_a_burst_of_frames_gets_a_search_on_every_fifth():
