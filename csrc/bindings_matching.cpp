@@ -25,7 +25,7 @@ py::array_t<float> colour_histogram(const Dense<uint8_t>& colours) {
 
 using Window = std::array<float, 4>;
 
-cpu::Patch patch_of(const Dense<float>& samples, Window window) {
+cpu::GreyPatch patch_of(const Dense<float>& samples, Window window) {
   if (samples.ndim() != 2 || samples.size() == 0 || samples.shape(1) > cpu::kPatch + 2) {
     throw py::value_error("samples must be [rows, columns], and at most two wider than a patch");
   }

@@ -38,7 +38,7 @@ using Levels = float[kWide][kWide];
 // The largest floats mark missing data as NaN does. Their sums would overflow, and spoil the filter for good.
 bool is_alive(float level) { return std::abs(level) < 1e16f; }
 
-void resample(const Patch& patch, Levels& levels) {
+void resample(const GreyPatch& patch, Levels& levels) {
   struct Taps {
     int before[kWide], after[kWide];
     float share[kWide];
@@ -110,7 +110,7 @@ void pool_gradients(const Levels& levels, Features& features) {
 }
 
 // The gradients, each over the energy about its cell, and brightness in the last lane. No channel has a mean.
-void describe(const Patch& patch, Features& features) {
+void describe(const GreyPatch& patch, Features& features) {
   Levels levels;
   resample(patch, levels);
   pool_gradients(levels, features);
@@ -179,7 +179,7 @@ float vertex(float before, float peak, float after) {
 
 }  // namespace
 
-MOETRACK_VECTORISED void CorrelationFilter::learn(const Patch& patch, float width, float height, float rate) {
+MOETRACK_VECTORISED void CorrelationFilter::learn(const GreyPatch& patch, float width, float height, float rate) {
   Features features, spectrum;
   describe(patch, features);
   blend(features_, features, rate);
@@ -210,7 +210,7 @@ MOETRACK_VECTORISED void CorrelationFilter::learn(const Patch& patch, float widt
   }
 }
 
-MOETRACK_VECTORISED Location CorrelationFilter::locate(const Patch& patch) const {
+MOETRACK_VECTORISED Location CorrelationFilter::locate(const GreyPatch& patch) const {
   Features features, spectrum;
   describe(patch, features);
   find_spectrum(features, spectrum);

@@ -14,7 +14,7 @@ struct Planes {
   alignas(64) float real[kCells * kCells * kDepth], imaginary[kCells * kCells * kDepth];
 };
 
-struct Patch {
+struct GreyPatch {
   const float* samples;  // [rows, columns] of brightness, in any unit; NaN where a pixel is dead
   int columns, rows;
   float left, top, width, height;  // of the window, in samples
@@ -29,8 +29,8 @@ struct Location {
 class CorrelationFilter {
  public:
   // Blends in a window that is centred on the target, whose sides are those shares of its own.
-  void learn(const Patch& patch, float width, float height, float rate);
-  Location locate(const Patch& patch) const;
+  void learn(const GreyPatch& patch, float width, float height, float rate);
+  Location locate(const GreyPatch& patch) const;
 
  private:
   float growth(const Planes<kLanes>& features, int right, int down) const;
